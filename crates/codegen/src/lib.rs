@@ -1,0 +1,1 @@
+//! The Cranelift back end of hlolift.

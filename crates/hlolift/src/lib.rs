@@ -1,0 +1,1 @@
+//! A compiler from XLA's HLO text to native CPU code.

@@ -1,0 +1,1 @@
+//! The loop IR of hlolift, and the lowering of graphs to it.

@@ -1,0 +1,1 @@
+//! LAPACK routines for code compiled by hlolift.

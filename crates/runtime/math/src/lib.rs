@@ -1,0 +1,1 @@
+//! Scalar and wide math functions for code compiled by hlolift.

@@ -1,0 +1,1 @@
+//! Whole-compiler tests of hlolift.
