@@ -262,3 +262,11 @@ pub enum Lapack {
     /// `(lower, diagonal, upper, b)` to `(lower, diagonal, upper, x, info)`.
     Gtsv,
 }
+
+/// The `indexing` of a `meshgrid`: `xy` swaps the first two axes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString, strum::VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub enum GridIndexing {
+    Ij,
+    Xy,
+}
