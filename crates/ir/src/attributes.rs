@@ -179,7 +179,8 @@ pub enum RngAlgorithm {
 }
 
 /// An op that talks to other replicas, of which there are none.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Collective {
     AllReduce {

@@ -74,7 +74,8 @@ pub enum BinaryOp {
 ///
 /// What only the result shape says (the sizes of a `reshape`, the type of a `convert`) is not
 /// repeated here. [`Op::is_core`] tells the ops that are left once the passes have run.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "the variants and fields are HLO's own names")]
 pub enum Op {
