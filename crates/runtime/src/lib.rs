@@ -3,3 +3,13 @@
 //! This crate knows nothing of the compiler. [`abi`] is the contract between the two.
 
 pub mod abi;
+mod call;
+mod memory;
+mod pool;
+mod routine;
+mod workspace;
+
+pub use hlolift_math::Cpu;
+pub use memory::Block;
+pub use pool::{MAX_THREADS, default_threads};
+pub use workspace::{Host, HostError, Invocation, Settings, Stop, Workspace};

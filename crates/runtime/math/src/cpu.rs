@@ -1,0 +1,46 @@
+//! The instruction sets that routines are built for.
+
+/// A level of vector instructions. Each level includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum Cpu {
+    /// Whatever the compilation target guarantees: SSE2 on x86-64, Neon on AArch64.
+    Portable,
+    /// AVX2 and FMA.
+    Avx2,
+    /// AVX-512 F, DQ, BW and VL.
+    Avx512,
+}
+
+impl Cpu {
+    /// The highest level that this machine has.
+    #[inline]
+    pub fn detect() -> Self {
+        #[cfg(target_arch = "x86_64")]
+        {
+            use std::arch::is_x86_feature_detected as has;
+            if has!("avx2") && has!("fma") && has!("popcnt") {
+                let wide = has!("avx512f") && has!("avx512dq") && has!("avx512bw") && has!("avx512vl");
+                return if wide { Self::Avx512 } else { Self::Avx2 };
+            }
+        }
+        Self::Portable
+    }
+
+    /// This level, or the machine's if that is lower.
+    #[inline]
+    pub fn capped(self) -> Self {
+        self.min(Self::detect())
+    }
+
+    /// Every level that this machine has, from the lowest.
+    pub fn available() -> impl Iterator<Item = Self> {
+        [Self::Portable, Self::Avx2, Self::Avx512].into_iter().filter(|level| *level <= Self::detect())
+    }
+}
+
+impl Default for Cpu {
+    fn default() -> Self {
+        Self::detect()
+    }
+}
