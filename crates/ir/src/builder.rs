@@ -83,7 +83,7 @@ impl<'m> Builder<'m> {
 
     /// Adds an instruction with a declared shape, which must agree with the inferred one.
     ///
-    /// The instruction gets the more exact of the two on each axis; [`infer`] gives the rules.
+    /// [`infer`] says how the two are merged where sizes are dynamic.
     pub fn add_shaped(&mut self, op: Op, operands: &[InstructionId], shape: impl Into<Shape>) -> Result<InstructionId> {
         let shape = self.infer(&op, operands, Some(&shape.into()))?;
         Ok(self.add_unchecked(op, operands.into(), shape))

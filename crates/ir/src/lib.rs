@@ -2,8 +2,10 @@
 //! inference, a verifier, a builder and a printer.
 
 mod attributes;
+mod broadcast;
 mod builder;
 mod call_graph;
+mod dim;
 mod element;
 mod error;
 mod infer;
@@ -14,15 +16,18 @@ mod op;
 mod opcode;
 mod shape;
 mod verify;
+mod window;
 
 pub use attributes::*;
+pub use broadcast::{Broadcast, PerAxis, Stretch};
 pub use builder::Builder;
 pub use call_graph::SideEffects;
+pub use dim::{Dim, SizeName};
 pub use element::{Element, ElementType};
 pub use error::{Error, ErrorKind, Result, Span};
 pub use infer::infer;
 pub use literal::Literal;
 pub use module::{Computation, ComputationId, Instruction, InstructionId, Module, Operands, Origin};
 pub use op::{BinaryOp, Op, UnaryOp};
-pub use shape::{ArrayShape, Axes, Dim, Dims, Shape, SizeName};
-pub use verify::verify;
+pub use shape::{ArrayShape, Axes, Dims, Shape};
+pub use verify::{verify, verify_built};

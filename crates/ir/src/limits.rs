@@ -17,14 +17,14 @@ pub const EXTENT: usize = ARRAY_BYTES;
 pub const TUPLE_DEPTH: usize = 64;
 
 /// The most arrays, tokens and inner tuples that one tuple may hold, once flattened.
-pub const TUPLE_LEAVES: usize = 1 << 20;
+pub const TUPLE_LEAVES: usize = 1 << 18;
 
 /// The longest chain of computations that call one another, by any op. Whatever walks a module
 /// may recurse once for each link, and still fits a stack of 1 MB.
 pub const CALL_DEPTH: usize = 128;
 
 /// The most instructions that a module may have once every call is inlined.
-pub const INLINED_INSTRUCTIONS: usize = 1 << 23;
+pub const INLINED_INSTRUCTIONS: usize = 1 << 22;
 
 /// The most bytes of text that a module may have. Spans are 32-bit offsets.
 pub const FILE_BYTES: usize = 1 << 31;

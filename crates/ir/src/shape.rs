@@ -6,40 +6,13 @@ use std::sync::Arc;
 use itertools::Itertools;
 use smallvec::SmallVec;
 
-use crate::ElementType;
+use crate::{Dim, ElementType};
 
 /// A list of axis numbers, or of one unsigned number for each axis.
 pub type Axes = SmallVec<[usize; 4]>;
 
 /// The sizes of an array, outermost first.
 pub type Dims = SmallVec<[Dim; 4]>;
-
-/// The name of a size, such as `batch` in `f32[batch,8]`.
-pub type SizeName = ustr::Ustr;
-
-/// The size of one axis.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Dim {
-    /// Known at compile time: `8`.
-    Fixed(usize),
-    /// Known at the call, and at most this: `<=8`.
-    Bounded(usize),
-    /// Known at the call: `?`.
-    Any,
-    /// Known at the call, and the same wherever the name appears: `batch`.
-    Named(SizeName),
-}
-
-impl Dim {
-    /// The size, if it is known at compile time.
-    pub fn fixed(self) -> Option<usize> {
-        match self {
-            Self::Fixed(size) => Some(size),
-            _ => None,
-        }
-    }
-}
 
 /// An element type and a size for each axis. Values are logical: row-major, whatever the text said.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -64,6 +37,12 @@ impl ArrayShape {
     /// An array of rank 0.
     pub fn scalar(element: ElementType) -> Self {
         Self::new(element, [])
+    }
+
+    /// An array of the same sizes and another element type.
+    #[must_use]
+    pub fn with_element(&self, element: ElementType) -> Self {
+        Self { element, dims: Dims::from_slice(&self.dims) }
     }
 
     /// The number of axes.
@@ -133,17 +112,6 @@ impl Shape {
 impl From<ArrayShape> for Shape {
     fn from(array: ArrayShape) -> Self {
         Self::Array(array)
-    }
-}
-
-impl fmt::Display for Dim {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Fixed(size) => write!(f, "{size}"),
-            Self::Bounded(bound) => write!(f, "<={bound}"),
-            Self::Any => f.write_str("?"),
-            Self::Named(name) => f.write_str(name),
-        }
     }
 }
 
