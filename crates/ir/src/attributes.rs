@@ -17,6 +17,20 @@ pub enum Direction {
     Ge,
 }
 
+impl Direction {
+    /// The relation that holds once the operands change places.
+    #[must_use]
+    pub const fn swapped(self) -> Self {
+        match self {
+            Self::Lt => Self::Gt,
+            Self::Le => Self::Ge,
+            Self::Gt => Self::Lt,
+            Self::Ge => Self::Le,
+            symmetric => symmetric,
+        }
+    }
+}
+
 /// One axis of a `slice`: `[start:limit:stride]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SliceAxis {

@@ -1,11 +1,13 @@
 //! The instruction graph: modules, computations, instructions, shapes and literals, with shape
 //! inference, a verifier, a builder and a printer.
 
+pub mod analysis;
 mod attributes;
 mod broadcast;
 mod builder;
 mod call_graph;
 mod dim;
+mod dot;
 mod element;
 mod error;
 mod infer;
