@@ -1,1 +1,5 @@
-fn main() {}
+//! Generates the parser from `src/hlo.lalrpop`.
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    lalrpop::Configuration::new().use_cargo_dir_conventions().emit_rerun_directives(true).process()
+}

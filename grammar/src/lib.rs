@@ -1,1 +1,79 @@
-//! The HLO text parser of hlolift.
+//! HLO text to the instruction graph.
+//!
+//! The lexer and `hlo.lalrpop` turn the text into a syntax tree, knowing no opcode. `ops/` reads typed
+//! ops from that tree, and the graph's builder infers and checks each shape.
+
+mod attributes;
+mod computation;
+mod cursor;
+mod lexer;
+mod literal;
+mod module;
+mod ops;
+mod refusal;
+mod scope;
+mod shape;
+mod suggest;
+mod syntax;
+
+lalrpop_util::lalrpop_mod!(hlo);
+
+use hlolift_ir::{Error, Literal, Module, Result, limits};
+
+use crate::cursor::Source;
+
+/// Reads and verifies a module. An error's span is a range of bytes of `text`.
+///
+/// ```
+/// let module = hlolift_grammar::parse("main { x = f32[4] parameter(0)  y = negate(x) }")?;
+/// assert_eq!(module[module.entry()].result_shape().to_string(), "f32[4]");
+/// # Ok::<(), hlolift_ir::Error>(())
+/// ```
+pub fn parse(text: &str) -> Result<Module> {
+    let source = source(text)?;
+    let mut shapes = shape::Shapes::new(source);
+    let file = hlo::FileParser::new()
+        .parse(text, &mut shapes, lexer::Lexer::new(source))
+        .map_err(|error| refusal::syntax_error(source, error))?;
+
+    // Whatever else is wrong, the user first needs to know if the program can run here at all.
+    let built = module::build_module(source, &shapes, &file);
+    if (built.is_err() || !shapes.unknown_types.is_empty())
+        && let Some(error) = refusal::unknown_names(source, &shapes, &file)
+    {
+        return Err(error);
+    }
+    let module = built?;
+    hlolift_ir::verify(&module)?;
+    Ok(module)
+}
+
+/// Reads an array as a [`Literal`] prints: its shape, then its values.
+///
+/// ```
+/// let literal = hlolift_grammar::parse_literal("s32[2,2] {{1, 2}, {3, 4}}")?;
+/// assert_eq!(literal.values::<i32>(), Some(&[1, 2, 3, 4][..]));
+/// # Ok::<(), hlolift_ir::Error>(())
+/// ```
+pub fn parse_literal(text: &str) -> Result<Literal> {
+    let mut cursor = source(text)?.cursor(text);
+    let shape = literal::shape(&mut cursor)?;
+    let shape = shape.ok_or_else(|| cursor.expected("a shape and values, as in `f32[2] {1, 2}`"))?;
+    let literal = literal::values(&mut cursor, &shape)?;
+    cursor.expect_end()?;
+    Ok(literal)
+}
+
+/// Every opcode that [`parse`] reads, in alphabetical order.
+pub fn opcodes() -> Vec<&'static str> {
+    let mut opcodes: Vec<_> = ops::OPCODES.keys().copied().collect();
+    opcodes.sort_unstable();
+    opcodes
+}
+
+fn source(text: &str) -> Result<Source<'_>> {
+    match text.len() <= limits::FILE_BYTES {
+        true => Ok(Source { text }),
+        false => Err(Error::limit(format!("the text is over the limit of {} bytes", limits::FILE_BYTES))),
+    }
+}

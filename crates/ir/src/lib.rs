@@ -16,6 +16,7 @@ mod literal;
 mod module;
 mod op;
 mod opcode;
+mod print;
 mod shape;
 mod verify;
 mod window;

@@ -1,0 +1,82 @@
+//! Products, convolutions, transforms and other library work.
+
+use std::sync::Arc;
+
+use hlolift_ir::{
+    Axes, BatchNormKind, Convolution, DotDimensions, Epsilon, ImageAxes, KernelAxes, Op, Result, Transposition,
+    TriangularSolve,
+};
+
+use super::window::window;
+use super::{Table, Written};
+use crate::attributes::{choice, flag, number, numbers};
+use crate::cursor::Cursor;
+
+pub const OPS: Table = &[
+    ("dot", dot),
+    ("convolution", |op| convolution(op).map(Op::Convolution)),
+    ("dynamic-convolution", |op| convolution(op).map(Op::DynamicConvolution)),
+    ("convolution-input-grad", |op| convolution(op).map(Op::ConvolutionInputGrad)),
+    ("convolution-kernel-grad", |op| convolution(op).map(Op::ConvolutionKernelGrad)),
+    ("fft", |op| Ok(Op::Fft { kind: op.required("fft_type", choice)?, length: op.required("fft_length", numbers)? })),
+    ("cholesky", |op| Ok(Op::Cholesky { lower: op.or_default("lower", flag)? })),
+    ("triangular-solve", |op| {
+        Ok(Op::TriangularSolve(TriangularSolve {
+            left_side: op.or_default("left_side", flag)?,
+            lower: op.or_default("lower", flag)?,
+            unit_diagonal: op.or_default("unit_diagonal", flag)?,
+            transpose_a: op.optional("transpose_a", choice)?.unwrap_or(Transposition::NoTranspose),
+        }))
+    }),
+    ("batch-norm-training", |op| batch_norm(op, BatchNormKind::Training)),
+    ("batch-norm-inference", |op| batch_norm(op, BatchNormKind::Inference)),
+    ("batch-norm-grad", |op| batch_norm(op, BatchNormKind::Grad)),
+    ("rng-bit-generator", |op| Ok(Op::RngBitGenerator(op.required("algorithm", choice)?))),
+];
+
+/// These allow a product to use fewer bits than its types have. hlolift always uses them all.
+const PRECISION: &[&str] = &["operand_precision", "algorithm"];
+
+fn dot(op: &mut Written) -> Result<Op> {
+    op.skip(PRECISION);
+    Ok(Op::Dot(Arc::new(DotDimensions {
+        lhs_batch: op.or_default("lhs_batch_dims", numbers)?,
+        lhs_contracting: op.or_default("lhs_contracting_dims", numbers)?,
+        rhs_batch: op.or_default("rhs_batch_dims", numbers)?,
+        rhs_contracting: op.or_default("rhs_contracting_dims", numbers)?,
+    })))
+}
+
+fn convolution(op: &mut Written) -> Result<Arc<Convolution>> {
+    op.skip(PRECISION);
+    let (input, kernel, output) = op.required("dim_labels", dim_labels)?;
+    let feature_group_count = op.optional("feature_group_count", number)?.unwrap_or(1);
+    let batch_group_count = op.optional("batch_group_count", number)?.unwrap_or(1);
+    Ok(Arc::new(Convolution { window: window(op)?, input, kernel, output, feature_group_count, batch_group_count }))
+}
+
+/// `b01f_01io->b01f`
+fn dim_labels(cursor: &mut Cursor) -> Result<(ImageAxes, KernelAxes, ImageAxes)> {
+    let image = |labels| roles(labels, 'b', 'f').map(|(batch, feature, spatial)| ImageAxes { batch, feature, spatial });
+    let length = cursor.rest().len();
+    let text = cursor.take(length);
+    let parse = || {
+        let (input, rest) = text.split_once('_')?;
+        let (kernel, output) = rest.split_once("->")?;
+        let (input_feature, output_feature, spatial) = roles(kernel, 'i', 'o')?;
+        Some((image(input)?, KernelAxes { input_feature, output_feature, spatial }, image(output)?))
+    };
+    parse().ok_or_else(|| cursor.misread(text, "labels that name each axis once, like `b01f_01io->b01f`"))
+}
+
+/// Where two letters stand, and where each digit does. Nothing else fits in labels of that length.
+fn roles(labels: &str, first: char, second: char) -> Option<(usize, usize, Axes)> {
+    let digits = (0..labels.len().checked_sub(2)?).map(|axis| labels.find(char::from_digit(axis as u32, 10)?));
+    Some((labels.find(first)?, labels.find(second)?, digits.collect::<Option<_>>()?))
+}
+
+fn batch_norm(op: &mut Written, kind: BatchNormKind) -> Result<Op> {
+    let epsilon: f32 = op.required("epsilon", |cursor: &mut Cursor| cursor.parse("a number"))?;
+    let feature_index = op.required("feature_index", number)?;
+    Ok(Op::BatchNorm { kind, epsilon: Epsilon(epsilon.to_bits()), feature_index })
+}

@@ -1,0 +1,131 @@
+//! Why a text is refused: syntax errors, other languages, and all that hlolift lacks in one message.
+
+use hlolift_ir::{ElementType, Error};
+use indexmap::IndexSet;
+use itertools::Itertools;
+use lalrpop_util::ParseError;
+use strum::VariantArray;
+
+use crate::cursor::{Source, skip_blank};
+use crate::lexer::Token;
+use crate::ops::{OPCODES, host_target};
+use crate::shape::Shapes;
+use crate::suggest::{closest, excerpt};
+use crate::syntax::{Argument, Expression, File};
+
+const HOW_TO_EXPORT: &str = "in JAX, save `jax.jit(f).lower(*args).as_text(\"hlo\")`";
+
+/// Words the parser's error.
+pub fn syntax_error(source: Source, error: ParseError<usize, Token, Error>) -> Error {
+    let error = match error {
+        ParseError::User { error } => error,
+        ParseError::UnrecognizedEof { location: 0, .. } => Error::invalid("the text holds no computation"),
+        ParseError::UnrecognizedEof { location, expected } => {
+            let message = format!("expected {}, but the text ends", alternatives(&expected));
+            source.invalid(&source.text[location..location], message)
+        }
+        ParseError::UnrecognizedToken { token: (start, _, end), expected } => {
+            let found = &source.text[start..end];
+            source.invalid(found, format!("expected {}, found `{}`", alternatives(&expected), excerpt(found)))
+        }
+        ParseError::InvalidToken { location: start } | ParseError::ExtraToken { token: (start, ..) } => {
+            source.invalid(&source.text[start..start], "expected nothing more")
+        }
+    };
+    other_language(source).unwrap_or(error)
+}
+
+/// "a name, `(` or `,`", from the parser's quoted names of tokens.
+fn alternatives(expected: &[String]) -> String {
+    let words = expected.iter().filter_map(|token| match token.trim_matches('"') {
+        "name" => Some("a name".into()),
+        "array" => Some("a shape".into()),
+        "value" => Some("a value".into()),
+        // These are possible only in tables and for two opcodes, and so are seldom what is missing.
+        "integer" | "literal" | "record" => None,
+        "string" => Some("a string".into()),
+        symbol => Some(format!("`{symbol}`")),
+    });
+    match &words.collect::<Vec<String>>()[..] {
+        [others @ .., last] if !others.is_empty() => format!("{} or {last}", others.join(", ")),
+        words => words.concat(),
+    }
+}
+
+/// Recognises what JAX gives when it is asked for a program in another way.
+fn other_language(source: Source) -> Option<Error> {
+    let text = skip_blank(source.text.trim_start_matches('\u{feff}'));
+    let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| text.starts_with(prefix));
+    let is_mlir = starts(&["module @", "module attributes", "func.func", "#loc", "\"builtin.module\"", "ML\u{fffd}R"])
+        || starts(&["module {"]) && text.contains("func.func");
+    let language = match is_mlir {
+        true => "StableHLO (MLIR)",
+        false if starts(&["{ lambda", "let "]) => "a jaxpr",
+        false if text.contains('\0') => "binary data",
+        false => return None,
+    };
+    let start = &text[..text.chars().next().map_or(0, char::len_utf8)];
+    Some(source.invalid(start, format!("this is {language}, not HLO text")).with_help(HOW_TO_EXPORT))
+}
+
+/// One error for every op and type of the file that hlolift lacks, if there is any.
+pub fn unknown_names<'t>(source: Source<'t>, shapes: &Shapes<'t>, file: &File<'t>) -> Option<Error> {
+    let instructions = || file.computations.iter().flat_map(|computation| &computation.instructions);
+    let mut ops = IndexSet::new();
+    instructions().for_each(|instruction| collect_unknown_ops(&instruction.expression, &mut ops));
+    let types: IndexSet<&str> = shapes.unknown_types.iter().copied().collect();
+    let first = ops.first().into_iter().chain(types.first()).map(|name| source.span(name)).min_by_key(|s| s.start)?;
+    let targets: IndexSet<&str> =
+        instructions().filter_map(|instruction| host_target(&instruction.attributes)).collect();
+
+    let lists = [("op", &ops), ("type", &types), ("custom-call target", &targets)];
+    let lists = lists.iter().filter(|(_, names)| !names.is_empty()).map(|(noun, names)| {
+        let quoted = names.iter().format_with(", ", |name, f| f(&format_args!("`{}`", excerpt(name))));
+        format!("the {noun}{} {quoted}", if names.len() == 1 { "" } else { "s" })
+    });
+    let message = format!("hlolift does not support {}", lists.format("; nor "));
+
+    let type_names = ElementType::VARIANTS.iter().map(ElementType::to_string).collect_vec();
+    let misspelt_ops = ops.iter().take(MOST_SUGGESTIONS).filter(|op| !is_xla_op(op));
+    let misspelt_types = types.iter().take(MOST_SUGGESTIONS).filter(|name| !is_xla_type(name));
+    let suggestions = misspelt_ops
+        .filter_map(|&op| Some((op, intended_op(op)?)))
+        .chain(misspelt_types.filter_map(|&name| Some((name, closest(name, type_names.iter().map(String::as_str))?))))
+        .map(|(written, meant)| format!("`{meant}` for `{written}`"))
+        .join(", ");
+    Some(match suggestions.is_empty() {
+        true => Error::unsupported(message).at(first),
+        false => Error::invalid(message).at(first).with_help(format!("did you mean {suggestions}?")),
+    })
+}
+
+const MOST_SUGGESTIONS: usize = 8;
+
+fn collect_unknown_ops<'t>(expression: &Expression<'t>, ops: &mut IndexSet<&'t str>) {
+    if !OPCODES.contains_key(expression.opcode) {
+        ops.insert(expression.opcode);
+    }
+    for argument in &expression.arguments {
+        if let Argument::Nested(nested) = argument {
+            collect_unknown_ops(nested, ops);
+        }
+    }
+}
+
+/// The opcode that `written` abbreviates, as `mul` or `exp` do, or else misspells.
+fn intended_op(written: &str) -> Option<&'static str> {
+    let completions = OPCODES.keys().copied().filter(|opcode| written.len() >= 3 && opcode.starts_with(written));
+    completions.min_by_key(|opcode| (opcode.len(), *opcode)).or_else(|| closest(written, OPCODES.keys().copied()))
+}
+
+/// Whether XLA has this op, so that it is no misspelling.
+fn is_xla_op(name: &str) -> bool {
+    let families =
+        ["async-", "infeed", "outfeed", "ragged-", "recv", "rng", "scaled-", "send", "stochastic-", "domain"];
+    families.iter().any(|family| name.starts_with(family)) || name.ends_with("-start") || name.ends_with("-done")
+}
+
+/// Whether XLA has this type: an 8-bit or smaller float, or an integer of less than a byte.
+fn is_xla_type(name: &str) -> bool {
+    matches!(name.as_bytes(), [b'f', b'4' | b'6' | b'8', b'e', ..] | [b's' | b'u', b'1' | b'2' | b'4'] | b"opaque")
+}
