@@ -1,8 +1,28 @@
-//! The reference interpreter of hlolift.
+//! The reference interpreter: the slow, obvious meaning of every op. It is the oracle of the tests
+//! and the constant folder, so it shares no indexing or arithmetic with the compiled path.
+//!
+//! Each op is computed from its definition, on the sizes that its operands really have. A float op
+//! is computed in `f64` and rounded to its type; products and plain sums round only once, at the end.
+
+mod array;
+mod index;
+mod machine;
+mod matrix;
+mod meter;
+mod ops;
+mod plan;
+mod scalar;
+mod sizes;
+mod value;
 
 use std::sync::atomic::AtomicBool;
 
-use hlolift_ir::{ArrayShape, CustomCall, Error, Literal, Module, Op, Result, Shape};
+use hlolift_ir::{ArrayShape, CustomCall, Literal, Module, Op, Result, Shape};
+
+use crate::array::Array;
+use crate::machine::Machine;
+use crate::sizes::Names;
+use crate::value::{Value, Values};
 
 /// Runs a host's `custom-call`: from the flattened operands to flattened results of the given shapes.
 pub type Host<'a> = &'a dyn Fn(&CustomCall, &[Literal], &[&ArrayShape]) -> Result<Vec<Literal>>;
@@ -15,7 +35,7 @@ pub struct Options<'a> {
     pub cancelled: Option<&'a AtomicBool>,
     /// Runs the custom calls whose target is [`Target::Host`](hlolift_ir::Target::Host).
     pub host: Option<Host<'a>>,
-    /// The most bytes that one array may take; 4 GiB if there is none.
+    /// The most bytes that one array may take; 2 GiB if there is none.
     pub memory_limit: Option<usize>,
     /// The most work that the run may do, counted as in [`evaluate`].
     pub budget: Option<u64>,
@@ -38,8 +58,13 @@ pub fn run(module: &Module, arguments: &[Literal]) -> Result<Vec<Literal>> {
 }
 
 /// Runs a verified module as [`run`] does, under the host's control.
-pub fn run_with(_module: &Module, _arguments: &[Literal], _options: &Options) -> Result<Vec<Literal>> {
-    Err(Error::unsupported("the interpreter has no ops yet"))
+pub fn run_with(module: &Module, arguments: &[Literal], options: &Options) -> Result<Vec<Literal>> {
+    let entry = &module[module.entry()];
+    let names = Names::bind(module, arguments)?;
+    let mut arrays = arguments.iter().map(Array::from);
+    let parameters = entry.parameters().iter().map(|&id| Value::unflatten(&entry[id].shape, &mut arrays));
+    let result = Machine::new(module, names, options).call(module.entry(), parameters.collect::<Result<_>>()?)?;
+    result.arrays().into_iter().map(Array::to_literal).collect()
 }
 
 /// Evaluates one op, whose result has the given shape, for constant folding.
@@ -47,12 +72,11 @@ pub fn run_with(_module: &Module, _arguments: &[Literal], _options: &Options) ->
 /// `module` holds the computations that the op calls. The work done, about one unit for each
 /// element read or written, is taken from `budget`; when that runs out, the error is a limit. An op
 /// that needs a named size or the host is an error too, so after any error the op stays as it is.
-pub fn evaluate(
-    _module: &Module,
-    _op: &Op,
-    _shape: &Shape,
-    _operands: &[Constant],
-    _budget: &mut u64,
-) -> Result<Constant> {
-    Err(Error::unsupported("the interpreter has no ops yet"))
+pub fn evaluate(module: &Module, op: &Op, shape: &Shape, operands: &[Constant], budget: &mut u64) -> Result<Constant> {
+    let machine = Machine::new(module, Names::default(), &Options { budget: Some(*budget), ..Options::default() });
+    let result = ops::evaluate(&machine, op, shape, operands.iter().map(Value::from).collect::<Values>());
+    *budget = machine.meter.left();
+    let result = result?;
+    machine.names.check(shape, &result)?;
+    result.to_constant()
 }

@@ -1,0 +1,123 @@
+//! Running computations.
+
+use std::cell::{Cell, RefCell};
+use std::mem::take;
+use std::rc::Rc;
+
+use hlolift_ir::{ComputationId, Error, ErrorKind, Instruction, Module, Op, Result, Shape};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::array::Array;
+use crate::meter::Meter;
+use crate::plan::Plan;
+use crate::scalar::{self, Scalar};
+use crate::sizes::Names;
+use crate::value::{Value, Values};
+use crate::{Host, Options, ops};
+
+/// The state of one run.
+pub struct Machine<'a> {
+    pub module: &'a Module,
+    pub names: Names,
+    pub meter: Meter<'a>,
+    pub host: Option<Host<'a>>,
+    plans: RefCell<FxHashMap<ComputationId, Rc<Plan<'a>>>>,
+    /// An error names the innermost instruction, and not the loops and calls around it.
+    has_blamed: Cell<bool>,
+}
+
+impl<'a> Machine<'a> {
+    pub fn new(module: &'a Module, names: Names, options: &Options<'a>) -> Self {
+        let meter = Meter::new(options);
+        Self { module, names, meter, host: options.host, plans: RefCell::default(), has_blamed: Cell::new(false) }
+    }
+
+    pub fn call(&self, computation: ComputationId, arguments: Values) -> Result<Value> {
+        self.run(&self.plan(computation), arguments)
+    }
+
+    /// A computation from scalars to scalars, ready to be called many times.
+    pub fn function(&self, computation: ComputationId) -> Function<'_, 'a> {
+        Function { machine: self, plan: self.plan(computation), registers: Vec::new() }
+    }
+
+    fn plan(&self, id: ComputationId) -> Rc<Plan<'a>> {
+        self.plans.borrow_mut().entry(id).or_insert_with(|| Rc::new(Plan::new(&self.module[id]))).clone()
+    }
+
+    fn run(&self, plan: &Plan, mut arguments: Values) -> Result<Value> {
+        self.meter.spend(plan.steps.len())?;
+        let mut values: Vec<Value> = Vec::with_capacity(plan.steps.len());
+        for step in &plan.steps {
+            let Instruction { op, shape, .. } = step.instruction;
+            let operands = step.operands.iter().map(|operand| {
+                let value = &mut values[operand.step];
+                if operand.is_last { take(value) } else { value.clone() }
+            });
+            let value = match *op {
+                Op::Parameter(number) => Ok(take(&mut arguments[number])),
+                _ => ops::evaluate(self, op, shape, operands.collect()),
+            };
+            let value = value
+                .and_then(|value| self.names.check(shape, &value).map(|()| value))
+                .map_err(|error| self.blame(step.instruction, error))?;
+            values.push(if step.is_used { value } else { Value::Token });
+        }
+        Ok(take(&mut values[plan.root]))
+    }
+
+    #[cold]
+    fn blame(&self, instruction: &Instruction, error: Error) -> Error {
+        if self.has_blamed.replace(true) || error.kind == ErrorKind::Cancelled {
+            return error;
+        }
+        instruction.origin.blame(error)
+    }
+}
+
+pub type Scalars = SmallVec<[Scalar; 4]>;
+
+/// A reducer, a comparator or the like.
+pub struct Function<'m, 'a> {
+    machine: &'m Machine<'a>,
+    plan: Rc<Plan<'a>>,
+    registers: Vec<Scalar>,
+}
+
+impl Function<'_, '_> {
+    /// The flattened results.
+    pub fn apply(&mut self, arguments: &[Scalar]) -> Result<Scalars> {
+        let Some(results) = &self.plan.scalar_results else {
+            let arguments = arguments.iter().map(|&argument| Value::Array(argument.into())).collect();
+            let result = self.machine.run(&self.plan, arguments)?;
+            return Ok(result.arrays().iter().map(|array| array.get(0)).collect());
+        };
+        self.machine.meter.spend(self.plan.steps.len())?;
+        self.registers.clear();
+        for step in &self.plan.steps {
+            let Instruction { op, shape: Shape::Array(shape), .. } = step.instruction else { break };
+            let value = match op {
+                Op::Parameter(number) => arguments[*number],
+                Op::Constant(literal) => Array::from(literal).get(0),
+                _ => scalar::apply(op, shape.element, |operand| self.registers[step.operands[operand].step])?,
+            };
+            self.registers.push(value);
+        }
+        Ok(results.iter().map(|&step| self.registers[step]).collect())
+    }
+
+    /// The result of a computation that returns `pred[]`.
+    pub fn holds(&mut self, arguments: &[Scalar]) -> Result<bool> {
+        Ok(self.apply(arguments)?[0].is_true())
+    }
+
+    /// Whether this is exactly the sum of its two parameters.
+    pub fn is_sum(&self) -> bool {
+        let root = &self.plan.steps[self.plan.root];
+        let is_parameter = |step: usize| matches!(self.plan.steps[step].instruction.op, Op::Parameter(_));
+        root.instruction.op == Op::Binary(hlolift_ir::BinaryOp::Add)
+            && self.plan.scalar_results.is_some()
+            && matches!(*root.operands, [a, b] if a.step != b.step && is_parameter(a.step) && is_parameter(b.step))
+    }
+}

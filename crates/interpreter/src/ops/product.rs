@@ -1,0 +1,161 @@
+//! Sums of products: `dot`, `convolution` and the gradients of a convolution.
+//!
+//! Each is a list of terms, and a term is a position in each of three arrays. The forward op adds
+//! `input * kernel` to the output for every term; a gradient walks the same terms, and adds
+//! `output * kernel` to the input, or `output * input` to the kernel.
+
+use std::num::Wrapping;
+
+use hlolift_ir::{Convolution, DotDimensions, ElementType, Error, Result};
+use num_complex::Complex64;
+
+use super::window::Sliding;
+use crate::array::Array;
+use crate::index::{each_index, origin, other_axes, pick, place, position, stride};
+use crate::meter::Meter;
+use crate::scalar::Number;
+use crate::sizes::agree;
+
+/// The places of the three arrays in a term.
+pub const INPUT: usize = 0;
+pub const KERNEL: usize = 1;
+pub const OUTPUT: usize = 2;
+
+/// `count` terms, evenly spaced in each array.
+struct Terms {
+    first: [usize; 3],
+    step: [usize; 3],
+    count: usize,
+}
+
+type Add<'a> = &'a mut dyn FnMut(Terms) -> Result<()>;
+
+pub fn dot(meter: &Meter, dimensions: &DotDimensions, element: ElementType, lhs: &Array, rhs: &Array) -> Result<Array> {
+    let DotDimensions { lhs_batch, lhs_contracting, rhs_batch, rhs_contracting } = dimensions;
+    let (batch, mut depth) = (pick(&lhs.sizes, lhs_batch), pick(&lhs.sizes, lhs_contracting));
+    agree("the batch sizes", &batch, &pick(&rhs.sizes, rhs_batch))?;
+    agree("the contracted sizes", &depth, &pick(&rhs.sizes, rhs_contracting))?;
+    let lhs_free = other_axes(lhs.rank(), &[lhs_batch, lhs_contracting]);
+    let rhs_free = other_axes(rhs.rank(), &[rhs_batch, rhs_contracting]);
+    let sizes = [&batch[..], &pick(&lhs.sizes, &lhs_free), &pick(&rhs.sizes, &rhs_free)].concat();
+
+    // The terms along the last contracted axis go together.
+    let last_stride = |x: &Array, axes: &[usize]| axes.last().map_or(0, |&axis| stride(&x.sizes, axis));
+    let step = [last_stride(lhs, lhs_contracting), last_stride(rhs, rhs_contracting), 0];
+    let count = depth.pop().unwrap_or(1);
+    let (mut in_lhs, mut in_rhs) = (origin(lhs.rank()), origin(rhs.rank()));
+    accumulate(meter, &[lhs, rhs], OUTPUT, element, &sizes, &mut |add| {
+        each_index(&sizes, |output| {
+            let (in_batch, in_free) = output.split_at(batch.len());
+            place(&mut in_lhs, lhs_batch, in_batch);
+            place(&mut in_rhs, rhs_batch, in_batch);
+            place(&mut in_lhs, &lhs_free, in_free);
+            place(&mut in_rhs, &rhs_free, &in_free[lhs_free.len()..]);
+            each_index(&depth, |contracted| {
+                place(&mut in_lhs, lhs_contracting, contracted);
+                place(&mut in_rhs, rhs_contracting, contracted);
+                let first = [position(&lhs.sizes, &in_lhs), position(&rhs.sizes, &in_rhs), position(&sizes, output)];
+                add(Terms { first, step, count })
+            })
+        })
+    })
+}
+
+/// Computes the array in place `wanted`. The operands are the input, the kernel and, for a gradient,
+/// the gradient of the output. Padding adds no term, even against an infinite weight.
+pub fn convolve(
+    meter: &Meter,
+    attributes: &Convolution,
+    element: ElementType,
+    operands: &[&Array],
+    wanted: usize,
+) -> Result<Array> {
+    let Convolution { window, input, kernel, output, feature_group_count, batch_group_count } = attributes;
+    let (input_sizes, kernel_sizes) = (&operands[INPUT].sizes, &operands[KERNEL].sizes);
+    let (depth, features) = (kernel_sizes[kernel.input_feature], kernel_sizes[kernel.output_feature]);
+    let window_sizes: Vec<_> = window.axes.iter().map(|axis| axis.size).collect();
+    agree("the sizes of the window and the kernel", &window_sizes, &pick(kernel_sizes, &kernel.spatial))?;
+    let grouped_depth = depth.saturating_mul(*feature_group_count);
+    agree("the input features of the input and the kernel", &[input_sizes[input.feature]], &[grouped_depth])?;
+    let batch = group_size("a batch", input_sizes[input.batch], *batch_group_count)?;
+    let features_in_group = group_size("an output feature count", features, *feature_group_count)?;
+    let features_in_batch_group = group_size("an output feature count", features, *batch_group_count)?;
+
+    let sliding = Sliding::new(window, &pick(input_sizes, &input.spatial))?;
+    let mut output_sizes = origin(input_sizes.len());
+    place(&mut output_sizes, &[output.batch, output.feature], &[batch, features]);
+    place(&mut output_sizes, &output.spatial, &sliding.outputs);
+    if let Some(gradient) = operands.get(OUTPUT) {
+        agree("the sizes of the gradient and of the convolution", &gradient.sizes, &output_sizes)?;
+    }
+
+    let step = [stride(input_sizes, input.feature), stride(kernel_sizes, kernel.input_feature), 0];
+    let (mut in_input, mut in_kernel) = (origin(input_sizes.len()), origin(kernel_sizes.len()));
+    let sizes = [input_sizes, kernel_sizes, &output_sizes][wanted];
+    accumulate(meter, operands, wanted, element, sizes, &mut |add| {
+        each_index(&output_sizes, |in_output| {
+            let feature = in_output[output.feature];
+            in_kernel[kernel.output_feature] = feature;
+            in_input[input.feature] = feature / features_in_group * depth;
+            in_input[input.batch] = feature / features_in_batch_group * batch + in_output[output.batch];
+            let at = position(&output_sizes, in_output);
+            sliding.each_tap(&pick(in_output, &output.spatial), |tap, pixel| {
+                place(&mut in_kernel, &kernel.spatial, tap);
+                place(&mut in_input, &input.spatial, pixel);
+                let first = [position(input_sizes, &in_input), position(kernel_sizes, &in_kernel), at];
+                add(Terms { first, step, count: depth })
+            })
+        })
+    })
+}
+
+fn group_size(what: &str, total: usize, groups: usize) -> Result<usize> {
+    if !total.is_multiple_of(groups) {
+        return Err(Error::invalid(format!("{what} of {total} does not split into {groups} groups")));
+    }
+    Ok(total / groups)
+}
+
+/// Sums the terms into the array in place `wanted`, in the widest type of the operands' and result's kind.
+fn accumulate(
+    meter: &Meter,
+    operands: &[&Array],
+    wanted: usize,
+    element: ElementType,
+    sizes: &[usize],
+    terms: &mut dyn FnMut(Add) -> Result<()>,
+) -> Result<Array> {
+    let mut result = Array::zeros(meter, element, sizes)?;
+    let places = [[KERNEL, OUTPUT, INPUT], [INPUT, OUTPUT, KERNEL], [INPUT, KERNEL, OUTPUT]][wanted];
+    let factors = [operands[places[0]], operands[places[1]]];
+    let types = [element, factors[0].element, factors[1].element];
+    if factors.iter().any(|factor| factor.count() == 0) {
+        // There is no term.
+    } else if types.iter().any(|element| element.is_complex()) {
+        accumulate_as::<Complex64>(meter, factors, places, &mut result, terms)?;
+    } else if types.iter().any(|element| element.is_float()) {
+        accumulate_as::<f64>(meter, factors, places, &mut result, terms)?;
+    } else {
+        accumulate_as::<Wrapping<i64>>(meter, factors, places, &mut result, terms)?;
+    }
+    Ok(result)
+}
+
+fn accumulate_as<T: Number>(
+    meter: &Meter,
+    factors: [&Array; 2],
+    [a, b, sum]: [usize; 3],
+    result: &mut Array,
+    terms: &mut dyn FnMut(Add) -> Result<()>,
+) -> Result<()> {
+    let (lhs, rhs) = (factors[0].widen::<T>(meter)?, factors[1].widen::<T>(meter)?);
+    let mut sums = meter.vector(result.count(), T::default())?;
+    terms(&mut |Terms { first, step, count }| {
+        for term in 0..count {
+            sums[first[sum] + term * step[sum]] += lhs[first[a] + term * step[a]] * rhs[first[b] + term * step[b]];
+        }
+        meter.spend(count)
+    })?;
+    sums.into_iter().enumerate().for_each(|(position, sum)| result.set(position, sum.narrow(result.element)));
+    Ok(())
+}

@@ -1,0 +1,111 @@
+//! Reductions over axes and over windows.
+
+use hlolift_ir::{ComputationId, Result};
+use num_complex::Complex64;
+
+use super::window::Sliding;
+use crate::array::Array;
+use crate::index::{each_index, origin, other_axes, pick, place, position};
+use crate::machine::{Machine, Scalars};
+use crate::scalar::Scalar;
+use crate::sizes::{self, agree};
+
+/// Takes the position of the next element of the inputs.
+type Feed<'a> = &'a mut dyn FnMut(usize) -> Result<()>;
+
+pub fn reduce(machine: &Machine, reducer: ComputationId, axes: &[usize], operands: &[&Array]) -> Result<Vec<Array>> {
+    let sizes = &operands[0].sizes;
+    let kept = other_axes(sizes.len(), &[axes]);
+    let reduced = other_axes(sizes.len(), &[&kept]);
+    let (reduced_sizes, mut index) = (pick(sizes, &reduced), origin(sizes.len()));
+    fold(machine, reducer, operands, &pick(sizes, &kept), |output, feed| {
+        place(&mut index, &kept, output);
+        each_index(&reduced_sizes, |inner| {
+            place(&mut index, &reduced, inner);
+            feed(position(sizes, &index))
+        })
+    })
+}
+
+/// Padding and the holes of a dilation are skipped, not filled with the initial value, which enters
+/// once. XLA:CPU does the same: with `add`, an initial 100 and `size=2 pad=1_1 lhs_dilate=3`, it turns
+/// `{1, 2, 4}` into `{101, 101, 100, 102, 102, 100, 104, 104}`.
+pub fn reduce_window(
+    machine: &Machine,
+    reducer: ComputationId,
+    sliding: &Sliding,
+    operands: &[&Array],
+) -> Result<Vec<Array>> {
+    fold(machine, reducer, operands, &sliding.outputs, |output, feed| {
+        sliding.each_tap(output, |_, input| feed(position(&operands[0].sizes, input)))
+    })
+}
+
+/// For each index of `sizes`, folds from the left the elements that `members` feeds. The operands
+/// are the inputs and then their initial values.
+fn fold(
+    machine: &Machine,
+    reducer: ComputationId,
+    operands: &[&Array],
+    sizes: &[usize],
+    mut members: impl FnMut(&[usize], Feed) -> Result<()>,
+) -> Result<Vec<Array>> {
+    let (meter, mut reducer) = (&machine.meter, machine.function(reducer));
+    let (inputs, initial) = operands.split_at(operands.len() / 2);
+    sizes::common(inputs)?;
+    let element = inputs[0].element;
+    if reducer.is_sum() && element.real().is_float() {
+        // A running total in the element's own type would stall long before the end of a large array.
+        let sum = Array::from_indices(meter, element, sizes, |output| {
+            let mut total: Complex64 = initial[0].get(0).complex();
+            members(output, &mut |position| {
+                total += inputs[0].get(position).complex();
+                meter.spend(1)
+            })?;
+            Ok(Scalar::from_complex(element, total))
+        });
+        return Ok(vec![sum?]);
+    }
+    let mut results = inputs.iter().map(|x| Array::zeros(meter, x.element, sizes)).collect::<Result<Vec<_>>>()?;
+    each_index(sizes, |output| {
+        let mut state: Scalars = initial.iter().map(|value| value.get(0)).collect();
+        members(output, &mut |position| {
+            state.extend(inputs.iter().map(|input| input.get(position)));
+            state = reducer.apply(&state)?;
+            Ok(())
+        })?;
+        results.iter_mut().zip(state).for_each(|(result, value)| result.set_at(output, value));
+        Ok(())
+    })?;
+    Ok(results)
+}
+
+/// The operands are the input, the source and the initial value.
+pub fn select_and_scatter(
+    machine: &Machine,
+    select: ComputationId,
+    scatter: ComputationId,
+    sliding: &Sliding,
+    operands: &[&Array],
+) -> Result<Array> {
+    let (x, source) = (operands[0], operands[1]);
+    agree("the sizes of the source and of the window's output", &source.sizes, &sliding.outputs)?;
+    let (mut select, mut scatter) = (machine.function(select), machine.function(scatter));
+    let mut result = Array::filled(&machine.meter, &x.sizes, operands[2].get(0))?;
+    each_index(&source.sizes, |output| {
+        let mut selected = None;
+        sliding.each_tap(output, |_, input| {
+            let next = position(&x.sizes, input);
+            match selected {
+                Some(current) if select.holds(&[x.get(current), x.get(next)])? => {}
+                _ => selected = Some(next),
+            }
+            Ok(())
+        })?;
+        if let Some(at) = selected {
+            result.set(at, scatter.apply(&[result.get(at), source.at(output)])?[0]);
+        }
+        Ok(())
+    })?;
+    Ok(result)
+}

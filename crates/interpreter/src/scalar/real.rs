@@ -1,0 +1,105 @@
+//! Elementwise ops on real floats.
+//!
+//! Each is computed in `f64` and rounded. For arithmetic and `sqrt` that gives the correctly rounded
+//! result of the narrower type, since `f64` has more than twice its digits.
+
+use hlolift_ir::{BinaryOp, ElementType, UnaryOp};
+
+use super::{Scalar, width};
+
+pub fn unary(op: UnaryOp, operand: Scalar) -> Option<Scalar> {
+    let x = operand.float();
+    let result = match op {
+        UnaryOp::Abs => return Some(Scalar { bits: operand.bits & !operand.sign_bit(), ..operand }),
+        UnaryOp::Negate => return Some(Scalar { bits: operand.bits ^ operand.sign_bit(), ..operand }),
+        UnaryOp::IsFinite => return Some(Scalar::from_bool(x.is_finite())),
+        UnaryOp::Real => return Some(operand),
+        UnaryOp::Imag => 0.0,
+        UnaryOp::Sign if x == 0.0 => x,
+        UnaryOp::Sign => x.signum(),
+        UnaryOp::Ceil => x.ceil(),
+        UnaryOp::Floor => x.floor(),
+        UnaryOp::RoundNearestAfz => x.round(),
+        UnaryOp::RoundNearestEven => x.round_ties_even(),
+        UnaryOp::Sqrt => x.sqrt(),
+        UnaryOp::Rsqrt => x.sqrt().recip(),
+        UnaryOp::Cbrt => libm::cbrt(x),
+        UnaryOp::Exponential => libm::exp(x),
+        UnaryOp::ExponentialMinusOne => libm::expm1(x),
+        UnaryOp::Log => libm::log(x),
+        UnaryOp::LogPlusOne => libm::log1p(x),
+        UnaryOp::Logistic if x < 0.0 => libm::exp(x) / (1.0 + libm::exp(x)),
+        UnaryOp::Logistic => 1.0 / (1.0 + libm::exp(-x)),
+        UnaryOp::Erf => libm::erf(x),
+        UnaryOp::Sine => libm::sin(x),
+        UnaryOp::Cosine => libm::cos(x),
+        UnaryOp::Tan => libm::tan(x),
+        UnaryOp::Asin => libm::asin(x),
+        UnaryOp::Acos => libm::acos(x),
+        UnaryOp::Sinh => libm::sinh(x),
+        UnaryOp::Cosh => libm::cosh(x),
+        UnaryOp::Tanh => libm::tanh(x),
+        UnaryOp::Asinh => libm::asinh(x),
+        UnaryOp::Acosh if x < 1.0 => f64::NAN,
+        UnaryOp::Acosh => libm::acosh(x),
+        UnaryOp::Atanh => libm::atanh(x),
+        _ => return None,
+    };
+    Some(Scalar::from_float(operand.element, result))
+}
+
+pub fn binary(op: BinaryOp, lhs: Scalar, rhs: Scalar) -> Option<Scalar> {
+    let (x, y) = (lhs.float(), rhs.float());
+    let result = match op {
+        BinaryOp::Add => x + y,
+        BinaryOp::Subtract => x - y,
+        BinaryOp::Multiply => x * y,
+        BinaryOp::Divide => x / y,
+        BinaryOp::Remainder => libm::fmod(x, y),
+        BinaryOp::Power => libm::pow(x, y),
+        BinaryOp::Atan2 => libm::atan2(x, y),
+        // NaN comes through from either side, and -0 is below +0.
+        BinaryOp::Maximum | BinaryOp::Minimum if x.is_nan() => x,
+        BinaryOp::Maximum | BinaryOp::Minimum if y.is_nan() => y,
+        BinaryOp::Maximum => std::cmp::max_by(x, y, f64::total_cmp),
+        BinaryOp::Minimum => std::cmp::min_by(x, y, f64::total_cmp),
+        BinaryOp::Complex => {
+            let element = if lhs.element == ElementType::F64 { ElementType::C128 } else { ElementType::C64 };
+            return Some(Scalar { element, bits: lhs.bits, imaginary: rhs.bits });
+        }
+        _ => return None,
+    };
+    Some(Scalar::from_float(lhs.element, result))
+}
+
+/// Rounds to a narrower format, ties to even. What that format holds only as a subnormal becomes zero.
+pub fn reduce_precision(x: Scalar, exponent_bits: u32, mantissa_bits: u32) -> Option<Scalar> {
+    let own_mantissa_bits = match x.element {
+        ElementType::F16 => 10,
+        ElementType::Bf16 => 7,
+        ElementType::F32 => 23,
+        ElementType::F64 => 52,
+        _ => return None,
+    };
+    let own_exponent_bits = width(x.element) - 1 - own_mantissa_bits;
+    if x.float().is_nan() {
+        return Some(x);
+    }
+    let (sign, mut magnitude) = (x.bits & x.sign_bit(), x.bits & !x.sign_bit());
+    if mantissa_bits < own_mantissa_bits {
+        let unit = 1 << (own_mantissa_bits - mantissa_bits);
+        let (kept, dropped) = (magnitude / unit, magnitude % unit);
+        let rounds_up = dropped > unit / 2 || (dropped == unit / 2 && kept % 2 == 1);
+        magnitude = (kept + u64::from(rounds_up)) * unit;
+    }
+    if exponent_bits < own_exponent_bits {
+        let bias = |bits: u32| (1_i64 << bits.saturating_sub(1)) - 1;
+        let exponent = (magnitude >> own_mantissa_bits) as i64 - bias(own_exponent_bits);
+        if exponent > bias(exponent_bits) {
+            magnitude = ((1 << own_exponent_bits) - 1) << own_mantissa_bits;
+        } else if exponent <= -bias(exponent_bits) {
+            magnitude = 0;
+        }
+    }
+    Some(Scalar { bits: sign | magnitude, ..x })
+}
