@@ -4,6 +4,7 @@
 
 pub mod abi;
 mod call;
+mod math;
 mod memory;
 mod pool;
 mod routine;

@@ -4,6 +4,7 @@
 
 use crate::abi::Routine;
 use crate::call;
+use crate::math::{self, Form};
 
 impl Routine {
     /// The unmangled name under which this crate exports the routine.
@@ -36,7 +37,9 @@ impl Routine {
             Self::ReserveResult => call::hlolift_reserve_result as _,
             Self::Copy => call::hlolift_copy as _,
             Self::Host => call::hlolift_host as _,
-            Self::Scalar { .. } | Self::Wide(..) | Self::Complex(_) => std::ptr::null(),
+            Self::Scalar { function, number, fma } => math::real_address(function, number, Form::Scalar { fma }),
+            Self::Wide(function, number) => math::real_address(function, number, Form::Wide),
+            Self::Complex(function) => math::complex_address(function),
             Self::Order32 | Self::Order64 => std::ptr::null(),
 
             Self::Product(_) | Self::Convolution(_) => std::ptr::null(),

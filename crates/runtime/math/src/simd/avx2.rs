@@ -7,7 +7,7 @@ use super::{Vector, derived_operators, intrinsics, operators};
 /// 8 lanes of `f32`, at [`Cpu::Avx2`](crate::Cpu).
 #[derive(Clone, Copy, Debug)]
 #[repr(transparent)]
-pub struct F32x8(__m256);
+pub struct F32x8(pub(super) __m256);
 
 operators!(F32x8: Add add _mm256_add_ps, Sub sub _mm256_sub_ps, Mul mul _mm256_mul_ps, Div div _mm256_div_ps);
 operators!(F32x8: BitAnd bitand _mm256_and_ps, BitOr bitor _mm256_or_ps, BitXor bitxor _mm256_xor_ps);
@@ -60,7 +60,7 @@ impl Vector for F32x8 {
 /// 4 lanes of `f64`, at [`Cpu::Avx2`](crate::Cpu).
 #[derive(Clone, Copy, Debug)]
 #[repr(transparent)]
-pub struct F64x4(__m256d);
+pub struct F64x4(pub(super) __m256d);
 
 operators!(F64x4: Add add _mm256_add_pd, Sub sub _mm256_sub_pd, Mul mul _mm256_mul_pd, Div div _mm256_div_pd);
 operators!(F64x4: BitAnd bitand _mm256_and_pd, BitOr bitor _mm256_or_pd, BitXor bitxor _mm256_xor_pd);

@@ -7,7 +7,7 @@ use super::{Vector, derived_operators, intrinsics, operators};
 /// 16 lanes of `f32`, at [`Cpu::Avx512`](crate::Cpu).
 #[derive(Clone, Copy, Debug)]
 #[repr(transparent)]
-pub struct F32x16(__m512);
+pub struct F32x16(pub(super) __m512);
 
 operators!(F32x16: Add add _mm512_add_ps, Sub sub _mm512_sub_ps, Mul mul _mm512_mul_ps, Div div _mm512_div_ps);
 operators!(F32x16: BitAnd bitand _mm512_and_ps, BitOr bitor _mm512_or_ps, BitXor bitxor _mm512_xor_ps);
@@ -60,7 +60,7 @@ impl Vector for F32x16 {
 /// 8 lanes of `f64`, at [`Cpu::Avx512`](crate::Cpu).
 #[derive(Clone, Copy, Debug)]
 #[repr(transparent)]
-pub struct F64x8(__m512d);
+pub struct F64x8(pub(super) __m512d);
 
 operators!(F64x8: Add add _mm512_add_pd, Sub sub _mm512_sub_pd, Mul mul _mm512_mul_pd, Div div _mm512_div_pd);
 operators!(F64x8: BitAnd bitand _mm512_and_pd, BitOr bitor _mm512_or_pd, BitXor bitxor _mm512_xor_pd);

@@ -10,10 +10,13 @@ mod array;
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+#[cfg(target_arch = "x86_64")]
+mod x86_lanes;
 
 use std::fmt::Debug;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Sub};
 
+pub(crate) use array::NATIVE_FMA;
 pub use array::{Array, Portable32, Portable64};
 #[cfg(target_arch = "x86_64")]
 pub use avx2::{F32x8, F64x4};

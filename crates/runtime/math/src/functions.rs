@@ -1,0 +1,115 @@
+//! Every real function, compiled for each precision and level.
+//!
+//! The scalar variants are exported as `hlolift_exp_f32`, `hlolift_exp_f32_fma` and so on.
+
+use std::f64::consts::LN_2;
+
+use crate::coefficients::Precision;
+use crate::driver::{Kernel, Variants, blocks32, blocks64, single};
+use crate::kernels::{circular, exponential, logarithm, power, special};
+use crate::lanes::Lanes;
+use crate::scalar::{self, One};
+use crate::simd::NATIVE_FMA;
+
+/// A function at both precisions.
+pub struct Function {
+    /// For `f32`.
+    pub f32: Variants<f32>,
+    /// For `f64`.
+    pub f64: Variants<f64>,
+}
+
+macro_rules! variants {
+    ($symbol:ident, $float:ident, $blocks:ident) => {{
+        #[unsafe(export_name = concat!("hlolift_", stringify!($symbol), "_", stringify!($float)))]
+        extern "C" fn scalar(x: $float, y: $float) -> $float {
+            single::<This, $float, NATIVE_FMA>(x, y)
+        }
+        #[unsafe(export_name = concat!("hlolift_", stringify!($symbol), "_", stringify!($float), "_fma"))]
+        #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma"))]
+        unsafe extern "C" fn scalar_fma(x: $float, y: $float) -> $float {
+            single::<This, $float, { NATIVE_FMA || cfg!(target_arch = "x86_64") }>(x, y)
+        }
+        Variants { scalar, scalar_fma, blocks: $blocks::<This>() }
+    }};
+}
+
+/// Defines a function by its kernel. `within` says where the kernel applies and what serves elsewhere, and `scalar`
+/// names a short cut for one element.
+macro_rules! function {
+    (
+        $name:ident: $symbol:ident $arguments:tt = $lanes:expr
+        $(, within: $covers:expr => $general:expr)? $(, scalar: $short_cut:expr)? $(, needs_fma: $needs_fma:literal)?
+    ) => {
+        #[doc = concat!("`", stringify!($symbol), stringify!($arguments), "`.")]
+        pub static $name: Function = {
+            struct This;
+
+            impl Kernel for This {
+                const IS_BINARY: bool = function!(@is_binary $arguments);
+                $(const NEEDS_FMA: bool = $needs_fma;)?
+
+                #[inline(always)]
+                fn lanes<V: Lanes>(x: V, y: V) -> V {
+                    let function!(@pattern $arguments) = (x, y);
+                    $lanes
+                }
+                $(
+                    #[inline(always)]
+                    fn covers<V: Lanes>(x: V, y: V) -> u32 {
+                        let function!(@pattern $arguments) = (x, y);
+                        V::bitmask($covers)
+                    }
+                    fn general(x: f64, y: f64) -> f64 {
+                        let function!(@pattern $arguments) = (x, y);
+                        $general
+                    }
+                )?
+                $(
+                    #[inline(always)]
+                    fn short_cut<T: Precision, const FUSED: bool>(
+                        x: One<T, FUSED>,
+                        y: One<T, FUSED>,
+                    ) -> Option<One<T, FUSED>> {
+                        let function!(@pattern $arguments) = (x, y);
+                        $short_cut
+                    }
+                )?
+            }
+
+            Function { f32: variants!($symbol, f32, blocks32), f64: variants!($symbol, f64, blocks64) }
+        };
+    };
+    (@is_binary ($x:ident)) => { false };
+    (@is_binary ($x:ident, $y:ident)) => { true };
+    (@pattern ($x:ident)) => { ($x, _) };
+    (@pattern $both:tt) => { $both };
+}
+
+function!(ACOS: acos(x) = circular::acos(x));
+function!(ACOSH: acosh(x) = logarithm::acosh(x), within: logarithm::has_square(x) & x.above(-1.0) => libm::log(x) + LN_2);
+function!(ASIN: asin(x) = circular::asin(x));
+function!(ASINH: asinh(x) = logarithm::asinh(x), within: logarithm::has_square(x) => libm::asinh(x));
+function!(ATAN2: atan2(y, x) = circular::atan2(y, x), within: circular::has_direction(y, x) => libm::atan2(y, x));
+function!(ATANH: atanh(x) = logarithm::atanh(x));
+function!(CBRT: cbrt(x) = power::cbrt(x));
+function!(COS: cos(x) = circular::turned_sin(x, 1.0), within: circular::is_reducible(x) => libm::cos(x),
+    scalar: scalar::cos(x));
+function!(COSH: cosh(x) = exponential::cosh(x), within: exponential::is_moderate(x) => libm::cosh(x));
+function!(ERF: erf(x) = special::erf(x));
+function!(EXP: exp(x) = exponential::exp(x), scalar: scalar::exp(x));
+function!(EXPM1: expm1(x) = exponential::expm1(x));
+function!(HYPOT: hypot(x, y) = power::hypot(x, y), within: power::has_squares(x, y) => libm::hypot(x, y));
+function!(LOG: log(x) = logarithm::log(x), scalar: scalar::log(x));
+function!(LOG1P: log1p(x) = logarithm::log1p(x), scalar: scalar::log1p(x));
+function!(LOGISTIC: logistic(x) = exponential::logistic(x), scalar: scalar::logistic(x));
+function!(POW: pow(x, y) = power::pow(x, y), within: power::is_plain_power(x, y) => libm::pow(x, y),
+    scalar: scalar::pow(x, y), needs_fma: true);
+function!(REM: rem(x, y) = special::rem(x, y), within: special::has_small_quotient(x, y) => libm::fmod(x, y),
+    needs_fma: true);
+function!(RSQRT: rsqrt(x) = x.rsqrt());
+function!(SIN: sin(x) = circular::turned_sin(x, 0.0), within: circular::is_reducible(x) => libm::sin(x),
+    scalar: scalar::sin(x));
+function!(SINH: sinh(x) = exponential::sinh(x), within: exponential::is_moderate(x) => libm::sinh(x));
+function!(TAN: tan(x) = circular::tan(x), within: circular::is_reducible(x) => libm::tan(x));
+function!(TANH: tanh(x) = exponential::tanh(x));
