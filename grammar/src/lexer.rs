@@ -3,12 +3,17 @@
 //! Array shapes, literals and the values of attributes are one token each. What they may hold depends
 //! on a type or a key, so each has its own reader; a token apiece would also be most of a file's tokens.
 
-use hlolift_ir::{Error, Result, limits};
+use hlolift_ir::{Error, limits};
 use logos::Logos;
 
 use crate::cursor::{Source, comment_length, group_length, skip_blank, string_length};
 
+/// The error is boxed to keep small what passes through the parser for each token.
+type Result<T> = std::result::Result<T, Box<Error>>;
+
+/// A whole word wide, since the parser copies each token several times, between two offsets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Logos)]
+#[repr(usize)]
 #[logos(skip r"[ \t\r\n\f]+")]
 pub enum Token {
     #[token("HloModule")]
@@ -72,6 +77,7 @@ impl<'t> Lexer<'t> {
         Self { source, tokens, recent: [Token::Comment; 3], after_constant: false, open_parentheses: 0 }
     }
 
+    #[inline]
     fn token(&mut self) -> Result<Option<(usize, Token, usize)>> {
         if self.recent == [Token::Comma, Token::Name, Token::Equals] {
             return self.value().map(Some);
@@ -93,7 +99,7 @@ impl<'t> Lexer<'t> {
             self.after_constant = false;
         }
         match token {
-            Token::Name if self.tokens.remainder().trim_start_matches(' ').starts_with('[') => {
+            Token::Name if self.tokens.remainder().bytes().find(|&byte| byte != b' ') == Some(b'[') => {
                 self.extend(Token::Array, array_length, "shape")
             }
             Token::Name => {
@@ -108,7 +114,7 @@ impl<'t> Lexer<'t> {
                 self.open_parentheses += 1;
                 if self.open_parentheses > MOST_NESTING {
                     let message = format!("parentheses nest deeper than the limit of {}", limits::TUPLE_DEPTH);
-                    return Err(Error::limit(message).at(self.source.span(self.tokens.slice())));
+                    return Err(Error::limit(message).at(self.source.span(self.tokens.slice())).into());
                 }
                 Ok(token)
             }
@@ -127,7 +133,7 @@ impl<'t> Lexer<'t> {
     fn extend(&mut self, token: Token, measure: fn(&str) -> Option<usize>, what: &str) -> Result<Token> {
         let span = self.tokens.span();
         let length = measure(&self.source.text[span.start..])
-            .ok_or_else(|| self.source.invalid(self.tokens.slice(), format!("this {what} is not closed")))?;
+            .ok_or_else(|| self.invalid(&format!("this {what} is not closed")))?;
         self.tokens.bump(length - span.len());
         Ok(token)
     }
@@ -136,8 +142,8 @@ impl<'t> Lexer<'t> {
         let rest = skip_blank(self.tokens.remainder());
         let start = self.source.text.len() - rest.len();
         match value_length(rest) {
-            None => Err(self.source.invalid(self.tokens.slice(), "a bracket or string in this value is not closed")),
-            Some(0) => Err(self.source.invalid(self.tokens.slice(), "expected a value after `=`")),
+            None => Err(self.invalid("a bracket or string in this value is not closed")),
+            Some(0) => Err(self.invalid("expected a value after `=`")),
             Some(length) => {
                 self.tokens.bump(start + length - self.tokens.span().end);
                 Ok((start, Token::Value, start + length))
@@ -145,6 +151,12 @@ impl<'t> Lexer<'t> {
         }
     }
 
+    #[cold]
+    fn invalid(&self, message: &str) -> Box<Error> {
+        self.source.invalid(self.tokens.slice(), message).into()
+    }
+
+    #[cold]
     fn stray_character(&self) -> Error {
         let rest = &self.source.text[self.tokens.span().start..];
         let character = rest.chars().next().unwrap_or_default();

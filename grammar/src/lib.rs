@@ -44,7 +44,7 @@ pub fn parse(text: &str) -> Result<Module> {
         return Err(error);
     }
     let module = built?;
-    hlolift_ir::verify(&module)?;
+    hlolift_ir::verify_built(&module)?;
     Ok(module)
 }
 

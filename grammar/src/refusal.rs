@@ -16,9 +16,9 @@ use crate::syntax::{Argument, Expression, File};
 const HOW_TO_EXPORT: &str = "in JAX, save `jax.jit(f).lower(*args).as_text(\"hlo\")`";
 
 /// Words the parser's error.
-pub fn syntax_error(source: Source, error: ParseError<usize, Token, Error>) -> Error {
+pub fn syntax_error(source: Source, error: ParseError<usize, Token, Box<Error>>) -> Error {
     let error = match error {
-        ParseError::User { error } => error,
+        ParseError::User { error } => *error,
         ParseError::UnrecognizedEof { location: 0, .. } => Error::invalid("the text holds no computation"),
         ParseError::UnrecognizedEof { location, expected } => {
             let message = format!("expected {}, but the text ends", alternatives(&expected));

@@ -116,7 +116,8 @@ fn float<T: Copy + Display + LowerExp + Into<f64>>(
     match bits & (2 * quiet - 1) {
         payload if wide.is_nan() && payload == quiet => write!(f, "{sign}nan"),
         payload if wide.is_nan() => write!(f, "{sign}nan({payload:#x})"),
-        _ if wide == 0.0 => write!(f, "{sign}0"),
+        // XLA reads `-0` as an integer, which has no sign.
+        _ if wide == 0.0 => f.write_str(if sign.is_empty() { "0" } else { "-0.0" }),
         _ if (1e-5..1e16).contains(&wide.abs()) => write!(f, "{value}"),
         _ => write!(f, "{value:e}"),
     }

@@ -6,42 +6,40 @@ use std::fmt::{self, Display, Formatter};
 use rustc_hash::FxHashMap;
 use slotmap::{Key, SecondaryMap};
 
-/// A name with none but the characters that HLO allows.
+/// A name that is no keyword, and has none but the characters that HLO allows.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Name<'a>(Cow<'a, str>);
 
 impl<'a> Name<'a> {
     pub fn new(name: &'a str) -> Self {
         let is_allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '-');
-        let starts_well = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
-        if starts_well && name.chars().all(is_allowed) {
-            return Self(name.into());
-        }
-        let prefix = if starts_well { "" } else { "_" };
-        Self(prefix.chars().chain(name.chars().map(|c| if is_allowed(c) { c } else { '_' })).collect())
-    }
-
-    /// Whether XLA's lexer takes it for a keyword or a type, unless it has a `%`.
-    fn is_reserved(&self) -> bool {
-        const WORDS: &str = "HloModule ENTRY ROOT FileNames FunctionNames FileLocations StackFrames true false inf nan \
-            maximal replicated manual unknown unreduced shard_as shard_like last_tile_dim_replicate \
-            pred token opaque buffer bf16";
-        let is_type = match self.0.as_bytes() {
-            [b'f', b'4' | b'6' | b'8', b'e', ..] => true,
-            [b'f' | b'c' | b's' | b'u', ..] => match (&self.0[..1], &self.0[1..]) {
-                ("f", bits) => matches!(bits, "16" | "32" | "64"),
-                ("c", bits) => matches!(bits, "64" | "128"),
-                (_, bits) => matches!(bits, "1" | "2" | "4" | "8" | "16" | "32" | "64"),
-            },
-            _ => false,
+        let name: Cow<str> = match name.chars().all(is_allowed) {
+            true => name.into(),
+            false => name.chars().map(|c| if is_allowed(c) { c } else { '_' }).collect(),
         };
-        is_type || !self.0.contains('.') && WORDS.split(' ').any(|word| word == self.0)
+        // XLA keeps the names that start with two underscores for itself.
+        let starts_well = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') && !name.starts_with("__");
+        Self(match name {
+            _ if !starts_well => format!("a{name}").into(),
+            _ if is_reserved(&name) => format!("{name}_").into(),
+            _ => name,
+        })
     }
+}
+
+/// Whether XLA takes the name for a type or a keyword.
+fn is_reserved(name: &str) -> bool {
+    const TYPES: &str =
+        "pred token opaque buffer bf16 f16 f32 f64 c64 c128 s1 s2 s4 s8 s16 s32 s64 u1 u2 u4 u8 u16 u32 u64";
+    const KEYWORDS: &str = "HloModule ENTRY ROOT FileNames FunctionNames FileLocations StackFrames true false inf nan \
+        maximal replicated manual unknown unreduced shard_as shard_like last_tile_dim_replicate";
+    let is_small_float = matches!(name.as_bytes(), [b'f', b'4' | b'6' | b'8', b'e', ..]);
+    !name.contains('.') && (is_small_float || TYPES.split(' ').chain(KEYWORDS.split(' ')).any(|word| word == name))
 }
 
 impl Display for Name<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", if self.is_reserved() { "%" } else { "" }, self.0)
+        f.write_str(&self.0)
     }
 }
 
