@@ -2,12 +2,29 @@
 //!
 //! [`Pipeline::standard`] lowers any module to the core ops that the back end takes, and optimises it.
 
+mod algebraic;
+mod control;
+mod cse;
 mod dce;
+mod fold;
+mod inline;
 mod pipeline;
 mod rewrite;
+mod simplifier;
+mod simplify;
 #[cfg(test)]
 mod testing;
+mod transposes;
+mod tuples;
 
+pub use algebraic::Algebraic;
+pub use control::{FlattenState, HoistInvariants, SimplifyControl};
+pub use cse::Cse;
 pub use dce::Dce;
+pub use fold::FoldConstants;
+pub use inline::Inline;
 pub use pipeline::{Pass, Pipeline};
 pub use rewrite::rewrite;
+pub use simplify::Simplify;
+pub use transposes::FoldTransposes;
+pub use tuples::SimplifyTuples;

@@ -5,7 +5,10 @@ use std::fmt;
 use hlolift_ir::{Error, Module, Result};
 use itertools::Itertools;
 
-use crate::Dce;
+use crate::{
+    Algebraic, Cse, Dce, FlattenState, FoldConstants, FoldTransposes, HoistInvariants, Inline, Simplify,
+    SimplifyControl, SimplifyTuples,
+};
 
 /// A step from a verified module to a verified module with the same results.
 pub trait Pass: Send + Sync {
@@ -41,12 +44,26 @@ impl Pipeline {
 
     /// The passes that every compilation runs. They leave only core ops, and no calls.
     pub fn standard() -> Self {
-        Self::new().then(Dce)
+        Self::new().then(Simplify).chain(Self::after_lowering())
+    }
+
+    /// What follows the last `simplify`.
+    fn after_lowering() -> Self {
+        Self::new()
+            .then(FlattenState)
+            .then(HoistInvariants)
+            .then(SimplifyControl::All)
+            // Unrolling an inner loop shows what in it does not depend on the outer one.
+            .then_if_changed(HoistInvariants)
+            .then_if_changed(SimplifyControl::All)
+            .then(FoldTransposes)
+            .then(Dce)
     }
 
     /// Every built-in pass, once.
     pub fn available() -> Vec<Box<dyn Pass>> {
-        let parts = Self::new();
+        let parts = Self::new().then(Inline).then(SimplifyTuples).then(FoldConstants).then(Algebraic).then(Cse);
+        let parts = parts.then(SimplifyControl::Unroll).then(SimplifyControl::State).then(SimplifyControl::Branches);
         let passes = Self::standard().steps.into_iter().chain(parts.steps).map(|step| step.pass);
         passes.unique_by(|pass| pass.name().to_owned()).collect()
     }

@@ -33,9 +33,7 @@ impl Module {
     pub fn side_effects(&self) -> Result<SideEffects> {
         let mut effects = SideEffects(SecondaryMap::new());
         for id in self.callees_first()? {
-            if self[id].iter().any(|(_, instruction)| effects.of(instruction)) {
-                effects.0.insert(id, ());
-            }
+            effects.record(self, id);
         }
         Ok(effects)
     }
@@ -84,6 +82,13 @@ impl SideEffects {
     /// Like [`SideEffects::of`], for an op that is not yet an instruction.
     pub fn of_op(&self, op: &Op) -> bool {
         op.has_side_effect() || op.computations().iter().any(|&callee| self.within(callee))
+    }
+
+    /// Takes in a computation that has been added since, after those that it calls.
+    pub fn record(&mut self, module: &Module, id: ComputationId) {
+        if module[id].iter().any(|(_, instruction)| self.of(instruction)) {
+            self.0.insert(id, ());
+        }
     }
 
     /// Whether running the computation may have a side effect.

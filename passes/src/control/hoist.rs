@@ -1,0 +1,197 @@
+//! Loop-invariant code motion.
+
+use hlolift_ir::{BinaryOp, Computation, Instruction, InstructionId as Id, Module, Op, Result, Shape, Target, UnaryOp};
+use slotmap::SecondaryMap;
+
+use super::{Loop, Site, element_shapes, parameter_element, parameter_shape, parts, rewrite_loops};
+use crate::Pass;
+use crate::simplifier::{Simplifier, is_static_array};
+
+/// A result of up to this many bytes is worth keeping, however little it is made from.
+const SMALL_BYTES: usize = 256;
+
+/// The most bytes that are spent on keeping a costly result that is larger than what it is made from.
+const COSTLY_BYTES: usize = 16 << 20;
+
+/// Computes once, before a loop, what its body would compute on every trip, and passes it in as state.
+///
+/// ```text
+/// (i, x, w) = (0, a, b)                    (i, x, w, e) = (0, a, b, exp(b))
+/// while i < n:                      =>     while i < n:
+///   (i + 1, x * exp(w), w)                   (i + 1, x * e, w, e)
+/// ```
+///
+/// Left in the loop are data movement, which costs nothing once it is fused; cheap ops that are
+/// larger than their sources, which would cost more to load than to compute; and, since the loop may
+/// not run at all, whatever can fail, run for ever or have a side effect.
+#[derive(Clone, Copy, Debug)]
+pub struct HoistInvariants;
+
+impl Pass for HoistInvariants {
+    fn name(&self) -> &str {
+        "hoist-invariants"
+    }
+
+    fn summary(&self) -> &str {
+        "moves work that is the same on every trip out of its loop"
+    }
+
+    fn run(&self, module: &mut Module) -> Result<bool> {
+        rewrite_loops(module, plan, |s, plan, old, operands| plan.apply(s, old, operands[0]))
+    }
+}
+
+/// A value of the body that is the same on every trip.
+#[derive(Clone, Copy)]
+struct Invariant {
+    /// Whether it is better kept than computed again.
+    is_hoisted: bool,
+    /// The bytes that the body loads to get it.
+    loads: usize,
+    /// Whether the body would do costly work to get it.
+    is_costly: bool,
+}
+
+struct Plan {
+    /// The instructions of the body that the caller computes, in order.
+    moved: Vec<Id>,
+    /// Those of them that become state.
+    passed: Vec<Id>,
+}
+
+fn plan(site: &Site<'_>) -> Option<Plan> {
+    let the_loop = site.as_loop()?;
+    let (body, invariants) = (the_loop.body, invariants(site, &the_loop));
+    let is_hoisted = |id: Id| invariants.get(id).is_some_and(|invariant| invariant.is_hoisted);
+    if !invariants.values().any(|invariant| invariant.is_hoisted) {
+        return None;
+    }
+    let (mut inside, mut outside) = (SecondaryMap::new(), SecondaryMap::new());
+    let (mut moved, mut passed) = (Vec::new(), Vec::new());
+    inside.insert(body.root(), ());
+    for (id, instruction) in body.iter().rev() {
+        let operands = instruction.operands.iter().map(|&operand| (operand, ()));
+        let is_needed = inside.contains_key(id) || site.context.effects.of(instruction);
+        let is_passed = is_needed && is_hoisted(id) && is_static_array(&instruction.shape);
+        if is_passed {
+            passed.push(id);
+        } else if is_needed {
+            inside.extend(operands.clone());
+        }
+        if (is_passed || outside.contains_key(id)) && id != body.parameters()[0] {
+            moved.push(id);
+            outside.extend(operands);
+        }
+    }
+    moved.reverse();
+    passed.reverse();
+    (!passed.is_empty()).then_some(Plan { moved, passed })
+}
+
+fn invariants(site: &Site<'_>, &Loop { body, initial, next, .. }: &Loop<'_>) -> SecondaryMap<Id, Invariant> {
+    let mut invariants = SecondaryMap::<Id, Invariant>::new();
+    for (id, instruction) in body.iter() {
+        let stored = |is_hoisted| Some(Invariant { is_hoisted, loads: bytes(&instruction.shape)?, is_costly: false });
+        let invariant = match (parameter_element(body, id), &instruction.op) {
+            (Some(place), _) => {
+                let stays = parameter_element(body, next[place]) == Some(place);
+                stored(false).filter(|_| stays && site.caller[initial[place]].shape == instruction.shape)
+            }
+            (_, Op::Parameter(_)) => None,
+            (_, Op::Constant(_)) => stored(false),
+            _ if !instruction.operands.iter().all(|&operand| invariants.contains_key(operand)) => None,
+            _ if !is_harmless(site, instruction) => None,
+            (_, op) => stored(true).map(|kept| {
+                let operands = instruction.operands.iter().map(|&operand| invariants[operand]);
+                let loads = operands.clone().fold(0, |sum: usize, it| sum.saturating_add(it.loads));
+                let is_costly = is_costly(op) || operands.clone().any(|it| it.is_costly);
+                let allowed = loads.max(if is_costly { COSTLY_BYTES } else { SMALL_BYTES });
+                let is_worth_it = !is_movement(op) && kept.loads <= allowed;
+                if is_worth_it { kept } else { Invariant { is_hoisted: false, loads, is_costly } }
+            }),
+        };
+        invariants.extend(invariant.map(|invariant| (id, invariant)));
+    }
+    invariants
+}
+
+/// The size of a value that holds only static arrays.
+fn bytes(shape: &Shape) -> Option<usize> {
+    match shape {
+        Shape::Array(array) => Some(array.count()?.saturating_mul(array.element.bytes())),
+        Shape::Tuple(elements) => elements.iter().try_fold(0, |sum: usize, it| Some(sum.saturating_add(bytes(it)?))),
+        Shape::Token => None,
+    }
+}
+
+/// Whether running an instruction on static arrays, for nothing, only takes time.
+fn is_harmless(site: &Site<'_>, instruction: &Instruction) -> bool {
+    let is_straight = |callee| site.module[callee].iter().all(|(_, it)| is_harmless(site, it));
+    match &instruction.op {
+        Op::CustomCall(call) => matches!(call.target, Target::Lapack(_)) && !call.has_side_effect,
+        Op::While { .. } | Op::Conditional(_) | Op::Call(_) => false,
+        // These check the sizes that their operands give.
+        Op::SetDimensionSize { .. }
+        | Op::DynamicReshape
+        | Op::DynamicBroadcast { .. }
+        | Op::DynamicIota { .. }
+        | Op::RealDynamicSlice
+        | Op::DynamicPad
+        | Op::DynamicConvolution(_)
+        | Op::DynamicReduceWindow { .. }
+        | Op::DynamicSelectAndScatter { .. } => false,
+        op => bytes(&instruction.shape).is_some() && op.computations().into_iter().all(is_straight),
+    }
+}
+
+fn is_movement(op: &Op) -> bool {
+    use Op::*;
+    matches!(op, Tuple | Iota { .. } | Broadcast { .. } | Reshape | Slice(_) | Transpose { .. } | Reverse { .. })
+}
+
+/// Whether an element of the result takes much longer to compute than to load.
+fn is_costly(op: &Op) -> bool {
+    use {BinaryOp::*, UnaryOp::*};
+    match op {
+        Op::Unary(op) => !matches!(op, Abs | Negate | Not | Sign | Floor | Ceil | Real | Imag | IsFinite),
+        Op::Binary(op) => matches!(op, Divide | Remainder | Power | Atan2),
+        Op::Pad(_) | Op::Concatenate { .. } | Op::GetTupleElement(_) => false,
+        _ => !op.is_elementwise() && !is_movement(op),
+    }
+}
+
+impl Plan {
+    fn apply(&self, s: &mut Simplifier<'_>, old: &Instruction, initial: Id) -> Result<Id> {
+        let [condition, body] = parts(old);
+        let old_body = s.module().shared(body);
+        let mut values = SecondaryMap::new();
+        values.insert(old_body.parameters()[0], initial);
+        for &id in &self.moved {
+            let operands: Vec<Id> = old_body[id].operands.iter().map(|&operand| values[operand]).collect();
+            values.insert(id, s.copy(&old_body[id], &operands));
+        }
+
+        let own: Vec<usize> = (0..element_shapes(&old.shape).len()).collect();
+        let longer = |shape: &Shape| {
+            Shape::tuple(element_shapes(shape).iter().chain(self.passed.iter().map(|&id| &old_body[id].shape)).cloned())
+        };
+        let test = |s: &mut Simplifier<'_>, condition: &Computation, state: Id| {
+            let state = s.sub_tuple(state, &own);
+            s.splice(condition, &[state])
+        };
+        let condition = s.derive(condition, &longer(parameter_shape(&s.module()[condition])), test)?;
+        let body = s.derive(body, &longer(parameter_shape(&old_body)), |s, body, state| {
+            let elements = s.tuple_elements(state);
+            let (state, added) = (s.tuple(&elements[..own.len()]), &elements[own.len()..]);
+            let passed: SecondaryMap<Id, Id> = self.passed.iter().copied().zip(added.iter().copied()).collect();
+            let next = s.splice_with(body, &[state], |_, id, _, _| Ok(passed.get(id).copied()))?;
+            let next = [&s.tuple_elements(next), added].concat();
+            Ok(s.tuple(&next))
+        })?;
+        let mut state = s.tuple_elements(initial);
+        state.extend(self.passed.iter().map(|&id| values[id]));
+        let state = s.tuple(&state);
+        let last = s.emit(&Op::While { condition, body }, &[state], &longer(&old.shape));
+        Ok(s.sub_tuple(last, &own))
+    }
+}

@@ -1,0 +1,134 @@
+//! `prune-state`: a loop carries only what changes or is needed, and only once.
+//!
+//! ```text
+//! (i, j, x, k, n) = (0, 0, a, 2, 0)                    (i, x) = (0, a)
+//! while i < 100:                                 =>    while i < 100:
+//!   (i + 1, j + 1, f(x, j) * k, k, n + x)                (i + 1, f(x, i) * 2)
+//! ROOT x                                               ROOT x
+//! ```
+
+use hlolift_ir::{BinaryOp, Computation, Instruction, InstructionId as Id, Op, Result, Shape};
+use rustc_hash::FxHashMap;
+
+use super::uses::{Needs, copy_pattern, is_pattern};
+use super::{Loop, Site, element_shapes, parameter_element, parameter_shape, parts, placeholder, subset};
+use crate::simplifier::{Simplifier, is_static_array};
+
+pub(super) struct Plan {
+    slots: Vec<Slot>,
+    /// The places of the old state that make up the new one.
+    kept: Vec<usize>,
+}
+
+/// One element of the old state.
+#[derive(Clone, Copy)]
+struct Slot {
+    source: Source,
+    /// Whether it ends as it began.
+    is_invariant: bool,
+}
+
+/// Where the body finds an element.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Source {
+    /// In this place of the old state: its own, or an earlier one that is always equal to it.
+    Place(usize),
+    /// It is always this constant of the caller.
+    Pattern(Id),
+}
+
+/// How an element changes. Two that start equal and change alike stay equal.
+#[derive(PartialEq, Eq, Hash)]
+enum Update {
+    Stays,
+    Adds(Id),
+    Becomes(Id),
+}
+
+pub(super) fn plan(site: &Site<'_>, is_read: &[bool]) -> Option<Plan> {
+    let the_loop @ Loop { condition, body, initial, next } = site.as_loop()?;
+    let is_static = |place: usize| {
+        let seen = [condition, body].map(|it| &element_shapes(parameter_shape(it))[place]);
+        [&site.caller[initial[place]].shape, &body[next[place]].shape].into_iter().chain(seen).all(is_static_array)
+    };
+    let mut firsts = FxHashMap::default();
+    let slot = |place: usize| {
+        if !is_static(place) {
+            return Slot { source: Source::Place(place), is_invariant: false };
+        }
+        let update = update(site, &the_loop, place);
+        let is_invariant = update == Update::Stays;
+        let source = match is_invariant && is_pattern(site.caller, initial[place]) {
+            true => Source::Pattern(initial[place]),
+            false => Source::Place(*firsts.entry((initial[place], update)).or_insert(place)),
+        };
+        Slot { source, is_invariant }
+    };
+    let slots: Vec<Slot> = (0..initial.len()).map(slot).collect();
+
+    // An element is live if the caller, the condition or a side effect needs it, or a live element's update does.
+    let [mut tested, mut needs] = [condition, body].map(|it| Needs::new(it, &site.context.effects));
+    tested.require(condition.root());
+    let is_result = |&place: &usize| is_read[place] && !slots[place].is_invariant || !is_static(place);
+    let mut pending: Vec<usize> =
+        (0..slots.len()).filter(is_result).chain(tested.elements()).chain(needs.elements()).collect();
+    let mut is_live = vec![false; slots.len()];
+    while let Some(place) = pending.pop() {
+        if let Source::Place(place) = slots[place].source
+            && !std::mem::replace(&mut is_live[place], true)
+        {
+            needs.require(next[place]);
+            pending.extend(needs.elements());
+        }
+    }
+    let kept: Vec<usize> = (0..slots.len()).filter(|&place| is_live[place]).collect();
+    let reads_an_invariant = slots.iter().zip(is_read).any(|(slot, &is_read)| is_read && slot.is_invariant);
+    (kept.len() < slots.len() || reads_an_invariant).then_some(Plan { slots, kept })
+}
+
+fn update(site: &Site<'_>, &Loop { body, initial, next, .. }: &Loop<'_>, place: usize) -> Update {
+    let is_current = |x: Id| parameter_element(body, x) == Some(place);
+    match (&body[next[place]].op, &body[next[place]].operands[..]) {
+        _ if is_current(next[place]) => Update::Stays,
+        (constant @ Op::Constant(_), _) if *constant == site.caller[initial[place]].op => Update::Stays,
+        (Op::Binary(BinaryOp::Add), &[current, step]) if is_current(current) => Update::Adds(step),
+        _ => Update::Becomes(next[place]),
+    }
+}
+
+impl Plan {
+    pub fn apply(&self, s: &mut Simplifier<'_>, caller: &Computation, old: &Instruction, initial: Id) -> Result<Id> {
+        let [condition, body] = parts(old);
+        let call = |s: &mut Simplifier<'_>, callee: &Computation, state: Id| {
+            let elements = self.expand(s, caller, parameter_shape(callee), state);
+            let state = s.tuple(&elements);
+            s.splice(callee, &[state])
+        };
+        let shape = subset(parameter_shape(&s.module()[condition]), &self.kept);
+        let condition = s.derive(condition, &shape, call)?;
+        let shape = subset(parameter_shape(&s.module()[body]), &self.kept);
+        let body = s.derive(body, &shape, |s, body, state| {
+            let next = call(s, body, state)?;
+            Ok(s.sub_tuple(next, &self.kept))
+        })?;
+        let state = s.sub_tuple(initial, &self.kept);
+        let last = s.emit(&Op::While { condition, body }, &[state], &subset(&old.shape, &self.kept));
+        let mut results = self.expand(s, caller, &old.shape, last);
+        for place in (0..results.len()).filter(|&place| self.slots[place].is_invariant) {
+            results[place] = s.tuple_element(initial, place);
+        }
+        Ok(s.tuple(&results))
+    }
+
+    /// The elements of the old state, of the given shape, from the new state.
+    fn expand(&self, s: &mut Simplifier<'_>, caller: &Computation, shape: &Shape, state: Id) -> Vec<Id> {
+        let element = |(slot, shape): (&Slot, _)| match slot.source {
+            Source::Pattern(pattern) => copy_pattern(s, caller, pattern),
+            Source::Place(place) => match self.kept.binary_search(&place) {
+                Ok(index) => s.tuple_element(state, index),
+                Err(_) => placeholder(s, shape),
+            },
+        };
+        self.slots.iter().zip(element_shapes(shape)).map(element).collect()
+    }
+}
