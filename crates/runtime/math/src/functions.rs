@@ -103,7 +103,7 @@ function!(HYPOT: hypot(x, y) = power::hypot(x, y), within: power::has_squares(x,
 function!(LOG: log(x) = logarithm::log(x), scalar: scalar::log(x));
 function!(LOG1P: log1p(x) = logarithm::log1p(x), scalar: scalar::log1p(x));
 function!(LOGISTIC: logistic(x) = exponential::logistic(x), scalar: scalar::logistic(x));
-function!(POW: pow(x, y) = power::pow(x, y), within: power::is_plain_power(x, y) => libm::pow(x, y),
+function!(POW: pow(x, y) = power::pow(x, y), within: power::is_plain_power(x, y) => power::general_pow(x, y),
     scalar: scalar::pow(x, y), needs_fma: true);
 function!(REM: rem(x, y) = special::rem(x, y), within: special::has_small_quotient(x, y) => libm::fmod(x, y),
     needs_fma: true);

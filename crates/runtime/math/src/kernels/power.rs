@@ -4,6 +4,7 @@ use super::exponential::{Reduced, exp, reduce, saturate};
 use super::logarithm::log;
 use crate::coefficients::Precision;
 use crate::lanes::{Lanes, by_precision, rounder};
+use crate::simd::Array;
 
 /// `ln x` as a sum of two numbers, with about a dozen more bits than one holds. It needs a fused multiply-add.
 ///
@@ -56,6 +57,16 @@ pub fn pow<V: Lanes>(x: V, y: V) -> V {
     let rounded = y + rounder::<V>();
     let of_fraction = V::select(x.below(0.0), x.constant(f64::NAN), magnitude);
     V::select((rounded - rounder::<V>()).equal(y), magnitude | (rounded.bit_as_sign(0) & x), of_fraction)
+}
+
+/// `libm` has the special values, but loses hundreds of ULP on a huge power of a number near 1. There the kernel
+/// serves, if need be with the fused multiply-add in software.
+pub fn general_pow(x: f64, y: f64) -> f64 {
+    let rough = libm::pow(x, y);
+    if (2e9..1e20).contains(&y.abs()) && (0.5..2.0).contains(&x.abs()) && !rough.is_nan() {
+        return pow::<Array<f64, 1, true>>(Array([x.abs()]), Array([y])).0[0].copysign(rough);
+    }
+    rough
 }
 
 /// One step of Newton's method, from `exp(ln |x| / 3)`.
