@@ -3,10 +3,15 @@
 //! This crate knows nothing of the compiler. [`abi`] is the contract between the two.
 
 pub mod abi;
+mod batch;
 mod call;
+mod fft;
+#[cfg(feature = "lapack")]
+mod lapack;
 mod math;
 mod memory;
 mod pool;
+mod products;
 mod routine;
 mod workspace;
 

@@ -42,8 +42,12 @@ impl Routine {
             Self::Complex(function) => math::complex_address(function),
             Self::Order32 | Self::Order64 => std::ptr::null(),
 
-            Self::Product(_) | Self::Convolution(_) => std::ptr::null(),
-            Self::Fft(_) => std::ptr::null(),
+            Self::Product(number) => crate::products::product(number),
+            Self::Convolution(number) => crate::products::convolution(number),
+            Self::Fft(number) => crate::fft::address(number),
+            #[cfg(feature = "lapack")]
+            Self::Lapack(routine, number) => crate::lapack::address(routine, number),
+            #[cfg(not(feature = "lapack"))]
             Self::Lapack(..) => std::ptr::null(),
         }
     }

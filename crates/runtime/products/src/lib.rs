@@ -1,1 +1,57 @@
-//! Matrix products and convolutions for code compiled by hlolift.
+//! Matrix products and convolutions of `f32` and `f64`, for operands with any strides.
+//!
+//! Both come down to one kernel, which keeps a tile of the result in registers. The left operand is
+//! always read in place, by strides for a product and through tables of offsets for a convolution. The
+//! right operand is packed a panel at a time, where that pays, by the task that uses it.
+//!
+//! The order in which each result is summed depends on the shapes, the strides and the [`Cpu`] level,
+//! and never on how the work is shared between threads.
+
+mod convolution;
+mod kernels;
+mod machine;
+mod product;
+mod space;
+
+pub use convolution::{Convolution, Window};
+pub use hlolift_math::Cpu;
+pub use machine::{Machine, Outcome};
+pub use product::{Matrix, Product};
+
+/// `f32` or `f64`. The methods are not generic, so that the kernels compile once, in this crate.
+pub trait Element: Sized {
+    /// Computes a product.
+    ///
+    /// # Safety
+    /// The CPU has the level `cpu`. Every element of the operands is readable, and every element of
+    /// the result is writable and overlaps nothing else.
+    unsafe fn multiply(product: &Product<Self>, cpu: Cpu, machine: &dyn Machine) -> Outcome;
+
+    /// Computes a convolution.
+    ///
+    /// # Safety
+    /// As for [`Element::multiply`].
+    unsafe fn convolve(convolution: &Convolution<Self>, cpu: Cpu, machine: &dyn Machine) -> Outcome;
+}
+
+macro_rules! element {
+    ($type:ty, $kernels:path) => {
+        impl Element for $type {
+            unsafe fn multiply(product: &Product<Self>, cpu: Cpu, machine: &dyn Machine) -> Outcome {
+                // SAFETY: the contract is the caller's.
+                unsafe { product.run($kernels(cpu), machine) }
+            }
+
+            unsafe fn convolve(convolution: &Convolution<Self>, cpu: Cpu, machine: &dyn Machine) -> Outcome {
+                // SAFETY: the contract is the caller's.
+                unsafe { convolution.run($kernels(cpu), machine) }
+            }
+        }
+    };
+}
+
+element!(f32, kernels::single);
+element!(f64, kernels::double);
+
+#[cfg(test)]
+mod tests;

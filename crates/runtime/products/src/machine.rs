@@ -1,0 +1,66 @@
+//! The threads and memory that the caller lends, and the ways in which work is shared between them.
+
+use hlolift_math::simd::Float;
+
+/// Success, or the code with which the [`Machine`] stopped the work.
+pub type Outcome = Result<(), std::num::NonZeroU32>;
+
+/// Threads and scratch memory. Scratch is aligned to 64 bytes.
+pub trait Machine {
+    /// How many threads [`Machine::parallel`] may use.
+    fn threads(&self) -> usize;
+
+    /// Runs `body(task, scratch)` for each task below `tasks`, in any order and on any threads.
+    /// The scratch is private to the running thread.
+    fn parallel(&self, tasks: usize, scratch_bytes: usize, body: &(dyn Fn(usize, *mut u8) + Sync)) -> Outcome;
+
+    /// Runs `borrower` with scratch, on the calling thread. Loans may nest.
+    fn lend(&self, bytes: usize, borrower: &mut dyn FnMut(*mut u8) -> Outcome) -> Outcome;
+}
+
+/// The number of vector multiply-adds, about 15 microseconds' worth, from which threads pay.
+pub(crate) const PARALLEL_WORK: usize = 100_000;
+
+/// Runs tasks that take `work` vector multiply-adds in all, on threads if that pays.
+pub(crate) fn share(
+    machine: &dyn Machine,
+    work: usize,
+    tasks: usize,
+    scratch_bytes: usize,
+    body: &(dyn Fn(usize, *mut u8) + Sync),
+) -> Outcome {
+    if work >= PARALLEL_WORK {
+        return machine.parallel(tasks, scratch_bytes, body);
+    }
+    machine.lend(scratch_bytes, &mut |scratch| {
+        (0..tasks).for_each(|task| body(task, scratch));
+        Ok(())
+    })
+}
+
+/// Into how many slices to cut a sum of `blocks` blocks for each of `results` results.
+///
+/// Few results leave nothing else to share between threads. Slicing changes the rounding, so it does
+/// not depend on how many threads there are.
+pub(crate) fn slices(work: usize, results: usize, blocks: usize) -> usize {
+    const PARTIAL_RESULTS: usize = 32 << 10;
+    1 << (work / (PARALLEL_WORK / 2)).min(PARTIAL_RESULTS / results).min(blocks).clamp(1, 16).ilog2()
+}
+
+/// Adds `slices` consecutive arrays of `length` elements into the first.
+///
+/// # Safety
+/// They are initialised, and nothing else refers to them.
+pub(crate) unsafe fn add_slices<T: Float>(partials: *mut T, slices: usize, length: usize) {
+    // SAFETY: the contract is the caller's.
+    let (total, rest) = unsafe { std::slice::from_raw_parts_mut(partials, slices * length) }.split_at_mut(length);
+    for slice in rest.chunks_exact(length) {
+        total.iter_mut().zip(slice).for_each(|(total, &x)| *total = *total + x);
+    }
+}
+
+/// The size of the blocks when `size` is cut evenly into as few blocks of at most `limit` as possible.
+#[inline]
+pub(crate) fn even_block(size: usize, limit: usize) -> usize {
+    if size <= limit { size } else { size.div_ceil(size.div_ceil(limit)) }
+}

@@ -1,0 +1,363 @@
+//! Batches of matrix products: the choice of a method, the split into tasks, and the loops around the kernels.
+
+use hlolift_math::simd::Float;
+
+use crate::kernels::{Dots, Kernels, Rectangle, Strided, Tiles, cover};
+use crate::machine::{self, Machine, Outcome, PARALLEL_WORK, even_block};
+use crate::space::{self, Span};
+
+/// A batch of strided matrices. Strides count elements, and may be 0 or negative in an operand.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+#[expect(missing_docs, reason = "the names say it all")]
+pub struct Matrix<T> {
+    pub data: *mut T,
+    pub batch_stride: isize,
+    pub row_stride: isize,
+    pub column_stride: isize,
+}
+
+/// `out[b] = lhs[b] * rhs[b]`, of `[rows, depth]` and `[depth, columns]`. The column stride of `out` is 1.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+#[expect(missing_docs, reason = "the fields are named after the mathematics")]
+pub struct Product<T> {
+    pub batch: usize,
+    pub rows: usize,
+    pub columns: usize,
+    pub depth: usize,
+    pub out: Matrix<T>,
+    pub lhs: Matrix<T>,
+    pub rhs: Matrix<T>,
+}
+
+// SAFETY: this only describes memory; whoever runs a part of it vouches for that part.
+unsafe impl<T> Sync for Product<T> {}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Method {
+    /// A few rows or columns, from operands that are contiguous along the sum.
+    Dots,
+    /// The right operand is read where it is.
+    InPlace,
+    /// A few rows times a large right operand, which is read once, in the order of its addresses.
+    Streamed,
+    /// Each panel of the right operand is first copied to scratch.
+    Packed,
+}
+
+/// A right operand of this size stays in the first-level cache.
+const CACHED_BYTES: usize = 32 << 10;
+/// The most terms that a tile sums at once. Its panel then fits the second-level cache several times.
+const DEPTH_BLOCK: usize = 512;
+/// How many rows of the right operand are streamed side by side.
+const STREAMS: usize = 16;
+/// The most rows in a task, so that their part of the left operand stays in the cache between panels.
+const ROW_BLOCK: usize = 528;
+/// Every tile's height divides this.
+const ROW_UNIT: usize = 24;
+
+impl<T> Matrix<T> {
+    fn at(self, batch: usize, row: usize, column: usize) -> Self {
+        let offset =
+            batch as isize * self.batch_stride + row as isize * self.row_stride + column as isize * self.column_stride;
+        Self { data: self.data.wrapping_offset(offset), ..self }
+    }
+
+    fn transposed(self) -> Self {
+        Self { row_stride: self.column_stride, column_stride: self.row_stride, ..self }
+    }
+}
+
+impl<T: Float> Product<T> {
+    /// # Safety
+    /// As for [`crate::Element::multiply`], here and in every method below.
+    #[inline]
+    pub(crate) unsafe fn run(&self, kernels: &Kernels<T>, machine: &dyn Machine) -> Outcome {
+        if self.batch == 0 || self.rows == 0 || self.columns == 0 {
+            return Ok(());
+        }
+        let product = self.normalised();
+        let method = product.method(kernels);
+        // SAFETY: both describe the same elements.
+        unsafe {
+            if method != Method::Packed && product.work(method, kernels) < PARALLEL_WORK {
+                product.compute(method, kernels, std::ptr::null_mut());
+                return Ok(());
+            }
+            product.slice(method, kernels, machine)
+        }
+    }
+
+    /// The same product, with longer or contiguous axes where the strides allow.
+    #[inline]
+    fn normalised(mut self) -> Self {
+        let Self { batch, rows, out, lhs, rhs, .. } = self;
+        let continues = |matrix: Matrix<T>| matrix.batch_stride == rows as isize * matrix.row_stride;
+        if batch > 1 && rhs.batch_stride == 0 && continues(lhs) && continues(out) {
+            (self.batch, self.rows) = (1, batch * rows);
+        }
+        if self.columns == 1 {
+            self.rhs.column_stride = 1;
+            if self.rows > 1 && lhs.row_stride == 1 && out.row_stride == 1 {
+                (self.rows, self.columns) = (1, self.rows);
+                (self.lhs, self.rhs, self.out) = (rhs.transposed(), lhs.transposed(), out.transposed());
+            }
+        }
+        self
+    }
+
+    #[inline]
+    fn method(&self, kernels: &Kernels<T>) -> Method {
+        let Self { rows, columns, depth, lhs, rhs, .. } = *self;
+        let thin = columns == 1 || columns * 4 <= kernels.lanes || rows <= 3;
+        if lhs.column_stride == 1 && rhs.row_stride == 1 && thin && depth >= 8 * rows.min(columns) {
+            Method::Dots
+        } else if depth == 0 {
+            Method::InPlace
+        } else if rhs.column_stride != 1 {
+            Method::Packed
+        } else if depth * columns * size_of::<T>() <= CACHED_BYTES || rhs.row_stride.unsigned_abs() <= kernels.panel {
+            Method::InPlace
+        } else if rows <= 12 {
+            Method::Streamed
+        } else {
+            Method::Packed
+        }
+    }
+
+    /// The cost in vector multiply-adds. An operand that is used once or twice costs more to read than to use.
+    #[inline]
+    fn work(&self, method: Method, kernels: &Kernels<T>) -> usize {
+        let Self { batch, rows, columns, depth, .. } = *self;
+        let each = match method {
+            Method::Dots => (rows.max(columns) * (rows.min(columns) + 3)).saturating_mul(kernels.vectors(depth) + 4),
+            _ => ((rows + 4) * kernels.vectors(columns)).saturating_mul(depth + 4),
+        };
+        each.saturating_mul(batch)
+    }
+
+    /// Cuts a long sum with few results into slices, which become a batch of products that are added up.
+    #[inline(never)]
+    unsafe fn slice(&self, method: Method, kernels: &Kernels<T>, machine: &dyn Machine) -> Outcome {
+        let Self { batch, rows, columns, depth, out, .. } = *self;
+        let (work, results) = (self.work(method, kernels), rows * columns);
+        let blocks = match method {
+            _ if batch > 1 || work < PARALLEL_WORK => 1,
+            Method::Streamed => depth / (4 * STREAMS),
+            Method::Dots if rows.max(columns) >= 64 => 1,
+            _ => depth / DEPTH_BLOCK,
+        };
+        let slices = if blocks > 1 { machine::slices(work, results, blocks) } else { 1 };
+        // SAFETY: the slices divide the depth, and each writes its own part of the loan.
+        unsafe {
+            if slices == 1 {
+                return self.split(1, method, kernels, machine);
+            }
+            machine.lend(slices * results * size_of::<T>(), &mut |partials| {
+                let (data, row_stride) = (partials.cast(), columns as isize);
+                let partial = Matrix { data, batch_stride: results as isize, row_stride, column_stride: 1 };
+                Self { out: partial, ..*self }.split(slices, method, kernels, machine)?;
+                machine::add_slices(data, slices, results);
+                let rows = Span { size: rows, from: row_stride, to: out.row_stride };
+                space::copy(kernels, &mut [rows, Span { size: columns, from: 1, to: 1 }], data, out.data);
+                Ok(())
+            })
+        }
+    }
+
+    /// Runs blocks of the result as tasks. Each slice of the depth writes its own matrix of `out`.
+    unsafe fn split(&self, slices: usize, method: Method, kernels: &Kernels<T>, machine: &dyn Machine) -> Outcome {
+        let Self { batch, rows, columns, depth, out, lhs, rhs } = *self;
+        let work = self.work(method, kernels);
+        let scratch_bytes = if method == Method::Packed { DEPTH_BLOCK * kernels.panel * size_of::<T>() } else { 0 };
+        if work < PARALLEL_WORK {
+            return machine.lend(scratch_bytes, &mut |scratch| {
+                // SAFETY: the scratch holds a panel.
+                unsafe { self.compute(method, kernels, scratch.cast()) };
+                Ok(())
+            });
+        }
+        // The batch divides for free, columns nearly so, and rows at the price of packing again.
+        let threads = machine.threads();
+        let wanted = if threads == 1 { 1 } else { (8 * threads).min(work / (PARALLEL_WORK / 4)) };
+        let batch_block = (batch / wanted.max(work >> 24)).max(1);
+        let outer = slices * batch.div_ceil(batch_block);
+        let line = 256 / size_of::<T>();
+        let column_block = match method {
+            Method::Packed if outer < wanted || work / outer > 1 << 20 => line,
+            Method::Streamed => columns.div_ceil(threads.div_ceil(outer)).min(8192 / rows).next_multiple_of(line),
+            _ => columns.div_ceil(wanted.div_ceil(outer)).next_multiple_of(line),
+        };
+        let column_blocks = columns.div_ceil(column_block);
+        let wanted = if method == Method::Packed { wanted.min(2 * threads) } else { wanted };
+        let row_block = even_block(rows.div_ceil(wanted.div_ceil(outer * column_blocks)), ROW_BLOCK);
+        let row_block = row_block.next_multiple_of(if rows >= 8 * ROW_UNIT { ROW_UNIT } else { 8 });
+        let row_block = if method == Method::Streamed { rows } else { row_block };
+        let row_blocks = rows.div_ceil(row_block);
+        let whole = &Self { batch, rows, columns, depth, out, lhs, rhs };
+        machine.parallel(outer * row_blocks * column_blocks, scratch_bytes, &|task, scratch| {
+            let (rest, column) = (task / column_blocks, task % column_blocks * column_block);
+            let (rest, row) = (rest / row_blocks, rest % row_blocks * row_block);
+            let (first, slice) = (rest / slices * batch_block, rest % slices);
+            let terms = depth * slice / slices..depth * (slice + 1) / slices;
+            let block = Self {
+                batch: batch_block.min(batch - first),
+                rows: row_block.min(rows - row),
+                columns: column_block.min(columns - column),
+                depth: terms.len(),
+                out: whole.out.at(first + slice, row, column),
+                lhs: whole.lhs.at(first, row, terms.start),
+                rhs: whole.rhs.at(first, terms.start, column),
+            };
+            // SAFETY: the blocks are parts of the product that do not overlap, and the scratch holds a panel.
+            unsafe { block.compute(method, kernels, scratch.cast()) }
+        })
+    }
+
+    /// Computes the product on this thread.
+    #[inline]
+    unsafe fn compute(&self, method: Method, kernels: &Kernels<T>, scratch: *mut T) {
+        // SAFETY: the contract is the caller's.
+        unsafe {
+            match method {
+                Method::Dots => self.dots(kernels),
+                Method::Streamed => self.stream(kernels),
+                Method::InPlace if self.batch == 1 && self.columns <= kernels.panel && self.depth <= DEPTH_BLOCK => {
+                    self.down_rows(kernels, false);
+                }
+                _ if self.batch > 1 && self.rows <= 16 && self.columns <= kernels.panel && self.depth <= 32 => {
+                    self.through_batch(method, kernels, scratch);
+                }
+                _ => self.by_panels(method, kernels, scratch),
+            }
+        }
+    }
+
+    unsafe fn dots(&self, kernels: &Kernels<T>) {
+        for index in 0..self.batch {
+            let [out, lhs, rhs] = [self.out, self.lhs, self.rhs].map(|matrix| matrix.at(index, 0, 0));
+            let left = (lhs.data, Span { size: self.rows, from: lhs.row_stride, to: out.row_stride });
+            let right = (rhs.data, Span { size: self.columns, from: rhs.column_stride, to: 1 });
+            let ((matrix, many), (vectors, few)) =
+                if self.rows >= self.columns { (left, right) } else { (right, left) };
+            // SAFETY: these are the product's own elements.
+            unsafe { (kernels.dots)(&Dots { matrix, vectors, out: out.data, depth: self.depth, many, few }) }
+        }
+    }
+
+    unsafe fn by_panels(&self, method: Method, kernels: &Kernels<T>, scratch: *mut T) {
+        let depth_block = even_block(self.depth, DEPTH_BLOCK).max(1);
+        for index in 0..self.batch {
+            for term in starts(self.depth.max(1), depth_block) {
+                for column in starts(self.columns, kernels.panel) {
+                    let mut panel = self.part(index, (term, depth_block), (column, kernels.panel));
+                    // SAFETY: the panel is part of the product, and fits the scratch.
+                    unsafe {
+                        if method == Method::Packed {
+                            panel.pack(kernels, scratch);
+                        }
+                        panel.down_rows(kernels, term > 0);
+                    }
+                }
+            }
+        }
+    }
+
+    unsafe fn stream(&self, kernels: &Kernels<T>) {
+        let whole = self.columns / kernels.panel;
+        for index in 0..self.batch {
+            for term in starts(self.depth, STREAMS) {
+                let (panel, step) = (self.part(index, (term, STREAMS), (0, kernels.panel)), kernels.panel as isize);
+                // SAFETY: the whole panels and the rest make up these rows of the right operand.
+                unsafe {
+                    panel.repeat(kernels, whole, [0, step, step], term > 0);
+                    if whole * kernels.panel < self.columns {
+                        let rest = self.part(index, (term, STREAMS), (whole * kernels.panel, kernels.panel));
+                        rest.down_rows(kernels, term > 0);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Tiny matrices, for which a call of the kernel for each would cost as much as its work.
+    unsafe fn through_batch(&self, method: Method, kernels: &Kernels<T>, scratch: *mut T) {
+        const GROUP: usize = DEPTH_BLOCK / 32;
+        for first in starts(self.batch, GROUP) {
+            let mut group = self.part(first, (0, self.depth), (0, self.columns));
+            group.batch = GROUP.min(self.batch - first);
+            // SAFETY: the group is part of the product, and its right operands fit the scratch.
+            unsafe {
+                if method == Method::Packed {
+                    group.pack(kernels, scratch);
+                }
+                let steps = [group.lhs, group.rhs, group.out].map(|matrix| matrix.batch_stride);
+                group.repeat(kernels, group.batch, steps, false);
+            }
+        }
+    }
+
+    /// One matrix of the batch, with at most so many terms and columns from the given first ones.
+    #[inline]
+    fn part(&self, index: usize, (term, depth): (usize, usize), (column, columns): (usize, usize)) -> Self {
+        Self {
+            batch: 1,
+            rows: self.rows,
+            columns: columns.min(self.columns - column),
+            depth: depth.min(self.depth - term),
+            out: self.out.at(index, 0, column),
+            lhs: self.lhs.at(index, 0, term),
+            rhs: self.rhs.at(index, term, column),
+        }
+    }
+
+    /// Moves the right operand, which is at most a panel wide, to aligned rows of the scratch.
+    #[inline]
+    unsafe fn pack(&mut self, kernels: &Kernels<T>, scratch: *mut T) {
+        let row_stride = (kernels.vectors(self.columns) * kernels.lanes) as isize;
+        let packed =
+            Matrix { data: scratch, batch_stride: self.depth as isize * row_stride, row_stride, column_stride: 1 };
+        let rows = Span { size: self.depth, from: self.rhs.row_stride, to: row_stride };
+        let columns = Span { size: self.columns, from: self.rhs.column_stride, to: 1 };
+        for index in 0..self.batch {
+            let (from, to) = (self.rhs.at(index, 0, 0).data, packed.at(index, 0, 0).data);
+            // SAFETY: the caller vouches for the size of the scratch.
+            unsafe { (kernels.copy)(&Rectangle { from, to, rows, columns }) }
+        }
+        self.rhs = packed;
+    }
+
+    /// Computes a product that is at most a panel wide.
+    #[inline]
+    unsafe fn down_rows(&self, kernels: &Kernels<T>, accumulate: bool) {
+        cover(kernels.strided[kernels.vectors(self.columns) - 1], self.rows, |(height, kernel), first, count| {
+            let steps = [self.lhs.row_stride, 0, self.out.row_stride].map(|stride| stride * height as isize);
+            // SAFETY: the tiles cover the rows exactly.
+            unsafe { kernel(&self.tiles(first, count, steps, accumulate)) }
+        });
+    }
+
+    /// Computes `count` products like this one, which is at most a panel wide, `steps` apart.
+    #[inline]
+    unsafe fn repeat(&self, kernels: &Kernels<T>, count: usize, steps: [isize; 3], accumulate: bool) {
+        cover(kernels.strided[kernels.vectors(self.columns) - 1], self.rows, |(height, kernel), first, tiles| {
+            // SAFETY: the tiles cover the rows exactly, and the caller vouches for the steps.
+            (0..tiles).for_each(|tile| unsafe { kernel(&self.tiles(first + tile * height, count, steps, accumulate)) });
+        });
+    }
+
+    #[inline]
+    fn tiles(&self, row: usize, count: usize, steps: [isize; 3], accumulate: bool) -> Tiles<T, Strided> {
+        let Self { columns, depth, out, lhs, rhs, .. } = *self;
+        let walk = Strided { lhs_row: lhs.row_stride, lhs_term: lhs.column_stride, out_row: out.row_stride, steps };
+        let (lhs, out) = (lhs.at(0, row, 0).data, out.at(0, row, 0).data);
+        Tiles { lhs, rhs: rhs.data, out, count, depth, columns, rhs_stride: rhs.row_stride, accumulate, walk }
+    }
+}
+
+/// The multiples of `step` below `end`. Unlike `step_by` it does not divide, which small products would feel.
+#[inline]
+fn starts(end: usize, step: usize) -> impl Iterator<Item = usize> {
+    std::iter::successors(Some(0), move |start| Some(start + step)).take_while(move |&start| start < end)
+}

@@ -1,0 +1,46 @@
+//! Batches of dense arrays whose members are worked on one by one.
+
+use std::ops::Range;
+
+use crate::abi::{Status, status};
+use crate::call::Call;
+
+/// About how many arithmetic operations make a task worth another thread's while.
+const TASK_WORK: usize = 50_000;
+
+/// Runs `body` on ranges that cover a batch, each of whose members takes about `work` operations.
+#[inline]
+pub(crate) fn share(call: &Call, batch: usize, work: usize, body: impl Fn(Range<usize>) + Sync) -> Status {
+    if batch == 1 || batch.saturating_mul(work) < 2 * TASK_WORK {
+        body(0..batch);
+        return status::OK;
+    }
+    let each = TASK_WORK.div_ceil(work);
+    call.parallel(batch.div_ceil(each), 0, &|task, _| body(task * each..batch.min((task + 1) * each)))
+}
+
+/// Some members, of `length` elements each, of a batch. An empty batch may have any address.
+///
+/// # Safety
+/// They are readable, and nothing writes them meanwhile.
+#[inline]
+pub(crate) unsafe fn members<'a, T>(data: *const u8, length: usize, range: Range<usize>) -> &'a [T] {
+    match range.len() * length {
+        0 => &[],
+        // SAFETY: the contract is the caller's.
+        count => unsafe { std::slice::from_raw_parts(data.cast::<T>().add(range.start * length), count) },
+    }
+}
+
+/// Like [`members`], for a result.
+///
+/// # Safety
+/// They are writable, and nothing else refers to them meanwhile.
+#[inline]
+pub(crate) unsafe fn members_mut<'a, T>(data: *mut u8, length: usize, range: Range<usize>) -> &'a mut [T] {
+    match range.len() * length {
+        0 => &mut [],
+        // SAFETY: the contract is the caller's.
+        count => unsafe { std::slice::from_raw_parts_mut(data.cast::<T>().add(range.start * length), count) },
+    }
+}

@@ -1,0 +1,61 @@
+//! The routines for matrix products and convolutions.
+
+use std::num::NonZeroU32;
+
+use hlolift_products::{Element, Machine, Outcome};
+
+use crate::abi::{self, Context, Number, Status, status};
+use crate::call::Call;
+use crate::memory::with_scratch;
+
+fn outcome(status: Status) -> Outcome {
+    NonZeroU32::new(status).map_or(Ok(()), Err)
+}
+
+impl Machine for Call<'_> {
+    fn threads(&self) -> usize {
+        Call::threads(self)
+    }
+
+    fn parallel(&self, tasks: usize, scratch_bytes: usize, body: &(dyn Fn(usize, *mut u8) + Sync)) -> Outcome {
+        outcome(Call::parallel(self, tasks, scratch_bytes, body))
+    }
+
+    fn lend(&self, bytes: usize, borrower: &mut dyn FnMut(*mut u8) -> Outcome) -> Outcome {
+        with_scratch(bytes, borrower).unwrap_or(outcome(status::OUT_OF_MEMORY))
+    }
+}
+
+/// Exports a routine, and gives its address. The products crate declares the struct again, with typed
+/// pointers and sizes but the same words, so nothing is copied.
+macro_rules! export {
+    ($symbol:literal, $arguments:ident, $type:ty, $method:ident) => {{
+        #[unsafe(export_name = $symbol)]
+        unsafe extern "C" fn routine(context: *const Context, arguments: *const abi::$arguments) -> Status {
+            const { assert!(size_of::<abi::$arguments>() == size_of::<hlolift_products::$arguments<$type>>()) };
+            // SAFETY: generated code passes its context and a filled struct that describes its own buffers.
+            let outcome = unsafe {
+                let call = Call::of(context);
+                <$type>::$method(&*arguments.cast(), call.cpu, call)
+            };
+            outcome.map_or_else(NonZeroU32::get, |()| status::OK)
+        }
+        routine as *const u8
+    }};
+}
+
+pub(crate) fn product(number: Number) -> *const u8 {
+    match number {
+        Number::F32 => export!("hlolift_product_f32", Product, f32, multiply),
+        Number::F64 => export!("hlolift_product_f64", Product, f64, multiply),
+        Number::C64 | Number::C128 => std::ptr::null(),
+    }
+}
+
+pub(crate) fn convolution(number: Number) -> *const u8 {
+    match number {
+        Number::F32 => export!("hlolift_convolution_f32", Convolution, f32, convolve),
+        Number::F64 => export!("hlolift_convolution_f64", Convolution, f64, convolve),
+        Number::C64 | Number::C128 => std::ptr::null(),
+    }
+}
