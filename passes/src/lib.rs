@@ -8,6 +8,7 @@ mod cse;
 mod dce;
 mod fold;
 mod inline;
+mod lower;
 mod pipeline;
 mod rewrite;
 mod simplifier;
@@ -23,6 +24,10 @@ pub use cse::Cse;
 pub use dce::Dce;
 pub use fold::FoldConstants;
 pub use inline::Inline;
+pub use lower::{
+    DynamicWindows, ExpandBatchNorm, ExpandBitcast, ExpandMap, ExpandRng, ExpandScan, FixSizes, FoldSizes,
+    InferBroadcast, LowerMeshgrid, LowerTile, RemoveIdentities,
+};
 pub use pipeline::{Pass, Pipeline};
 pub use rewrite::rewrite;
 pub use simplify::Simplify;

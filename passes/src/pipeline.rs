@@ -44,7 +44,7 @@ impl Pipeline {
 
     /// The passes that every compilation runs. They leave only core ops, and no calls.
     pub fn standard() -> Self {
-        Self::new().then(Simplify).chain(Self::after_lowering())
+        crate::lower::lowerings().then(Simplify).chain(Self::after_lowering())
     }
 
     /// What follows the last `simplify`.
@@ -56,6 +56,9 @@ impl Pipeline {
             // Unrolling an inner loop shows what in it does not depend on the outer one.
             .then_if_changed(HoistInvariants)
             .then_if_changed(SimplifyControl::All)
+            // By now, more size operands may be constants.
+            .then(crate::FoldSizes)
+            .then_if_changed(Simplify)
             .then(FoldTransposes)
             .then(Dce)
     }
@@ -64,6 +67,7 @@ impl Pipeline {
     pub fn available() -> Vec<Box<dyn Pass>> {
         let parts = Self::new().then(Inline).then(SimplifyTuples).then(FoldConstants).then(Algebraic).then(Cse);
         let parts = parts.then(SimplifyControl::Unroll).then(SimplifyControl::State).then(SimplifyControl::Branches);
+        let parts = parts.then(crate::FixSizes::default());
         let passes = Self::standard().steps.into_iter().chain(parts.steps).map(|step| step.pass);
         passes.unique_by(|pass| pass.name().to_owned()).collect()
     }
