@@ -1,13 +1,20 @@
-"""Derives src/coefficients.rs. It needs mpmath: python coefficients.py > src/coefficients.rs && cargo fmt"""
+"""Derives src/coefficients.rs. It needs mpmath: python coefficients.py > src/coefficients.rs"""
 
 import sys
+import textwrap
+from collections.abc import Callable
+from typing import Any
 
-from mpmath import mp, mpf
+from mpmath import mp, mpf  # type: ignore
 
 mp.prec = 200
 
+Real = Any  # mpmath has no type annotations.
+Function = Callable[[Real], Real]
+WIDTH = 120
 
-def minimax(function, weight, low, high, terms):
+
+def minimax(function: Function, weight: Function, low: Real, high: Real, terms: int) -> tuple[list[Real], Real]:
     """The polynomial with the least weighted error, by Remez exchange on a grid, and that error."""
     size = 24 * terms
     grid = [low + (high - low) * (1 - mp.cospi((i + mpf(0.3)) / size)) / 2 for i in range(size)]
@@ -31,7 +38,7 @@ def minimax(function, weight, low, high, terms):
     return polynomial, max(map(abs, errors))
 
 
-def tail(function, head, power, low, high, terms):
+def tail(function: Function, head: Function, power: int, low: Real, high: Real, terms: int) -> list[Real]:
     """Fits P in function(x) = head(x) + x^power P(x), for relative error."""
     polynomial, error = minimax(
         lambda x: (function(x) - head(x)) / x**power, lambda x: x**power / function(x), mpf(low), mpf(high), terms
@@ -40,17 +47,17 @@ def tail(function, head, power, low, high, terms):
     return polynomial
 
 
-def odd(function, high, terms):
+def odd(function: Function, high: Real, terms: int) -> list[Real]:
     """Fits P in function(x) = x + x^3 P(x^2)."""
     return tail(lambda z: function(mp.sqrt(z)) / mp.sqrt(z), lambda z: 1, 1, 0, mpf(high) ** 2, terms)
 
 
-def rounded(value, bits):
+def rounded(value: Real, bits: int) -> Real:
     with mp.workprec(bits):
         return +value
 
 
-def pieces(value, *widths):
+def pieces(value: Real, *widths: int) -> list[Real]:
     """Splits a positive value into positive pieces of so many bits. All but the last are rounded down."""
     if len(widths) == 1:
         return [rounded(value, widths[0])]
@@ -59,20 +66,24 @@ def pieces(value, *widths):
     return [head, *pieces(value - head, *widths[1:])]
 
 
-def on_grid(value, bits):
+def on_grid(value: Real, bits: int) -> Real:
     return mp.nint(value * 2**bits) / 2**bits
 
 
-def erf_table(step, terms):
+def erf_table(step: Real, terms: int) -> list[list[Real]]:
     """Row k holds the coefficient of d^k in erf(i step + d), for 16 values of i."""
-    columns = [[0, *tail(mp.erf, lambda d: 0, 1, 0, step / 2, terms - 1)]]
-    for i in range(1, 16):
-        columns.append(minimax(lambda d: mp.erf(i * step + d), lambda d: 1, -step / 2, step / 2, terms)[0])
+
+    def column(centre: Real) -> list[Real]:
+        return minimax(lambda d: mp.erf(centre + d), lambda d: 1, -step / 2, step / 2, terms)[0]
+
+    columns = [[0, *tail(mp.erf, lambda d: 0, 1, 0, step / 2, terms - 1)], *(column(i * step) for i in range(1, 16))]
     return [list(row) for row in zip(*columns)]
 
 
-def constants(bits):
-    def pick(single, double):
+def constants(bits: int) -> list[tuple[str, str, Any]]:
+    """The declaration, the comment and the value of each constant."""
+
+    def pick(single: Real, double: Real) -> Real:
         return single if bits == 24 else double
 
     half, quarter = mp.ln2 / 2 * 1.001, mp.pi / 4 * pick(1.03, 1.001)
@@ -113,7 +124,7 @@ def constants(bits):
     ]  # fmt: skip
 
 
-def literal(value, kind, bits):
+def literal(value: Any, kind: str, bits: int) -> str:
     if isinstance(value, list):
         items = ", ".join(literal(item, kind.lstrip("&")[1:], bits) for item in value)
         return f"{'&' * kind.startswith('&')}[{items}]"
@@ -122,23 +133,38 @@ def literal(value, kind, bits):
     return repr(float(f"{float(value):.{digits}e}"))
 
 
-def main():
+def define(item: str, value: Any, bits: int, indent: str) -> None:
+    """Prints a constant. A long one fills its lines, and each row of a table starts a new one."""
+    kind = item.split(": ")[1]
+    line = f"{indent}{item} = {literal(value, kind, bits)};"
+    if len(line) <= WIDTH:
+        print(line)
+        return
+    print(f"{indent}{item} = {'&' * kind.startswith('&')}[")
+    items = [literal(entry, kind.lstrip("&")[1:], bits) + "," for entry in value]
+    for row in items if isinstance(value[0], list) else [" ".join(items)]:
+        print(textwrap.fill(row, WIDTH, initial_indent=indent + "    ", subsequent_indent=indent + "    "))
+    print(f"{indent}];")
+
+
+def main() -> None:
     tables = {"f32": (24, constants(24)), "f64": (53, constants(53))}
     print("//! Polynomials, from the constant term up, and tables. `coefficients.py` writes this file.")
     print('#![expect(clippy::approx_constant, reason = "the numbers are generated")]\n\nuse crate::simd::Float;\n')
     print("/// The constants of one precision.\npub trait Precision: Float {")
     for declaration, comment, _ in tables["f32"][1]:
-        print(f"/// {comment}\nconst {declaration.replace('&', '&' + chr(39) + 'static ')};")
+        print(f"    /// {comment}\n    const {declaration.replace('&', '&' + chr(39) + 'static ')};")
     print("}")
     for name, (bits, entries) in tables.items():
-        print(f"\nimpl Precision for {name} {{")
+        print(f"\n#[rustfmt::skip]\nimpl Precision for {name} {{")
         for declaration, _, value in entries:
-            print(f"const {declaration} = {literal(value, declaration.split(': ')[1], bits)};")
+            define(f"const {declaration}", value, bits, "    ")
         print("}")
     centres = [mpf(96 + i) / 128 if i < 32 else mpf(32 + i) / 64 for i in range(64)]
     rows = [[1 / c, on_grid(mp.log(c), 38), mp.log(c) - on_grid(mp.log(c), 38)] for c in centres]
     print("\n/// For each `c` of seven bits from 3/4 to 3/2: `1 / c`, and `ln c` as a short piece and the rest.")
-    print(f"pub static FINE_LOGARITHMS: [[f64; 3]; 64] = {literal(rows, '[[f64', 53)};")
+    define("pub static FINE_LOGARITHMS: [[f64; 3]; 64]", rows, 53, "")
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use hlolift_math::Cpu;
@@ -21,6 +22,8 @@ pub(crate) struct Call<'a> {
     pub threads: usize,
     /// Whether tasks are running. It changes only while the calling thread is alone.
     pub in_task: Cell<bool>,
+    /// Whether a routine found no memory. A task has no status by which to say so.
+    pub starved: AtomicBool,
     pub exclusive: RefCell<Exclusive<'a>>,
 }
 
@@ -60,9 +63,7 @@ impl Call<'_> {
             }
         };
         if self.in_task.get() {
-            if with_scratch(scratch_bytes, |scratch| (0..tasks).for_each(|task| step(task, scratch))).is_none() {
-                return status::OUT_OF_MEMORY;
-            }
+            self.lend(scratch_bytes, |scratch| (0..tasks).for_each(|task| step(task, scratch)));
         } else {
             let workspace = &mut *self.exclusive.borrow_mut().workspace;
             let threads = match workspace.reserve_scratch(self.threads.min(tasks), scratch_bytes) {
@@ -74,7 +75,20 @@ impl Call<'_> {
             pool::run(threads, tasks, &|task, thread| step(task, scratch[thread].data()));
             self.in_task.set(false);
         }
-        if self.is_cancelled() { status::CANCELLED } else { status::OK }
+        match (self.starved.load(Relaxed), self.is_cancelled()) {
+            (true, _) => status::OUT_OF_MEMORY,
+            (_, true) => status::CANCELLED,
+            _ => status::OK,
+        }
+    }
+
+    /// Lends the running thread's own memory, as [`with_scratch`] does. A failure inside a task fails its loop.
+    pub fn lend<R>(&self, bytes: usize, borrower: impl FnOnce(*mut u8) -> R) -> Option<R> {
+        let result = with_scratch(bytes, borrower);
+        if result.is_none() {
+            self.starved.store(true, Relaxed);
+        }
+        result
     }
 
     fn is_cancelled(&self) -> bool {

@@ -10,6 +10,7 @@ mod fft;
 mod lapack;
 mod math;
 mod memory;
+mod order;
 mod pool;
 mod products;
 mod routine;

@@ -6,7 +6,6 @@ use hlolift_products::{Element, Machine, Outcome};
 
 use crate::abi::{self, Context, Number, Status, status};
 use crate::call::Call;
-use crate::memory::with_scratch;
 
 fn outcome(status: Status) -> Outcome {
     NonZeroU32::new(status).map_or(Ok(()), Err)
@@ -22,7 +21,7 @@ impl Machine for Call<'_> {
     }
 
     fn lend(&self, bytes: usize, borrower: &mut dyn FnMut(*mut u8) -> Outcome) -> Outcome {
-        with_scratch(bytes, borrower).unwrap_or(outcome(status::OUT_OF_MEMORY))
+        Call::lend(self, bytes, borrower).unwrap_or(outcome(status::OUT_OF_MEMORY))
     }
 }
 

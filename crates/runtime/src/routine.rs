@@ -3,8 +3,8 @@
 //! An ahead-of-time object names only the symbols that it calls, so the linker drops the other routines.
 
 use crate::abi::Routine;
-use crate::call;
 use crate::math::{self, Form};
+use crate::{call, order};
 
 impl Routine {
     /// The unmangled name under which this crate exports the routine.
@@ -40,8 +40,8 @@ impl Routine {
             Self::Scalar { function, number, fma } => math::real_address(function, number, Form::Scalar { fma }),
             Self::Wide(function, number) => math::real_address(function, number, Form::Wide),
             Self::Complex(function) => math::complex_address(function),
-            Self::Order32 | Self::Order64 => std::ptr::null(),
-
+            Self::Order32 => order::hlolift_order32 as _,
+            Self::Order64 => order::hlolift_order64 as _,
             Self::Product(number) => crate::products::product(number),
             Self::Convolution(number) => crate::products::convolution(number),
             Self::Fft(number) => crate::fft::address(number),

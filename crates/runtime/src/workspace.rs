@@ -166,6 +166,7 @@ impl Workspace {
             cpu: self.settings.cpu,
             threads: self.settings.threads,
             in_task: Cell::new(false),
+            starved: AtomicBool::new(false),
             exclusive: RefCell::new(Exclusive { workspace: self, host, result_bytes: 0 }),
         };
         // SAFETY: the caller vouches for the entry, and a `Call` starts with its context.

@@ -39,12 +39,12 @@ macro_rules! element {
         impl Element for $type {
             unsafe fn multiply(product: &Product<Self>, cpu: Cpu, machine: &dyn Machine) -> Outcome {
                 // SAFETY: the contract is the caller's.
-                unsafe { product.run($kernels(cpu), machine) }
+                unsafe { product.run($kernels(cpu, product.width()), machine) }
             }
 
             unsafe fn convolve(convolution: &Convolution<Self>, cpu: Cpu, machine: &dyn Machine) -> Outcome {
                 // SAFETY: the contract is the caller's.
-                unsafe { convolution.run($kernels(cpu), machine) }
+                unsafe { convolution.run($kernels(cpu, convolution.width()), machine) }
             }
         }
     };

@@ -2,7 +2,7 @@
 
 use hlolift_math::simd::Float;
 
-use crate::kernels::{Dots, Kernels, Rectangle, Strided, Tiles, cover};
+use crate::kernels::{Ahead, Dots, Kernels, Rectangle, Strided, Tiles, cover};
 use crate::machine::{self, Machine, Outcome, PARALLEL_WORK, even_block};
 use crate::space::{self, Span};
 
@@ -52,6 +52,8 @@ const CACHED_BYTES: usize = 32 << 10;
 const DEPTH_BLOCK: usize = 512;
 /// How many rows of the right operand are streamed side by side.
 const STREAMS: usize = 16;
+/// The most rows for which streaming beats packing.
+const STREAMED_ROWS: usize = 12;
 /// The most rows in a task, so that their part of the left operand stays in the cache between panels.
 const ROW_BLOCK: usize = 528;
 /// Every tile's height divides this.
@@ -70,6 +72,16 @@ impl<T> Matrix<T> {
 }
 
 impl<T: Float> Product<T> {
+    /// The longest axis that vectors may lie along.
+    #[inline]
+    pub(crate) fn width(&self) -> usize {
+        match self.columns {
+            1 if self.lhs.row_stride == 1 => self.rows.max(self.depth / 4),
+            columns if self.rhs.row_stride == 1 => columns.max(self.depth / 4),
+            columns => columns,
+        }
+    }
+
     /// # Safety
     /// As for [`crate::Element::multiply`], here and in every method below.
     #[inline]
@@ -77,6 +89,18 @@ impl<T: Float> Product<T> {
         if self.batch == 0 || self.rows == 0 || self.columns == 0 {
             return Ok(());
         }
+        let small = self.rows <= 64 && self.depth <= 64 && self.columns <= kernels.panel;
+        if small && self.batch == 1 && self.columns > 1 && self.rhs.column_stride == 1 {
+            // SAFETY: the contract is the caller's.
+            unsafe { self.down_rows(kernels, false, Ahead::NOTHING) };
+            return Ok(());
+        }
+        // SAFETY: the contract is the caller's.
+        unsafe { self.choose(kernels, machine) }
+    }
+
+    #[inline(never)]
+    unsafe fn choose(&self, kernels: &Kernels<T>, machine: &dyn Machine) -> Outcome {
         let product = self.normalised();
         let method = product.method(kernels);
         // SAFETY: both describe the same elements.
@@ -119,7 +143,7 @@ impl<T: Float> Product<T> {
             Method::Packed
         } else if depth * columns * size_of::<T>() <= CACHED_BYTES || rhs.row_stride.unsigned_abs() <= kernels.panel {
             Method::InPlace
-        } else if rows <= 12 {
+        } else if rows <= STREAMED_ROWS {
             Method::Streamed
         } else {
             Method::Packed
@@ -223,9 +247,7 @@ impl<T: Float> Product<T> {
             match method {
                 Method::Dots => self.dots(kernels),
                 Method::Streamed => self.stream(kernels),
-                Method::InPlace if self.batch == 1 && self.columns <= kernels.panel && self.depth <= DEPTH_BLOCK => {
-                    self.down_rows(kernels, false);
-                }
+
                 _ if self.batch > 1 && self.rows <= 16 && self.columns <= kernels.panel && self.depth <= 32 => {
                     self.through_batch(method, kernels, scratch);
                 }
@@ -252,16 +274,36 @@ impl<T: Float> Product<T> {
             for term in starts(self.depth.max(1), depth_block) {
                 for column in starts(self.columns, kernels.panel) {
                     let mut panel = self.part(index, (term, depth_block), (column, kernels.panel));
+                    let ahead = if method == Method::Packed {
+                        self.ahead(index, term, depth_block, column, kernels.panel)
+                    } else {
+                        Ahead::NOTHING
+                    };
                     // SAFETY: the panel is part of the product, and fits the scratch.
                     unsafe {
                         if method == Method::Packed {
                             panel.pack(kernels, scratch);
                         }
-                        panel.down_rows(kernels, term > 0);
+                        panel.down_rows(kernels, term > 0, ahead);
                     }
                 }
             }
         }
+    }
+
+    /// The panel after the given one. After the last comes the first of the task that usually follows.
+    fn ahead(&self, index: usize, term: usize, depth: usize, column: usize, panel: usize) -> Ahead {
+        if self.rhs.column_stride != 1 {
+            return Ahead::NOTHING;
+        }
+        let (term, column) = match (term + depth, column + panel) {
+            (_, next) if next < self.columns => (term, next),
+            (next, _) if next < self.depth => (next, 0),
+            _ => (0, self.columns),
+        };
+        let start = self.rhs.at(index, term, column).data.cast_const().cast::<u8>();
+        let lines = (start.addr() % 64 + panel * size_of::<T>()).div_ceil(64);
+        Ahead { start, stride: self.rhs.row_stride * size_of::<T>() as isize, lines }
     }
 
     unsafe fn stream(&self, kernels: &Kernels<T>) {
@@ -274,7 +316,7 @@ impl<T: Float> Product<T> {
                     panel.repeat(kernels, whole, [0, step, step], term > 0);
                     if whole * kernels.panel < self.columns {
                         let rest = self.part(index, (term, STREAMS), (whole * kernels.panel, kernels.panel));
-                        rest.down_rows(kernels, term > 0);
+                        rest.down_rows(kernels, term > 0, Ahead::NOTHING);
                     }
                 }
             }
@@ -330,11 +372,12 @@ impl<T: Float> Product<T> {
 
     /// Computes a product that is at most a panel wide.
     #[inline]
-    unsafe fn down_rows(&self, kernels: &Kernels<T>, accumulate: bool) {
+    unsafe fn down_rows(&self, kernels: &Kernels<T>, accumulate: bool, mut ahead: Ahead) {
         cover(kernels.strided[kernels.vectors(self.columns) - 1], self.rows, |(height, kernel), first, count| {
             let steps = [self.lhs.row_stride, 0, self.out.row_stride].map(|stride| stride * height as isize);
             // SAFETY: the tiles cover the rows exactly.
-            unsafe { kernel(&self.tiles(first, count, steps, accumulate)) }
+            unsafe { kernel(&self.tiles(first, count, steps, accumulate, ahead)) };
+            ahead = ahead.after(count);
         });
     }
 
@@ -342,15 +385,18 @@ impl<T: Float> Product<T> {
     #[inline]
     unsafe fn repeat(&self, kernels: &Kernels<T>, count: usize, steps: [isize; 3], accumulate: bool) {
         cover(kernels.strided[kernels.vectors(self.columns) - 1], self.rows, |(height, kernel), first, tiles| {
-            // SAFETY: the tiles cover the rows exactly, and the caller vouches for the steps.
-            (0..tiles).for_each(|tile| unsafe { kernel(&self.tiles(first + tile * height, count, steps, accumulate)) });
+            for row in (0..tiles).map(|tile| first + tile * height) {
+                // SAFETY: the tiles cover the rows exactly, and the caller vouches for the steps.
+                unsafe { kernel(&self.tiles(row, count, steps, accumulate, Ahead::NOTHING)) }
+            }
         });
     }
 
     #[inline]
-    fn tiles(&self, row: usize, count: usize, steps: [isize; 3], accumulate: bool) -> Tiles<T, Strided> {
+    fn tiles(&self, row: usize, count: usize, steps: [isize; 3], accumulate: bool, ahead: Ahead) -> Tiles<T, Strided> {
         let Self { columns, depth, out, lhs, rhs, .. } = *self;
-        let walk = Strided { lhs_row: lhs.row_stride, lhs_term: lhs.column_stride, out_row: out.row_stride, steps };
+        let walk =
+            Strided { lhs_row: lhs.row_stride, lhs_term: lhs.column_stride, out_row: out.row_stride, steps, ahead };
         let (lhs, out) = (lhs.at(0, row, 0).data, out.at(0, row, 0).data);
         Tiles { lhs, rhs: rhs.data, out, count, depth, columns, rhs_stride: rhs.row_stride, accumulate, walk }
     }

@@ -106,6 +106,12 @@ fn greatest_common_divisor(a: usize, b: usize) -> usize {
 }
 
 impl<T: Float> Convolution<T> {
+    /// The longest axis that vectors are likely to lie along.
+    pub(crate) fn width(&self) -> usize {
+        let by_features = self.output_feature_stride == 1 && self.output_features > 4;
+        if by_features { self.output_features } else { usize::from(u16::MAX) }
+    }
+
     /// # Safety
     /// As for [`crate::Element::convolve`].
     pub(crate) unsafe fn run(&self, kernels: &Kernels<T>, machine: &dyn Machine) -> Outcome {

@@ -10,7 +10,7 @@ pub(crate) use copy::Rectangle;
 pub(crate) use dots::Dots;
 use hlolift_math::Cpu;
 use hlolift_math::simd;
-pub(crate) use tile::{Indexed, Strided, Tiles};
+pub(crate) use tile::{Ahead, Indexed, Strided, Tiles};
 
 /// A tile kernel, and the number of rows in its tile.
 pub(crate) type Tile<T, W> = (usize, unsafe fn(&Tiles<T, W>));
@@ -138,13 +138,15 @@ level!(
 
 macro_rules! select {
     ($name:ident, $type:ty, $table:ident) => {
+        /// The kernels for rows of `width` elements. A half-empty vector would only split more cache lines.
         #[inline]
-        pub(crate) fn $name(cpu: Cpu) -> &'static Kernels<$type> {
+        #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+        pub(crate) fn $name(cpu: Cpu, width: usize) -> &'static Kernels<$type> {
             match cpu {
                 #[cfg(target_arch = "x86_64")]
-                Cpu::Avx512 => &avx512::$table,
+                Cpu::Avx512 if width * size_of::<$type>() > 32 => &avx512::$table,
                 #[cfg(target_arch = "x86_64")]
-                Cpu::Avx2 => &avx2::$table,
+                Cpu::Avx512 | Cpu::Avx2 => &avx2::$table,
                 _ => &portable::$table,
             }
         }

@@ -17,6 +17,36 @@ pub(crate) struct Tiles<T, W> {
     pub walk: W,
 }
 
+/// The next panel of a right operand, which the first tiles of a run fetch while they multiply.
+#[derive(Clone, Copy)]
+pub(crate) struct Ahead {
+    pub start: *const u8,
+    /// The bytes from one term to the next.
+    pub stride: isize,
+    /// How many cache lines each term has. Each tile fetches one of them.
+    pub lines: usize,
+}
+
+impl Ahead {
+    pub const NOTHING: Self = Self { start: std::ptr::null(), stride: 0, lines: 0 };
+
+    /// What is left after so many tiles.
+    #[inline(always)]
+    pub fn after(self, tiles: usize) -> Self {
+        Self { start: self.start.wrapping_add(64 * tiles), lines: self.lines.saturating_sub(tiles), ..self }
+    }
+}
+
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+fn prefetch(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults, and every x86-64 has it.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
+    }
+}
+
 /// Where a run of tiles finds its rows and terms.
 pub(crate) trait Walk: Copy {
     /// The offsets in `lhs` and `out` of a row of a tile.
@@ -25,6 +55,8 @@ pub(crate) trait Walk: Copy {
     unsafe fn term(self, k: usize) -> isize;
     /// The offset of a tile in `rhs`.
     fn panel(self, tile: usize) -> isize;
+    /// What a tile fetches ahead, if anything.
+    fn ahead(self, tile: usize) -> Option<Ahead>;
 }
 
 /// Offsets from strides. A run may go down the rows, along the columns or through a batch.
@@ -35,6 +67,7 @@ pub(crate) struct Strided {
     pub out_row: isize,
     /// From one tile to the next, in `lhs`, `rhs` and `out`.
     pub steps: [isize; 3],
+    pub ahead: Ahead,
 }
 
 impl Walk for Strided {
@@ -52,6 +85,11 @@ impl Walk for Strided {
     #[inline(always)]
     fn panel(self, tile: usize) -> isize {
         tile as isize * self.steps[1]
+    }
+
+    #[inline(always)]
+    fn ahead(self, tile: usize) -> Option<Ahead> {
+        (tile < self.ahead.lines).then(|| self.ahead.after(tile))
     }
 }
 
@@ -79,6 +117,11 @@ impl Walk for Indexed {
     fn panel(self, _: usize) -> isize {
         0
     }
+
+    #[inline(always)]
+    fn ahead(self, _: usize) -> Option<Ahead> {
+        None
+    }
 }
 
 impl<T: Copy + Default, W: Walk> Tiles<T, W> {
@@ -96,11 +139,15 @@ impl<T: Copy + Default, W: Walk> Tiles<T, W> {
         // SAFETY: the contract is the caller's.
         unsafe {
             for tile in 0..count {
-                // Masks cost nothing with vectors of 64 bytes, so those need only one loop.
-                let sums = if size_of::<V>() == 64 || last < V::LANES {
-                    self.sum::<V, ROWS, VECTORS, LANEWISE>(tile, Some(last))
-                } else {
-                    self.sum::<V, ROWS, VECTORS, LANEWISE>(tile, None)
+                // Masks cost nothing with vectors of 64 bytes, and only large tiles have a load to spare.
+                let sums = match walk.ahead(tile) {
+                    ahead @ Some(_) if ROWS * VECTORS >= 12 && last == V::LANES => {
+                        self.sum::<V, ROWS, VECTORS, LANEWISE>(tile, None, ahead)
+                    }
+                    _ if size_of::<V>() == 64 || last < V::LANES => {
+                        self.sum::<V, ROWS, VECTORS, LANEWISE>(tile, Some(last), None)
+                    }
+                    _ => self.sum::<V, ROWS, VECTORS, LANEWISE>(tile, None, None),
                 };
                 macro_rules! write {
                     ($($row:literal)*) => {$(if let Some(&sums) = sums.get($row) {
@@ -118,6 +165,7 @@ impl<T: Copy + Default, W: Walk> Tiles<T, W> {
         &self,
         tile: usize,
         last: Option<usize>,
+        ahead: Option<Ahead>,
     ) -> [[V; VECTORS]; ROWS]
     where
         V: Vector<Element = T>,
@@ -131,6 +179,9 @@ impl<T: Copy + Default, W: Walk> Tiles<T, W> {
             }
             let mut rhs = self.rhs.wrapping_offset(self.walk.panel(tile));
             for k in 0..self.depth {
+                if let Some(ahead) = ahead {
+                    prefetch(ahead.start.wrapping_offset(k as isize * ahead.stride));
+                }
                 let (term, right) = (self.walk.term(k), read::<V, VECTORS>(rhs, last));
                 for row in 0..ROWS {
                     let from = rows[row].wrapping_offset(term);
