@@ -1,1 +1,5 @@
-//! The loop IR of hlolift, and the lowering of graphs to it.
+//! Turns an instruction graph into loops.
+
+mod ir;
+
+pub use ir::*;
