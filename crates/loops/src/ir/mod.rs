@@ -43,6 +43,7 @@ macro_rules! key {
 mod display;
 mod program;
 mod statement;
+mod tables;
 mod value;
 
 pub use program::*;

@@ -1,0 +1,51 @@
+//! The forms of a program that are for people to read.
+
+use cranelift_codegen::Context;
+use cranelift_codegen::ir::Function;
+use hlolift_ir::Result;
+use hlolift_loops::{FunctionId, Program};
+use itertools::Itertools;
+
+use crate::Options;
+use crate::compile::{Symbol, compile_function};
+use crate::target::{Destination, Target};
+use crate::translate::translate;
+
+/// Cranelift's IR for each function.
+pub fn clif(program: &Program, options: &Options) -> Result<String> {
+    let target = Target::new(options, Destination::Object)?;
+    let text = |id| {
+        let mut function = Function::new();
+        let symbols = translate(program, id, &target, &mut function);
+        let legend = symbols.iter().enumerate().map(|(index, &symbol)| format!("; u0:{index} = {}\n", name(symbol)));
+        format!("{}{}{function}", heading(program, id), legend.format(""))
+    };
+    Ok(program.functions().map(text).join("\n"))
+}
+
+/// The machine instructions of each function, as Cranelift prints them.
+pub fn assembly(program: &Program, options: &Options) -> Result<String> {
+    let target = Target::new(options, Destination::Object)?;
+    let mut context = Context::new();
+    context.set_disasm(true);
+    let text = |id| {
+        let compiled = compile_function(program, id, &target, &mut context)?;
+        let uses = compiled.relocations.iter().map(|relocation| relocation.symbol).unique();
+        let uses = uses.map(|symbol| format!("; uses {}\n", name(symbol))).join("");
+        let listing = context.take_compiled_code().and_then(|code| code.vcode).expect("a listing was asked for");
+        Ok(heading(program, id) + &uses + &listing)
+    };
+    program.functions().map(text).process_results(|mut texts| texts.join("\n"))
+}
+
+fn heading(program: &Program, id: FunctionId) -> String {
+    format!("; {id}: {}, {}\n", program[id].name.escape_debug(), if program[id].is_hot { "hot" } else { "cold" })
+}
+
+fn name(symbol: Symbol) -> String {
+    match symbol {
+        Symbol::Function(id) => id.to_string(),
+        Symbol::Routine(routine) => routine.symbol(),
+        Symbol::Constant(position) => format!("constant{position}"),
+    }
+}

@@ -1,0 +1,236 @@
+//! Addresses, loads and stores.
+
+use std::mem::offset_of;
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{self, GlobalValueData, InstBuilder, MemFlagsData, types};
+use hlolift_loops::{Address, Buffer, BufferId, Home, Kind, Storage, Type, Value};
+use hlolift_runtime::abi::{Context, Routine, Slot};
+use smallvec::smallvec;
+
+use super::value::{Invariant, register_count, register_type};
+use super::{Register, Registers, Translator, WORD};
+use crate::compile::Symbol;
+
+/// Every access is within a buffer, and none is known to be aligned.
+pub(super) const ACCESS: MemFlagsData = MemFlagsData::new().with_notrap();
+
+/// A copy of up to this many bytes is made of moves, and not a call.
+const INLINE_COPY_BYTES: i64 = 256;
+
+/// A pointer and a number of bytes after it.
+#[derive(Clone, Copy)]
+pub(super) struct Place(Register, i64);
+
+impl Place {
+    fn after(self, bytes: usize) -> Self {
+        Self(self.0, self.1.wrapping_add(bytes as i64))
+    }
+}
+
+/// The type of vector whose lanes have 2, 4 or 8 bytes, and move straight to and from memory.
+fn part_type(bytes: i64) -> ir::Type {
+    match bytes {
+        2 => types::I16X8,
+        4 => types::F32X4,
+        _ => types::F64X2,
+    }
+}
+
+impl Translator<'_> {
+    pub fn place(&self, pointer: Register, offset: usize) -> Place {
+        Place(pointer, offset as i64)
+    }
+
+    /// The start of the memory that a buffer is in.
+    pub fn base(&mut self, buffer: BufferId) -> Register {
+        let Buffer { bytes, home, offset, .. } = self.program[buffer];
+        let data = |table, position| {
+            move |this: &mut Self| smallvec![this.slot_field(table, position, offset_of!(Slot, data))]
+        };
+        match home {
+            _ if bytes.is_none() => self.read_word(self.arena, offset),
+            Home::Arena => self.arena,
+            Home::Slot(_) => unreachable!("a slot has a dynamic size"),
+            Home::Scratch | Home::DynamicScratch => self.scratch.expect("only a task uses scratch memory"),
+            Home::Argument(it) => self.invariant(Invariant::Argument(it), data(offset_of!(Context, arguments), it))[0],
+            Home::Result(it) => self.invariant(Invariant::Result(it), data(offset_of!(Context, results), it))[0],
+            Home::Constant(it) => self.invariant(Invariant::Constant(it), |this| {
+                let name = this.external_name(Symbol::Constant(it));
+                let symbol = GlobalValueData::Symbol { name, offset: 0.into(), colocated: false, tls: false };
+                let symbol = this.code.func.create_global_value(symbol);
+                smallvec![this.code.ins().symbol_value(WORD, symbol)]
+            })[0],
+        }
+    }
+
+    /// The pointer at an offset of the context.
+    pub fn context_field(&mut self, offset: usize) -> Register {
+        self.invariant(Invariant::Field(offset), |this| smallvec![this.read_word(this.context, offset)])[0]
+    }
+
+    fn slot_field(&mut self, table: usize, position: usize, field: usize) -> Register {
+        let table = self.context_field(table);
+        self.read_word(table, position * size_of::<Slot>() + field)
+    }
+
+    pub fn argument_size(&mut self, argument: usize, axis: usize) -> Register {
+        let sizes = self.slot_field(offset_of!(Context, arguments), argument, offset_of!(Slot, sizes));
+        self.read_word(sizes, 8 * axis)
+    }
+
+    pub fn set_result_size(&mut self, result: usize, axis: usize, size: Value) {
+        let sizes = self.slot_field(offset_of!(Context, results), result, offset_of!(Slot, sizes));
+        let size = self.scalar(size);
+        self.write(self.place(sizes, 8 * axis), &[size]);
+    }
+
+    /// The place of a buffer's first byte, from the start of the memory that it is in.
+    fn within(&self, buffer: BufferId, base: Register) -> Place {
+        let Buffer { bytes, offset, .. } = self.program[buffer];
+        self.place(base, bytes.map_or(0, |_| offset))
+    }
+
+    pub fn locate(&mut self, address: &Address) -> Place {
+        let pointer = self.scalar(address.pointer);
+        self.within(address.buffer, pointer).after(address.displacement as usize)
+    }
+
+    pub fn pointer(&mut self, Place(pointer, offset): Place) -> Register {
+        if offset == 0 { pointer } else { self.code.ins().iadd_imm_s(pointer, offset) }
+    }
+
+    /// A place as an instruction can name it.
+    fn operand(&mut self, place: Place) -> (Register, i32) {
+        i32::try_from(place.1).map_or_else(|_| (self.pointer(place), 0), |offset| (place.0, offset))
+    }
+
+    pub fn read_word(&mut self, pointer: Register, offset: usize) -> Register {
+        self.read(self.place(pointer, offset), WORD, 1)[0]
+    }
+
+    /// Loads consecutive registers.
+    pub fn read(&mut self, place: Place, ty: ir::Type, count: usize) -> Registers {
+        let load = |position| {
+            let (pointer, offset) = self.operand(place.after(position * ty.bytes() as usize));
+            self.code.ins().load(ty, ACCESS, pointer, offset)
+        };
+        (0..count).map(load).collect()
+    }
+
+    /// Loads 2, 4 or 8 bytes into the start of a vector.
+    fn read_part(&mut self, place: Place, bytes: u8, ty: ir::Type) -> Register {
+        let part = part_type(bytes.into());
+        let scalar = self.read(place, part.lane_type(), 1)[0];
+        let vector = self.code.ins().scalar_to_vector(part, scalar);
+        self.reinterpret(vector, ty)
+    }
+
+    /// Stores registers one after another.
+    pub fn write(&mut self, mut place: Place, registers: &[Register]) {
+        for &register in registers {
+            let (pointer, offset) = self.operand(place);
+            self.code.ins().store(ACCESS, register, pointer, offset);
+            place = place.after(self.type_of(register).bytes() as usize);
+        }
+    }
+
+    pub fn load(&mut self, address: &Address, storage: Storage, ty: Type) -> Registers {
+        let place = self.locate(address);
+        match storage {
+            Storage::Plain(Kind::Bool) if ty.lanes > 1 => {
+                let (numbers, zero) = (self.load_narrow(place, 1, false, ty.lanes), self.repeated(types::I32X4, 0));
+                numbers.iter().map(|&number| self.code.ins().icmp(IntCC::SignedGreaterThan, number, zero)).collect()
+            }
+            Storage::Plain(Kind::I32 | Kind::F32) if ty.lanes == 2 => {
+                smallvec![self.read_part(place, 8, register_type(ty))]
+            }
+            Storage::Plain(_) => self.read(place, register_type(ty), register_count(register_type(ty), ty.lanes)),
+            Storage::Narrow { bytes, signed } => self.load_narrow(place, bytes, signed, ty.lanes),
+        }
+    }
+
+    /// Loads lanes of one or two bytes into lanes of 32 bits.
+    fn load_narrow(&mut self, place: Place, bytes: u8, is_signed: bool, lanes: u8) -> Registers {
+        if lanes > 1 && bytes * lanes < 8 {
+            let part = self.read_part(place, bytes * lanes, if bytes == 1 { types::I8X16 } else { types::I16X8 });
+            let shorts = if bytes == 1 { self.widen(part, false, types::I16X8, is_signed) } else { part };
+            return smallvec![self.widen(shorts, false, types::I32X4, is_signed)];
+        }
+        let mut registers = Registers::new();
+        for start in (0..usize::from(bytes * lanes)).step_by(8) {
+            let (pointer, offset) = self.operand(place.after(start));
+            let code = self.code.ins();
+            let loaded = match (lanes, bytes, is_signed) {
+                (1, 1, true) => code.sload8(types::I32, ACCESS, pointer, offset),
+                (1, 1, false) => code.uload8(types::I32, ACCESS, pointer, offset),
+                (1, _, true) => code.sload16(types::I32, ACCESS, pointer, offset),
+                (1, _, false) => code.uload16(types::I32, ACCESS, pointer, offset),
+                (_, 1, true) => code.sload8x8(ACCESS, pointer, offset),
+                (_, 1, false) => code.uload8x8(ACCESS, pointer, offset),
+                (_, _, true) => code.sload16x4(ACCESS, pointer, offset),
+                (_, _, false) => code.uload16x4(ACCESS, pointer, offset),
+            };
+            if self.type_of(loaded) == types::I16X8 {
+                registers.extend([false, true].map(|is_high| self.widen(loaded, is_high, types::I32X4, is_signed)));
+            } else {
+                registers.push(loaded);
+            }
+        }
+        registers
+    }
+
+    pub fn store(&mut self, address: &Address, storage: Storage, value: Value) {
+        let (place, lanes) = (self.locate(address), self.program[value].ty.lanes);
+        let registers = match storage {
+            Storage::Plain(kind) if lanes == 1 || kind != Kind::Bool => self.registers(value),
+            _ if lanes == 1 => {
+                let (scalar, narrow) = (self.scalar(value), if storage.bytes() == 1 { types::I8 } else { types::I16 });
+                smallvec![self.code.ins().ireduce(narrow, scalar)]
+            }
+            _ => self.narrow(value, storage),
+        };
+        match storage.bytes() * i64::from(lanes) {
+            bytes @ ..16 if lanes > 1 => {
+                let vector = self.reinterpret(registers[0], part_type(bytes));
+                let part = self.code.ins().extractlane(vector, 0);
+                self.write(place, &[part]);
+            }
+            _ => self.write(place, &registers),
+        }
+    }
+
+    /// The lanes of a vector as they lie in memory.
+    fn narrow(&mut self, value: Value, storage: Storage) -> Registers {
+        let (bytes, mut registers) = (storage.bytes(), self.registers_as(value, types::I32X4));
+        // The instructions saturate, so the bits that do not fit are cleared first.
+        let kept = self.repeated(types::I32X4, if storage.kind() == Kind::Bool { 1 } else { (1 << (8 * bytes)) - 1 });
+        registers.iter_mut().for_each(|register| *register = self.code.ins().band(*register, kept));
+        while i64::from(self.type_of(registers[0]).lane_type().bytes()) > bytes {
+            registers =
+                registers.chunks(2).map(|pair| self.code.ins().unarrow(pair[0], pair[pair.len() - 1])).collect();
+        }
+        registers
+    }
+
+    pub fn copy(&mut self, to: BufferId, from: BufferId, bytes: Value) {
+        let [to, from] = [to, from].map(|buffer| {
+            let base = self.base(buffer);
+            self.within(buffer, base)
+        });
+        let Some(bytes @ ..=INLINE_COPY_BYTES) = self.bits(bytes) else {
+            let arguments = [self.pointer(to), self.pointer(from), self.scalar(bytes)];
+            self.call(Symbol::Routine(Routine::Copy), &arguments, None);
+            return;
+        };
+        // Moves do not overlap, so that a later load of one element is served by one earlier store.
+        let mut done = 0;
+        for ty in [types::I8X16, types::I64, types::I32, types::I16, types::I8] {
+            while done + ty.bytes() as usize <= bytes as usize {
+                let moved = self.read(from.after(done), ty, 1);
+                self.write(to.after(done), &moved);
+                done += ty.bytes() as usize;
+            }
+        }
+    }
+}

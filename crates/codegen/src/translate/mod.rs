@@ -1,0 +1,221 @@
+//! One function of the loop IR to Cranelift's IR.
+//!
+//! The loop IR is in SSA form already, so each value maps to a few of Cranelift's, which this module
+//! calls registers:
+//!
+//! - A scalar is one register. A `Bool` is an `i8` of 0 or 1.
+//! - A vector is a list of 128-bit registers. Two lanes of 32 bits are the low half of one.
+//! - A vector of `Bool` is a mask, with lanes of 32 or 64 bits: those of the comparison that made it.
+
+mod arithmetic;
+mod call;
+mod cast;
+mod control;
+mod kernel;
+mod memory;
+mod round;
+mod select;
+mod shuffle;
+mod value;
+
+use cranelift_codegen::cursor::{Cursor, FuncCursor};
+use cranelift_codegen::ir::{self, AbiParam, Block, Inst, InstBuilder, Signature, StackSlot, UserFuncName, types};
+use cranelift_codegen::isa::TargetIsa;
+use hlolift_loops::{BlockId, Function, FunctionId, Node, Program, Statement, Value};
+use hlolift_runtime::abi::status;
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+
+use crate::compile::Symbol;
+use crate::target::Target;
+
+type Register = ir::Value;
+type Registers = SmallVec<[Register; 4]>;
+
+/// The type of a pointer, and of the words that routines take.
+const WORD: ir::Type = types::I64;
+const STATUS: ir::Type = types::I32;
+
+struct Translator<'a> {
+    program: &'a Program,
+    function: &'a Function,
+    target: &'a Target,
+    code: FuncCursor<'a>,
+    context: Register,
+    arena: Register,
+    /// Only a task has this.
+    scratch: Option<Register>,
+    /// The values that this function has bound.
+    bound: FxHashMap<Value, Registers>,
+    /// The invariants whose registers are valid here.
+    invariants: FxHashMap<value::Invariant, Registers>,
+    /// The shuffles of the current block.
+    shuffles: FxHashMap<shuffle::Shuffle, Register>,
+    /// The jump into the outermost open loop, before which invariants are loaded.
+    preheader: Option<Inst>,
+    /// The block that returns the status that it is given.
+    failure: Option<Block>,
+    /// Where the arguments of routines are put.
+    arguments: Option<StackSlot>,
+    callees: FxHashMap<Symbol, ir::FuncRef>,
+    symbols: Vec<Symbol>,
+    /// The kernel that was last noted for a profile.
+    kernel: u32,
+}
+
+/// Fills an empty function, and returns the symbols that the indices of its external names stand for.
+pub(crate) fn translate(program: &Program, id: FunctionId, target: &Target, clif: &mut ir::Function) -> Vec<Symbol> {
+    let function = &program[id];
+    clif.name = UserFuncName::user(1, id.position() as u32);
+    clif.signature = function_signature(&**target.isa(), function);
+    let entry = clif.dfg.make_block();
+    let parameters: Registers =
+        (0..clif.signature.params.len()).map(|_| clif.dfg.append_block_param(entry, WORD)).collect();
+    let mut translator = Translator {
+        program,
+        function,
+        target,
+        code: FuncCursor::new(clif),
+        context: parameters[0],
+        arena: parameters[1],
+        scratch: parameters.get(3).copied(),
+        bound: FxHashMap::with_capacity_and_hasher(program[function.body].len(), Default::default()),
+        invariants: FxHashMap::default(),
+        shuffles: FxHashMap::default(),
+        preheader: None,
+        failure: None,
+        arguments: None,
+        callees: FxHashMap::default(),
+        symbols: Vec::new(),
+        kernel: 0,
+    };
+    translator.enter(entry);
+    if let Some(task) = function.task {
+        translator.bind(task, smallvec![parameters[2]]);
+    }
+    if let Some(profile) = &target.profile {
+        translator.switch_kernel(profile.number(&function.name));
+    }
+    translator.block(function.body, None);
+    if id == FunctionId::ENTRY {
+        translator.switch_kernel(0);
+    }
+    translator.finish()
+}
+
+/// The signature of [`abi::Entry`](hlolift_runtime::abi::Entry), and of every function but a task.
+pub(crate) fn entry_signature(isa: &dyn TargetIsa) -> Signature {
+    signature(isa, &[WORD; 2], Some(STATUS))
+}
+
+fn function_signature(isa: &dyn TargetIsa, function: &Function) -> Signature {
+    if function.task.is_some() { signature(isa, &[WORD; 4], None) } else { entry_signature(isa) }
+}
+
+fn signature(isa: &dyn TargetIsa, parameters: &[ir::Type], result: Option<ir::Type>) -> Signature {
+    Signature {
+        params: parameters.iter().copied().map(AbiParam::new).collect(),
+        returns: result.into_iter().map(AbiParam::new).collect(),
+        call_conv: isa.default_call_conv(),
+    }
+}
+
+impl Translator<'_> {
+    /// Translates the statements of a block. `exit` is the way out of the loop whose body it is.
+    fn block(&mut self, block: BlockId, exit: Option<&control::Exit>) {
+        let program = self.program;
+        for statement in &program[block] {
+            let outer = self.kernel_of(statement).map(|kernel| self.switch_kernel(kernel));
+            self.statement(statement, exit);
+            if let Some(kernel) = outer {
+                self.switch_kernel(kernel);
+            }
+        }
+    }
+
+    fn statement(&mut self, statement: &Statement, exit: Option<&control::Exit>) {
+        match *statement {
+            Statement::Let(value) => {
+                let registers = self.compute(value);
+                self.bind(value, registers);
+            }
+            Statement::Define { buffer, bytes } => self.define(buffer, bytes),
+            Statement::Store { ref address, storage, value } => self.store(address, storage, value),
+            Statement::Copy { to, from, bytes, defines } => {
+                if defines {
+                    self.define(to, bytes);
+                }
+                self.copy(to, from, bytes);
+            }
+            Statement::Call { routine, ref arguments } => self.call_routine(routine, arguments),
+            Statement::Check { condition, failure, ref values } => self.check(condition, failure, values),
+            Statement::Poll => self.poll(),
+            Statement::ResultSize { result, axis, size } => self.set_result_size(result, axis, size),
+            Statement::Loop(ref looped) => self.repeat(looped),
+            Statement::ExitUnless(condition) => {
+                self.exit_unless(condition, exit.expect("an exit is directly in a loop"));
+            }
+            Statement::Branch(ref branch) => self.branch(branch),
+            Statement::Parallel(ref parallel) => self.parallel(parallel),
+            Statement::Invoke(function) => self.invoke(function),
+        }
+    }
+
+    fn compute(&mut self, value: Value) -> Registers {
+        let program = self.program;
+        let ty = program[value].ty;
+        match program[value].node {
+            Node::Constant(_) | Node::Bound => self.registers(value),
+            Node::Refined(operand) => self.registers(operand),
+            Node::Base(buffer) => smallvec![self.base(buffer)],
+            Node::ArgumentSize { argument, axis } => smallvec![self.argument_size(argument, axis)],
+            Node::Load { ref address, storage, .. } => self.load(address, storage, ty),
+            Node::Unary(op, x) => self.unary(op, x),
+            Node::Binary(op, a, b) => self.binary(op, a, b),
+            Node::Compare(relation, a, b) => self.compare(relation, a, b),
+            Node::Select(condition, a, b) => self.select(condition, a, b),
+            Node::MultiplyAdd(a, b, c) => self.multiply_add(a, b, c),
+            Node::Cast(cast, x) => self.cast(cast, x, ty),
+            Node::Math(function, x, y) => smallvec![self.math(function, x, y)],
+            Node::Splat(scalar) => self.splat(scalar, ty),
+            Node::Pack(ref lanes) => self.pack(lanes, ty),
+            Node::Extract(vector, lane) => smallvec![self.extract(vector, lane)],
+        }
+    }
+
+    fn finish(mut self) -> Vec<Symbol> {
+        if self.function.task.is_some() {
+            self.code.ins().return_(&[]);
+        } else {
+            self.leave(status::OK);
+        }
+        if let Some(block) = self.failure {
+            self.enter_cold(block);
+            let status = self.code.func.dfg.append_block_param(block, STATUS);
+            self.code.ins().return_(&[status]);
+        }
+        self.symbols
+    }
+
+    /// Goes on in a new block.
+    fn enter(&mut self, block: Block) {
+        self.code.func.layout.append_block(block);
+        self.code.goto_bottom(block);
+        self.shuffles.clear();
+    }
+
+    fn enter_cold(&mut self, block: Block) {
+        self.enter(block);
+        self.code.func.layout.set_cold(block);
+    }
+
+    fn type_of(&self, register: Register) -> ir::Type {
+        self.code.func.dfg.value_type(register)
+    }
+
+    /// The instruction that makes a register, unless it is a parameter.
+    fn maker(&self, register: Register) -> Option<ir::InstructionData> {
+        let graph = &self.code.func.dfg;
+        graph.value_def(register).inst().map(|instruction| graph.insts[instruction])
+    }
+}
