@@ -13,8 +13,6 @@ mod pipeline;
 mod rewrite;
 mod simplifier;
 mod simplify;
-#[cfg(test)]
-mod testing;
 mod transposes;
 mod tuples;
 

@@ -140,14 +140,14 @@ fn broadcasts_implicitly(s: &Simplifier<'_>, node: &Node<'_>) -> bool {
     !node.operands.iter().enumerate().all(fits)
 }
 
-/// An array without elements depends on nothing.
+/// An array without elements depends on nothing, unless it is all that keeps a check of sizes alive.
 fn empty_array(s: &mut Simplifier<'_>, node: &Node<'_>) -> Option<Id> {
     let is_settled = match node.op {
         Op::Broadcast { dimensions } => dimensions.is_empty() && s.as_constant(node.operands[0]).is_some(),
         Op::Constant(_) | Op::CustomCall(_) => true,
         _ => false,
     };
-    (!is_settled).then(|| s.splat(node.element, 0, &node.sizes))
+    (!is_settled && !s.has_dynamic_sizes).then(|| s.splat(node.element, 0, &node.sizes))
 }
 
 /// `get-dimension-size` of a static axis is a constant.

@@ -35,8 +35,6 @@ mod meshgrid;
 mod random;
 mod scan;
 mod static_op;
-#[cfg(test)]
-mod tests;
 mod tile;
 mod windows;
 

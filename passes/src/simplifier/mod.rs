@@ -132,6 +132,8 @@ pub(crate) struct Simplifier<'a> {
     seen: cse::Table,
     /// The instructions that are not [`Node`]s, and that rules therefore must not look through.
     opaque: SecondaryMap<Id, ()>,
+    /// Whether some array so far has a dynamic size, which a later instruction may check.
+    pub has_dynamic_sizes: bool,
     depth: usize,
     changed: bool,
 }
@@ -142,7 +144,7 @@ impl<'a> Simplifier<'a> {
         let capacity = old.order().len() * 2;
         let builder = Builder::with_capacity(module, old.name.clone(), capacity);
         let (seen, opaque) = (cse::Table::with_capacity(capacity), SecondaryMap::with_capacity(capacity));
-        Self { builder, context, seen, opaque, depth: 0, changed: false }
+        Self { builder, context, seen, opaque, has_dynamic_sizes: false, depth: 0, changed: false }
     }
 
     fn finish(self, root: Id) -> Result<Computation> {
@@ -290,6 +292,7 @@ impl<'a> Simplifier<'a> {
         }
         if node.is_none() {
             self.opaque.insert(id, ());
+            self.has_dynamic_sizes |= shape.as_array().is_some_and(|array| !array.is_static());
         }
         id
     }

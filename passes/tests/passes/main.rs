@@ -1,0 +1,14 @@
+//! The tests of the passes: HLO before and after, and properties that hold at any rank and size.
+
+mod arithmetic;
+mod control;
+mod expansions;
+mod extensions;
+mod harness;
+mod indexing;
+mod language;
+mod local;
+mod movement;
+mod pipeline;
+mod properties;
+mod sizes;

@@ -1,0 +1,102 @@
+//! `fold-sizes` and `fix-sizes`.
+
+use hlolift_passes::{FixSizes, Pipeline};
+use insta::assert_snapshot;
+
+use crate::harness::{check, check_pipeline, keeps};
+
+#[test]
+fn constant_sizes_give_static_ops() {
+    assert_snapshot!(check("fold-sizes,dce", "
+        sizes = s32[1] constant({3})  i = f32[?] dynamic-iota(sizes), iota_dimension=0  zero = f32[] constant(0)
+        padded = f32[?] dynamic-pad(i, zero, sizes, sizes, sizes)  y = negate(padded)"), @"
+    i = f32[3] iota(), iota_dimension=0
+    zero = f32[] constant(0)
+    padded = f32[15] pad(i, zero), padding=3_3_3
+    ROOT y = f32[15] negate(padded)
+    ");
+    assert_snapshot!(check("fold-sizes,dce", "
+        x = f32[8] parameter(0)  zero = f32[] constant(0)  two = s32[1] constant({2})  edges = s32[1,2] constant({{1, 0}})
+        y = dynamic-reduce-window(x, zero, two, two, edges), to_apply=sum"), @"
+    zero = f32[] constant(0)
+    ROOT y = f32[4] reduce-window(x, zero), window={size=2 stride=2 pad=1_0}, to_apply=sum
+    ");
+}
+
+#[test]
+fn a_size_that_the_call_gives_stays() {
+    keeps(
+        "fold-sizes",
+        "
+        x = f32[8] parameter(0)  n = s32[1] parameter(1)  one = s32[1] constant({1})
+        y = f32[?] real-dynamic-slice(x, one, n, one)",
+    );
+}
+
+#[test]
+fn a_slice_out_of_range_is_still_refused_at_the_call() {
+    keeps(
+        "fold-sizes",
+        "
+        x = f32[8] parameter(0)  n = s32[1] constant({9})  one = s32[1] constant({1})
+        y = f32[?] real-dynamic-slice(x, one, n, one)",
+    );
+}
+
+const POOL: &str = "
+    x = f32[batch,n] parameter(0)  zero = f32[] constant(0)
+    y = reduce-window(x, zero), window={size=1x3 stride=1x2 pad=same}, to_apply=sum";
+
+fn fixing(sizes: &[(&str, usize)]) -> Pipeline {
+    Pipeline::new().then(FixSizes::new(sizes.iter().copied()))
+}
+
+#[test]
+fn size_arithmetic_folds_away_before_lowering_or_after_it() {
+    let before = check_pipeline(&fixing(&[("n", 8)]).chain(Pipeline::standard()), POOL);
+    assert_snapshot!(before, @"
+    x = f32[batch,8] parameter(0)
+    zero = f32[] constant(0)
+    ROOT y = f32[batch,4] reduce-window(x, zero), window={size=1x3 stride=1x2 pad=0_0x0_1}, to_apply=sum
+    ");
+    let after = Pipeline::standard().chain(fixing(&[("n", 8)])).chain(Pipeline::standard());
+    assert_eq!(check_pipeline(&after, POOL), before);
+}
+
+#[test]
+fn a_fixed_size_reaches_into_loops() {
+    assert_snapshot!(check_pipeline(&fixing(&[("n", 3)]), "
+        never { s = f32[?] parameter(0)  no = pred[] constant(false) }
+        step { s = f32[?] parameter(0)  t = negate(s) }
+        ENTRY main { x = f32[n] parameter(0)  y = while(x), condition=never, body=step }"), @"
+    step {
+      s = f32[3] parameter(0)
+      ROOT t = f32[3] negate(s)
+    }
+    never {
+      s = f32[3] parameter(0)
+      ROOT no = pred[] constant(false)
+    }
+    ENTRY main {
+      x = f32[3] parameter(0)
+      ROOT y = f32[3] while(x), condition=never, body=step
+    }
+    ");
+}
+
+#[test]
+fn sizes_that_cannot_be_are_refused() {
+    assert_snapshot!(check_pipeline(&fixing(&[("bacth", 8)]), POOL), @"
+    error: the program has no size named `bacth`
+    ");
+    assert_snapshot!(check_pipeline(&fixing(&[("n", 8), ("n", 9)]), POOL), @"
+    error: the size `n` cannot be both 8 and 9
+    ");
+    assert_snapshot!(check_pipeline(&fixing(&[("n", usize::MAX)]), POOL), @"
+    error: in `x`: parameter gives f32[batch,18446744073709551615], which is too large: the limit is 70368744177664 bytes
+    ");
+    assert_snapshot!(check_pipeline(&fixing(&[("n", 3)]), "
+        x = f32[n] parameter(0)  y = f32[4] parameter(1)  z = add(x, y)"), @"
+    error: in `z`: add cannot broadcast f32[3] with f32[4]
+    ");
+}
