@@ -1,1 +1,74 @@
 //! A compiler from XLA's HLO text to native CPU code.
+//!
+//! ```
+//! use hlolift::{Output, TensorView};
+//!
+//! let executable = hlolift::compile(
+//!     "ENTRY main {
+//!        x = f32[n] parameter(0)
+//!        ROOT y = multiply(x, x)
+//!      }",
+//! )?;
+//!
+//! // The results come as new tensors,
+//! let results = executable.run(&[TensorView::vector(&[1.0_f32, 2.0, 3.0])])?;
+//! assert_eq!(results[0].values::<f32>()?, [1.0, 4.0, 9.0]);
+//!
+//! // or go into the caller's memory, and then nothing is copied or allocated.
+//! let mut squares = [0.0_f32; 2];
+//! executable.run_into(&[TensorView::vector(&[4.0_f32, 5.0])], &mut [Output::slice(&mut squares)])?;
+//! assert_eq!(squares, [16.0, 25.0]);
+//! # Ok::<(), hlolift::Error>(())
+//! ```
+//!
+//! A [`Program`] is parsed or built, and compiles under some [`Options`] to an [`Executable`]. Arrays are
+//! row-major, whatever layout the text names. Tuples are flattened depth first on both sides of a call,
+//! and tokens are left out.
+//!
+//! The feature `ndarray` converts between this crate's tensors and the views of that one.
+#![deny(unsafe_code)]
+
+mod custom_call;
+mod error;
+mod executable;
+mod interpreted;
+mod native;
+#[cfg(feature = "ndarray")]
+mod ndarray;
+mod options;
+mod output;
+mod program;
+mod signature;
+mod source;
+mod tensor;
+mod view;
+
+pub use custom_call::Call;
+pub use error::{Error, ErrorKind, Mismatch, Result};
+pub use executable::{Executable, Phase};
+pub use half::{bf16, f16};
+/// The graph that a [`Program`] holds: build one with [`ir::Builder`], or rewrite one in a pass.
+pub use hlolift_ir as ir;
+pub use hlolift_ir::{ArrayShape, Dim, Element, ElementType};
+/// The built-in passes, and the [`Pass`](passes::Pass) trait for your own.
+pub use hlolift_passes as passes;
+pub use hlolift_runtime::{Cpu, HostError};
+pub use num_complex::{Complex32, Complex64};
+pub use options::{Backend, Options};
+pub use output::Output;
+pub use program::{Emit, Program};
+pub use signature::{Parameter, Signature};
+pub use source::{Location, Warning};
+pub use tensor::Tensor;
+pub use view::TensorView;
+
+/// Compiles HLO text under the default [`Options`]. [`Program`] gives more control.
+///
+/// ```
+/// let executable = hlolift::compile("ENTRY main { ROOT answer = s32[] constant(42) }")?;
+/// assert_eq!(executable.run(&[])?[0].values::<i32>()?, [42]);
+/// # Ok::<(), hlolift::Error>(())
+/// ```
+pub fn compile(text: &str) -> Result<Executable> {
+    Program::parse(text)?.compile(&Options::default())
+}

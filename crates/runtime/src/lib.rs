@@ -4,6 +4,7 @@
 
 pub mod abi;
 mod batch;
+mod buffer;
 mod call;
 mod fft;
 #[cfg(feature = "lapack")]
@@ -16,6 +17,7 @@ mod products;
 mod routine;
 mod workspace;
 
+pub use buffer::Buffer;
 pub use hlolift_math::Cpu;
 pub use memory::Block;
 pub use pool::{MAX_THREADS, default_threads};

@@ -1,0 +1,133 @@
+//! A compiled program, and the ways to call it.
+
+use std::sync::atomic::AtomicBool;
+use std::time::{Duration, Instant};
+
+use crate::interpreted::Interpreted;
+use crate::native::Native;
+use crate::{Output, Result, Signature, Tensor, TensorView, Warning};
+
+/// A compiled program. Any number of threads may call it at once, and dropping it frees its code.
+///
+/// It keeps the scratch memory of each call for the next, so a repeated call allocates nothing.
+#[derive(Debug)]
+pub struct Executable {
+    pub(crate) engine: Engine,
+    pub(crate) signature: Signature,
+    pub(crate) warnings: Vec<Warning>,
+    pub(crate) timings: Timings,
+}
+
+#[derive(Debug)]
+pub(crate) enum Engine {
+    Native(Native),
+    Interpreted(Interpreted),
+}
+
+/// One step of a compilation.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Phase {
+    /// `parse`, the name of a pass, `loops` or `codegen`.
+    pub name: String,
+    /// How long it took, over all of its runs.
+    pub duration: Duration,
+}
+
+impl Executable {
+    /// What it takes and gives.
+    pub fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    /// The program's [warnings](crate::Program::warnings).
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
+    /// Where the time of its compilation went.
+    pub fn phases(&self) -> &[Phase] {
+        &self.timings.0
+    }
+
+    /// The bytes of scratch memory planned for a call. Values of dynamic size take more at the call, and
+    /// the interpreter plans none.
+    pub fn scratch_bytes(&self) -> usize {
+        match &self.engine {
+            Engine::Native(native) => native.arena_bytes,
+            Engine::Interpreted(_) => 0,
+        }
+    }
+
+    /// Calls the program, and returns its results as new tensors.
+    pub fn run(&self, arguments: &[TensorView]) -> Result<Vec<Tensor>> {
+        let mut results = vec![Tensor::default(); self.signature.results().len()];
+        self.run_into(arguments, &mut results.iter_mut().map(Output::tensor).collect::<Vec<_>>())?;
+        Ok(results)
+    }
+
+    /// Calls the program, with one output for each of its results. After an error, the outputs hold
+    /// nothing of use.
+    #[inline]
+    pub fn run_into(&self, arguments: &[TensorView], outputs: &mut [Output]) -> Result<()> {
+        self.call(arguments, outputs, None)
+    }
+
+    /// Like [`Executable::run_into`], but a `while` loop stops with an error once `cancelled` is set.
+    ///
+    /// ```
+    /// use std::sync::atomic::{AtomicBool, Ordering};
+    /// use hlolift::{ErrorKind, Output, TensorView};
+    ///
+    /// let endless = hlolift::compile(
+    ///     "finite { x = f32[] parameter(0)  ROOT go = is-finite(x) }
+    ///      step { x = f32[] parameter(0)  ROOT y = sine(x) }
+    ///      ENTRY main { x = f32[] parameter(0)  ROOT y = while(x), condition=finite, body=step }",
+    /// )?;
+    /// let cancelled = AtomicBool::new(false);
+    /// let outcome = std::thread::scope(|scope| {
+    ///     scope.spawn(|| cancelled.store(true, Ordering::Relaxed));
+    ///     endless.run_cancellable(&[TensorView::scalar(&1.0_f32)], &mut [Output::scalar(&mut 0.0_f32)], &cancelled)
+    /// });
+    /// assert_eq!(outcome.unwrap_err().kind(), ErrorKind::Cancelled);
+    /// # Ok::<(), hlolift::Error>(())
+    /// ```
+    pub fn run_cancellable(
+        &self,
+        arguments: &[TensorView],
+        outputs: &mut [Output],
+        cancelled: &AtomicBool,
+    ) -> Result<()> {
+        self.call(arguments, outputs, Some(cancelled))
+    }
+
+    fn call(&self, arguments: &[TensorView], outputs: &mut [Output], cancelled: Option<&AtomicBool>) -> Result<()> {
+        let signature = &self.signature;
+        signature.check_arguments(arguments)?;
+        signature.check_outputs(outputs)?;
+        let outcome = match &self.engine {
+            Engine::Native(native) => native.call(signature, arguments, outputs, cancelled),
+            Engine::Interpreted(interpreted) => interpreted.call(signature, arguments, outputs, cancelled),
+        };
+        for (output, shape) in outputs.iter_mut().zip(signature.results()) {
+            output.settle(outcome.is_ok().then_some(shape.element));
+        }
+        outcome.and_then(|()| signature.check_results(outputs))
+    }
+}
+
+/// The phases of a compilation so far.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Timings(Vec<Phase>);
+
+impl Timings {
+    /// Adds the time since `start` to a phase, and returns the present time.
+    pub fn record(&mut self, name: &str, start: Instant) -> Instant {
+        let now = Instant::now();
+        match self.0.iter_mut().find(|phase| phase.name == name) {
+            Some(phase) => phase.duration += now - start,
+            None => self.0.push(Phase { name: name.into(), duration: now - start }),
+        }
+        now
+    }
+}

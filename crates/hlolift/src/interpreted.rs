@@ -1,0 +1,74 @@
+//! Calls through the reference interpreter.
+
+use std::cell::Cell;
+use std::sync::atomic::AtomicBool;
+
+use itertools::Itertools;
+
+use crate::custom_call::Registry;
+use crate::source::Source;
+use crate::{ArrayShape, Call, Error, Options, Output, Result, Signature, Tensor, TensorView, ir};
+
+#[derive(Debug)]
+pub(crate) struct Interpreted {
+    module: ir::Module,
+    source: Source,
+    functions: Registry,
+    memory_limit: usize,
+}
+
+impl Interpreted {
+    pub fn new(module: ir::Module, source: Source, options: &Options) -> Self {
+        Self { module, source, functions: options.functions.clone(), memory_limit: options.settings.memory_limit }
+    }
+
+    pub fn call(
+        &self,
+        signature: &Signature,
+        arguments: &[TensorView],
+        outputs: &mut [Output],
+        cancelled: Option<&AtomicBool>,
+    ) -> Result<()> {
+        // The interpreter carries only the compiler's errors, so the host's own waits here.
+        let host_error: Cell<Option<Error>> = Cell::new(None);
+        let host = |call: &ir::CustomCall, operands: &[ir::Literal], shapes: &[&ArrayShape]| {
+            self.custom_call(call, operands, shapes).map_err(|error| {
+                host_error.set(Some(error));
+                ir::Error::invalid("a custom call failed")
+            })
+        };
+        let mut options = hlolift_interpreter::Options::default();
+        options.cancelled = cancelled;
+        options.host = Some(&host);
+        options.memory_limit = Some(self.memory_limit).filter(|&limit| limit != usize::MAX);
+
+        let arguments = arguments.iter().map(TensorView::to_literal).collect_vec();
+        let results = hlolift_interpreter::run_with(&self.module, &arguments, &options);
+        let results = results.map_err(|error| host_error.take().unwrap_or_else(|| self.source.error(error)))?;
+        let mut allowance = self.memory_limit;
+        for (number, (result, output)) in results.iter().zip(outputs).enumerate() {
+            let bytes = result.bytes();
+            let Some(room) = output.room(bytes.len(), &mut allowance) else {
+                return Err(signature.no_room(number, output, bytes.len()));
+            };
+            room.copy_from_slice(bytes);
+            output.set_sizes(result.sizes());
+        }
+        Ok(())
+    }
+
+    fn custom_call(
+        &self,
+        call: &ir::CustomCall,
+        operands: &[ir::Literal],
+        shapes: &[&ArrayShape],
+    ) -> Result<Vec<ir::Literal>> {
+        let sizes = shapes.iter().map(|shape| shape.sizes().expect("a custom call has static results")).collect_vec();
+        let zeros = shapes.iter().zip(&sizes).map(|(shape, sizes)| Tensor::zeros(shape.element, sizes));
+        let mut results: Vec<Tensor> = zeros.try_collect()?;
+        let memory =
+            results.iter_mut().zip(&sizes).map(|(result, sizes)| (result.element(), &sizes[..], result.bytes_mut()));
+        self.functions.run(call, Call::new(call, operands.iter().map(TensorView::from), memory))?;
+        Ok(results.iter().map(|result| result.view().to_literal()).collect())
+    }
+}

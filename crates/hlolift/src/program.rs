@@ -1,0 +1,209 @@
+//! A verified module, and the way from it to code.
+
+use std::fmt;
+use std::time::Instant;
+
+use hlolift_passes::{FixSizes, Pass, Pipeline};
+
+use crate::custom_call::custom_calls;
+use crate::executable::{Engine, Timings};
+use crate::interpreted::Interpreted;
+use crate::native::Native;
+use crate::source::Source;
+use crate::{Backend, Executable, Options, Result, Signature, Warning, ir};
+
+/// A verified program that is not yet compiled. It prints as HLO text, and clones are cheap.
+///
+/// ```
+/// use hlolift::ir::{BinaryOp, Builder, Module};
+/// use hlolift::{ArrayShape, ElementType, Options, Program, TensorView};
+///
+/// let mut module = Module::new("double");
+/// let mut builder = Builder::new(&mut module, "main");
+/// let x = builder.parameter(0, ArrayShape::scalar(ElementType::S32))?;
+/// let y = builder.binary(BinaryOp::Add, x, x)?;
+/// let main = builder.finish(y)?;
+/// let main = module.add(main);
+/// module.set_entry(main);
+///
+/// let executable = Program::from_module(module)?.compile(&Options::new())?;
+/// assert_eq!(executable.run(&[TensorView::scalar(&21)])?[0].values::<i32>()?, [42]);
+/// # Ok::<(), hlolift::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Program {
+    module: ir::Module,
+    source: Source,
+    timings: Timings,
+}
+
+/// A form that [`Program::emit`] writes. It prints and parses as `hlo`, `dot`, `loops`, `clif`, `asm` or `obj`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum Emit {
+    /// HLO text, after the passes.
+    Hlo,
+    /// The same graph, for Graphviz.
+    Dot,
+    /// The loop nests and their buffers.
+    Loops,
+    /// Cranelift's IR.
+    Clif,
+    /// Assembly.
+    Asm,
+    /// An object file whose one exported function has the name `hlolift_main`.
+    Obj,
+}
+
+impl Program {
+    /// Parses and verifies HLO text.
+    pub fn parse(text: &str) -> Result<Self> {
+        Self::parse_named("<text>", text)
+    }
+
+    /// Like [`Program::parse`], with the name of the file for errors to cite.
+    pub fn parse_named(file: &str, text: &str) -> Result<Self> {
+        let start = Instant::now();
+        let source = Source::new(file, text);
+        let module = hlolift_grammar::parse(text).map_err(|error| source.error(error))?;
+        let mut timings = Timings::default();
+        timings.record("parse", start);
+        Ok(Self { module, source, timings })
+    }
+
+    /// Verifies a module made with an [`ir::Builder`].
+    pub fn from_module(module: ir::Module) -> Result<Self> {
+        ir::verify(&module)?;
+        Ok(Self { module, source: Source::default(), timings: Timings::default() })
+    }
+
+    /// Its graph.
+    pub fn module(&self) -> &ir::Module {
+        &self.module
+    }
+
+    /// What it takes and gives.
+    pub fn signature(&self) -> Signature {
+        Signature::of(&self.module)
+    }
+
+    /// What it may not be meant to do: there is one warning for each kind of Python callback in it.
+    pub fn warnings(&self) -> Vec<Warning> {
+        let callbacks = custom_calls(&self.module, |call| call.target == ir::Target::PythonCallback);
+        let callbacks = callbacks.expect("the module is verified").into_iter();
+        let warn = |(origin, call): (&ir::Origin, &ir::CustomCall)| Warning {
+            message: format!("`{}` is a Python callback, which is an error if the program reaches it", call.name),
+            location: self.source.locate(origin.span),
+        };
+        itertools::Itertools::unique_by(callbacks, |(_, call)| call.name.clone()).map(warn).collect()
+    }
+
+    /// Runs passes, and verifies the module after each one.
+    ///
+    /// ```
+    /// use hlolift::Program;
+    /// use hlolift::passes::Pipeline;
+    ///
+    /// let program = Program::parse("ENTRY main { x = f32[] parameter(0)  unused = sine(x)  ROOT y = negate(x) }")?;
+    /// let program = program.transform(&Pipeline::from_names(["dce"])?)?;
+    /// assert!(!program.to_string().contains("sine"));
+    /// # Ok::<(), hlolift::Error>(())
+    /// ```
+    pub fn transform(self, pipeline: &Pipeline) -> Result<Self> {
+        self.transform_observed(pipeline, |_, _, _| {})
+    }
+
+    /// Like [`Program::transform`]. After each pass, `observe` gets its name, the module, and whether it changed.
+    pub fn transform_observed(
+        mut self,
+        pipeline: &Pipeline,
+        mut observe: impl FnMut(&str, &ir::Module, bool),
+    ) -> Result<Self> {
+        let outcome = pipeline.run_observed(&mut self.module, |pass, module, changed| {
+            verify_after(pass, module).map(|()| observe(pass.name(), module, changed))
+        });
+        outcome.map_err(|error| self.source.error(error))?;
+        Ok(self)
+    }
+
+    /// Fixes the sizes and runs the extra passes that the options name, but not the standard passes.
+    pub fn specialize(mut self, options: &Options) -> Result<Self> {
+        let fix_sizes = (!options.sizes.is_empty()).then(|| FixSizes::new(options.sizes.iter().cloned()));
+        let fix_sizes = fix_sizes.iter().map(|pass| pass as &dyn Pass);
+        for pass in fix_sizes.chain(options.passes.iter().map(|pass| &*pass.0)) {
+            let start = Instant::now();
+            let outcome = pass.run(&mut self.module).and_then(|_| verify_after(pass, &self.module));
+            outcome.map_err(|error| self.source.error(error))?;
+            self.timings.record(pass.name(), start);
+        }
+        Ok(self)
+    }
+
+    /// Runs all the passes that a compilation under these options runs. What is left is what the code
+    /// generator sees.
+    pub fn optimize(self, options: &Options) -> Result<Self> {
+        self.specialize(options)?.standard_passes(options)
+    }
+
+    /// Makes the program callable.
+    pub fn compile(self, options: &Options) -> Result<Executable> {
+        let mut program = self.specialize(options)?;
+        options.functions.check(&program.module).map_err(|error| program.source.error(error))?;
+        let warnings = program.warnings();
+        if options.backend == Backend::Jit {
+            program = program.standard_passes(options)?;
+        }
+        let Self { module, source, mut timings } = program;
+        let signature = Signature::of(&module);
+        let engine = match options.backend {
+            Backend::Interpreter => Engine::Interpreted(Interpreted::new(module, source, options)),
+            Backend::Jit => Engine::Native(Native::compile(&module, &source, options, &mut timings)?),
+        };
+        Ok(Executable { engine, signature, warnings, timings })
+    }
+
+    /// Compiles the program as far as one of its forms. All but [`Emit::Obj`] are UTF-8 text.
+    ///
+    /// ```
+    /// use hlolift::{Emit, Options, Program};
+    ///
+    /// let program = Program::parse("ENTRY main { x = f32[4] parameter(0)  y = negate(x) }")?;
+    /// assert!(program.emit(Emit::Dot, &Options::new())?.starts_with(b"digraph"));
+    /// # Ok::<(), hlolift::Error>(())
+    /// ```
+    pub fn emit(self, form: Emit, options: &Options) -> Result<Vec<u8>> {
+        let Self { module, source, .. } = self.optimize(options)?;
+        match form {
+            Emit::Hlo => Ok(module.to_string().into()),
+            Emit::Dot => Ok(module.dot().to_string().into()),
+            _ => crate::native::emit(&module, form, options).map_err(|error| source.error(error)),
+        }
+    }
+
+    fn standard_passes(mut self, options: &Options) -> Result<Self> {
+        let mut start = Instant::now();
+        let outcome = Pipeline::standard().run_observed(&mut self.module, |pass, module, changed| {
+            if changed && options.verify_passes {
+                verify_after(pass, module)?;
+            }
+            start = self.timings.record(pass.name(), start);
+            Ok(())
+        });
+        outcome.map_err(|error| self.source.error(error))?;
+        Ok(self)
+    }
+}
+
+fn verify_after(pass: &dyn Pass, module: &ir::Module) -> ir::Result<()> {
+    ir::verify(module).map_err(|mut error| {
+        error.message = format!("after the pass `{}`: {}", pass.name(), error.message);
+        error
+    })
+}
+
+impl fmt::Display for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.module.fmt(f)
+    }
+}

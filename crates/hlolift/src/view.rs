@@ -1,0 +1,147 @@
+//! Borrowed arrays.
+
+use crate::{ArrayShape, Element, ElementType, Error, ErrorKind, Mismatch, Result, ir};
+
+/// A borrowed row-major array: an argument of a call.
+///
+/// ```
+/// use hlolift::TensorView;
+///
+/// let matrix = TensorView::new(&[2, 3], &[1, 2, 3, 4, 5, 6])?;
+/// assert_eq!(matrix.shape().to_string(), "s32[2,3]");
+/// assert_eq!(TensorView::vector(&[true, false]).sizes(), [2]);
+/// assert_eq!(TensorView::scalar(&0.5).values::<f64>()?, [0.5]);
+/// # Ok::<(), hlolift::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct TensorView<'a> {
+    element: ElementType,
+    sizes: Sizes<'a>,
+    /// As many valid, aligned elements as the sizes say.
+    bytes: &'a [u8],
+}
+
+#[derive(Clone, Debug)]
+enum Sizes<'a> {
+    Borrowed(&'a [usize]),
+    Owned(ir::Axes),
+}
+
+impl<'a> TensorView<'a> {
+    /// An array of the given sizes, which must multiply to the number of values.
+    #[inline]
+    pub fn new<T: Element>(sizes: &[usize], values: &'a [T]) -> Result<Self> {
+        let bytes = bytemuck::cast_slice(values);
+        check_length(T::TYPE, sizes, bytes)?;
+        Ok(Self { element: T::TYPE, sizes: Sizes::Owned(ir::Axes::from_slice(sizes)), bytes })
+    }
+
+    /// An array of rank 0.
+    #[inline]
+    pub fn scalar<T: Element>(value: &'a T) -> Self {
+        Self::trusted(T::TYPE, &[], bytemuck::bytes_of(value))
+    }
+
+    /// An array of rank 1.
+    #[inline]
+    pub fn vector<T: Element>(values: &'a [T]) -> Self {
+        let sizes = Sizes::Owned(ir::Axes::from_slice(&[values.len()]));
+        Self { element: T::TYPE, sizes, bytes: bytemuck::cast_slice(values) }
+    }
+
+    /// An array whose type is known only at run time. The bytes are native-endian and aligned for that
+    /// type, and each `pred` is 0 or 1.
+    pub fn from_bytes(element: ElementType, sizes: &'a [usize], bytes: &'a [u8]) -> Result<Self> {
+        check_length(element, sizes, bytes)?;
+        check_layout(element, bytes)?;
+        // Even an empty array needs an aligned address.
+        Ok(Self::trusted(element, sizes, if bytes.is_empty() { bytemuck::cast_slice::<u64, _>(&[]) } else { bytes }))
+    }
+
+    #[inline]
+    pub(crate) fn trusted(element: ElementType, sizes: &'a [usize], bytes: &'a [u8]) -> Self {
+        Self { element, sizes: Sizes::Borrowed(sizes), bytes }
+    }
+
+    /// The type of the elements.
+    #[inline]
+    pub fn element(&self) -> ElementType {
+        self.element
+    }
+
+    /// The size of each axis.
+    #[inline]
+    pub fn sizes(&self) -> &[usize] {
+        match &self.sizes {
+            Sizes::Borrowed(sizes) => sizes,
+            Sizes::Owned(sizes) => sizes,
+        }
+    }
+
+    /// The type and the sizes together.
+    pub fn shape(&self) -> ArrayShape {
+        ArrayShape::fixed(self.element, self.sizes())
+    }
+
+    /// The elements as native-endian bytes.
+    #[inline]
+    pub fn bytes(&self) -> &'a [u8] {
+        self.bytes
+    }
+
+    /// The elements, which must have type `T`.
+    pub fn values<T: Element>(&self) -> Result<&'a [T]> {
+        check_element::<T>(self.element)?;
+        Ok(bytemuck::checked::cast_slice(self.bytes))
+    }
+
+    /// A copy as a constant of the graph, which prints as an HLO literal.
+    pub fn to_literal(&self) -> ir::Literal {
+        ir::Literal::from_bytes(self.element, self.sizes(), self.bytes).expect("the bytes fit the sizes")
+    }
+}
+
+impl<'a> From<&'a ir::Literal> for TensorView<'a> {
+    fn from(literal: &'a ir::Literal) -> Self {
+        Self::trusted(literal.element(), literal.sizes(), literal.bytes())
+    }
+}
+
+/// The bytes that an array takes. It saturates.
+#[inline]
+pub(crate) fn byte_count(element: ElementType, sizes: &[usize]) -> usize {
+    sizes.iter().copied().fold(element.bytes(), usize::saturating_mul)
+}
+
+#[inline]
+pub(crate) fn check_length(element: ElementType, sizes: &[usize], bytes: &[u8]) -> Result<()> {
+    if byte_count(element, sizes) != bytes.len() {
+        let (shape, given) = (ArrayShape::fixed(element, sizes), bytes.len());
+        return Err(Error::new(
+            ErrorKind::Tensor(Mismatch::Length),
+            format_args!("{given} bytes do not make a {shape}"),
+        ));
+    }
+    Ok(())
+}
+
+pub(crate) fn check_layout(element: ElementType, bytes: &[u8]) -> Result<()> {
+    let problem = if !bytes.is_empty() && !bytes.as_ptr().addr().is_multiple_of(element.real().bytes()) {
+        "is not aligned for its type"
+    } else if element == ElementType::Pred && bytes.iter().fold(0, |bits, byte| bits | byte) > 1 {
+        "holds a byte that is neither 0 nor 1"
+    } else {
+        return Ok(());
+    };
+    Err(Error::new(ErrorKind::Tensor(Mismatch::Layout), format_args!("the memory of an array of {element} {problem}")))
+}
+
+pub(crate) fn check_element<T: Element>(element: ElementType) -> Result<()> {
+    if element != T::TYPE {
+        return Err(Error::new(
+            ErrorKind::Tensor(Mismatch::Element),
+            format_args!("an array of {element} is not one of {}", T::TYPE),
+        ));
+    }
+    Ok(())
+}
