@@ -1,6 +1,8 @@
 //! The syntax tree of a computation to checked instructions.
 
-use hlolift_ir::{Builder, Computation, Error, InstructionId, Module, Op, Origin, Result, Shape, Span};
+use hlolift_ir::{
+    Builder, Computation, Error, InstructionId, Module, Op, Operands, Origin, Result, Shape, Span, infer,
+};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -164,7 +166,11 @@ impl<'t> Body<'_, 't> {
         let Some(Shape::Array(shape)) = shape else {
             return Err(Error::invalid("a constant needs an array shape, as in `f32[2] constant({1, 2})`"));
         };
-        Ok(self.builder.constant(literal::values(cursor, &shape)?))
+        let literal = literal::values(cursor, &shape)?;
+        // Even an array without elements can have sizes that are over the limit.
+        let op = Op::Constant(literal);
+        let shape = infer(self.builder.module(), &op, &[], None)?;
+        Ok(self.builder.add_unchecked(op, Operands::new(), shape))
     }
 
     #[cold]

@@ -66,7 +66,9 @@ impl Reader<'_, '_> {
             return Literal::from_bytes(self.shape.element, &[], bytemuck::bytes_of(&element(self.cursor)?));
         }
         // The shape may promise far more than the text holds, which is at most a value every two bytes.
-        let mut values = Vec::with_capacity(self.shape.count().unwrap_or(0).min(self.cursor.rest().len() / 2));
+        let room = self.shape.count().unwrap_or(0).min(self.cursor.rest().len() / 2);
+        let mut values = Vec::new();
+        values.try_reserve_exact(room).map_err(|_| Error::limit(format!("there is no memory for a {}", self.shape)))?;
         self.axis(0, &mut values, &element)?;
         Literal::from_bytes(self.shape.element, self.sizes, bytemuck::cast_slice(&values))
     }

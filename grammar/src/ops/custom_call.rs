@@ -7,10 +7,11 @@ use hlolift_ir::{
 };
 use itertools::Itertools;
 
-use super::{Table, Written};
+use super::{ANNOTATIONS, Table, Written};
 use crate::attributes::{Attributes, flag, string};
 use crate::cursor::{BRACES, Cursor};
 use crate::shape::layouts;
+use crate::suggest::excerpt;
 use crate::syntax::Attribute;
 
 pub const OPS: Table = &[("custom-call", custom_call)];
@@ -46,6 +47,13 @@ fn custom_call(op: &mut Written) -> Result<Op> {
         None if CALLBACKS.contains(&name) => Target::PythonCallback,
         None => Target::Host,
     };
+    // XLA's own targets have further attributes, such as the comparator of `TopK`.
+    if target == Target::Host
+        && let Err(mut error) = op.finish(ANNOTATIONS)
+    {
+        error.message = format!("the target `{}` is not supported: {}", excerpt(name), error.message);
+        return Err(error);
+    }
     let call = CustomCall::new(name.into(), target, config.unwrap_or_default().into(), has_side_effect);
     Ok(Op::CustomCall(Arc::new(call)))
 }

@@ -61,7 +61,8 @@ fn syntax() {
            y = f32[99999999999999999999] abs(input)
            y = f32[] parameter(one)
            y = constant(1)
-           y = f32[9] constant({...})"#
+           y = f32[9] constant({...})
+           y = f32[0,4294967296,4294967296] constant({})"#
     ), @r#"
     Invalid at "input": expected `,`, `(` or `)`, found `input`
     Invalid at "1": expected the name of an operand, found `1` [a number is an instruction of its own: `one = f32[] constant(1)`]
@@ -115,6 +116,7 @@ fn all_that_is_unsupported_comes_in_one_message() {
 fn attributes() {
     assert_snapshot!(each_instruction(
         "y = negate(input), strides={2}
+         y = f32[] custom-call(input), custom_call_target=\"TopK\", called_computations={summation}
          y = transpose(input), dimension={1,0}
          y = dot(input, input), lhs_contracting_dim={1}
          y = reverse(input), dimensions={0}, dimensions={1}

@@ -1,0 +1,134 @@
+//! `hlolift bench`
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use hlolift::{Executable, Options, Output, Tensor};
+use serde_json::json;
+
+use super::{Execution, seconds};
+use crate::arguments::Arguments;
+use crate::diagnostics;
+use crate::files::{self, Source};
+
+/// Each figure is the best of at least this many.
+const FEWEST_SAMPLES: u32 = 3;
+
+/// Shorter calls are timed in batches, since reading the clock costs as much as a small program.
+const SHORTEST_SAMPLE: Duration = Duration::from_micros(10);
+
+#[derive(clap::Args)]
+pub struct Bench {
+    /// HLO text, or - for standard input
+    pub file: PathBuf,
+
+    /// How long to repeat the call; compilation is repeated for half of that
+    #[arg(long, value_name = "S", default_value = "1", value_parser = seconds)]
+    seconds: Duration,
+
+    /// Print one JSON object, with times in seconds
+    #[arg(long)]
+    json: bool,
+
+    /// Show where the time of compilation goes
+    #[arg(long)]
+    profile: bool,
+
+    /// Name the generated functions for Linux's perf
+    #[arg(long)]
+    perf_map: bool,
+
+    #[command(flatten)]
+    execution: Execution,
+
+    #[command(flatten)]
+    arguments: Arguments,
+}
+
+/// The fastest compilation, and the fastest call of it.
+struct Measurement {
+    executable: Executable,
+    compile: Duration,
+    run_seconds: f64,
+    calls: u64,
+}
+
+impl Bench {
+    pub fn execute(&self, source: &Source) -> Result<()> {
+        let options = self.execution.options();
+        let executable = source.parse()?.compile(&options.clone().perf_map(self.perf_map))?;
+        diagnostics::warnings(executable.warnings(), source);
+        let arguments = self.arguments.load(executable.signature())?;
+        let (run_seconds, calls) = fastest_call(&executable, &arguments, self.seconds)?;
+        let (compile, executable) = fastest_compilation(source, &options, self.seconds / 2)?;
+        let measurement = Measurement { executable, compile, run_seconds, calls };
+        files::print(
+            |output| if self.json { self.json(output, &measurement) } else { self.table(output, &measurement) },
+        )
+    }
+
+    fn json(&self, output: &mut dyn Write, measurement: &Measurement) -> io::Result<()> {
+        let Measurement { executable, compile, run_seconds, calls } = measurement;
+        let mut object = json!({
+            "compile_s": compile.as_secs_f64(),
+            "run_s": run_seconds,
+            "calls": calls,
+            "scratch_bytes": executable.scratch_bytes(),
+        });
+        if self.profile {
+            let phases = executable.phases().iter();
+            object["phases"] =
+                phases.map(|phase| json!({"name": phase.name, "s": phase.duration.as_secs_f64()})).collect();
+        }
+        writeln!(output, "{object}")
+    }
+
+    fn table(&self, output: &mut dyn Write, measurement: &Measurement) -> io::Result<()> {
+        let Measurement { executable, compile, run_seconds, calls } = measurement;
+        writeln!(output, "{:<26}{compile:>10.1?}", "compile")?;
+        for phase in executable.phases().iter().filter(|_| self.profile) {
+            let share = 100.0 * phase.duration.div_duration_f64(*compile);
+            writeln!(output, "  {:<24}{:>10.1?} {share:>4.0}%", phase.name, phase.duration)?;
+        }
+        writeln!(output, "{:<26}{:>10.1?}  ({calls} calls)", "run", Duration::from_secs_f64(*run_seconds))?;
+        writeln!(output, "{:<26}{:>10}  bytes", "scratch memory", executable.scratch_bytes())
+    }
+}
+
+/// From text in memory to callable code, with nothing kept from one compilation to the next.
+fn fastest_compilation(source: &Source, options: &Options, budget: Duration) -> Result<(Duration, Executable)> {
+    let sample = || -> Result<_> {
+        let start = Instant::now();
+        let executable = source.parse()?.compile(options)?;
+        Ok((start.elapsed(), executable))
+    };
+    let start = Instant::now();
+    let (mut best, mut samples) = (sample()?, 1);
+    while samples < FEWEST_SAMPLES || start.elapsed() < budget {
+        best = std::cmp::min_by_key(best, sample()?, |(duration, _)| *duration);
+        samples = samples.saturating_add(1);
+    }
+    Ok(best)
+}
+
+/// The seconds of one whole call with its buffers reused, and how many calls were made.
+fn fastest_call(executable: &Executable, arguments: &[Tensor], budget: Duration) -> Result<(f64, u64)> {
+    let arguments: Vec<_> = arguments.iter().map(Tensor::view).collect();
+    let mut results = executable.run(&arguments)?;
+    let mut outputs: Vec<_> = results.iter_mut().map(Output::tensor).collect();
+    let (mut best, mut batch, mut calls) = (f64::INFINITY, 1_u32, 0);
+    let start = Instant::now();
+    while calls < FEWEST_SAMPLES.into() || start.elapsed() < budget {
+        let batch_start = Instant::now();
+        (0..batch).try_for_each(|_| executable.run_into(&arguments, &mut outputs))?;
+        let elapsed = batch_start.elapsed();
+        best = best.min(elapsed.as_secs_f64() / f64::from(batch));
+        calls += u64::from(batch);
+        if elapsed < SHORTEST_SAMPLE {
+            batch *= 2;
+        }
+    }
+    Ok((best, calls))
+}

@@ -1,0 +1,88 @@
+//! `hlolift run`
+
+use std::path::PathBuf;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+use std::{process, thread};
+
+use anyhow::{Context, Result, anyhow};
+use hlolift::{Backend, Tensor};
+
+use super::{Execution, seconds};
+use crate::arguments::Arguments;
+use crate::files::{self, Source};
+use crate::{check, diagnostics, numpy};
+
+#[derive(clap::Args)]
+pub struct Run {
+    /// HLO text, or - for standard input
+    pub file: PathBuf,
+
+    /// Save the results as out0, out1, ... instead of printing them
+    #[arg(short, long, value_name = "OUT.npz")]
+    output: Option<PathBuf>,
+
+    /// Run native code and the interpreter, and fail if they disagree
+    #[arg(long)]
+    check: bool,
+
+    /// Give up after this many seconds
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+
+    #[command(flatten)]
+    execution: Execution,
+
+    #[command(flatten)]
+    arguments: Arguments,
+}
+
+impl Run {
+    pub fn execute(&self, source: &Source) -> Result<()> {
+        let results = match self.timeout {
+            Some(limit) => within(limit, source, || self.results(source)),
+            None => self.results(source),
+        }?;
+        let mut named = results.iter().enumerate().map(|(number, result)| (format!("out{number}"), result));
+        match &self.output {
+            Some(path) => files::write(path, |file| numpy::write_archive(file, named)),
+            None => files::print(|output| {
+                named.try_for_each(|(_, result)| writeln!(output, "{}", result.view().to_literal().shortened()))
+            }),
+        }
+    }
+
+    fn results(&self, source: &Source) -> Result<Vec<Tensor>> {
+        let (program, options) = (source.parse()?, self.execution.options());
+        let second_program = self.check.then(|| program.clone());
+        let executable = program.compile(&options)?;
+        diagnostics::warnings(executable.warnings(), source);
+        let arguments = self.arguments.load(executable.signature())?;
+        let arguments: Vec<_> = arguments.iter().map(Tensor::view).collect();
+        let results = executable.run(&arguments)?;
+
+        if let Some(program) = second_program {
+            let is_native = self.execution.backend == Backend::Jit;
+            let other = if is_native { Backend::Interpreter } else { Backend::Jit };
+            let others = program.compile(&options.backend(other))?.run(&arguments)?;
+            let (native, reference) = if is_native { (&results, &others) } else { (&others, &results) };
+            check::compare(native, reference).context("native code fails the check")?;
+        }
+        Ok(results)
+    }
+}
+
+/// Does the work, or ends the process once it has taken too long. Unlike cancelling the call, that also
+/// stops a single enormous op. Nothing has been written by then, so nothing is left half done.
+fn within<T>(limit: Duration, source: &Source, work: impl FnOnce() -> T) -> T {
+    thread::scope(|scope| {
+        let (_working, finished) = mpsc::channel::<()>();
+        scope.spawn(move || {
+            if finished.recv_timeout(limit) == Err(RecvTimeoutError::Timeout) {
+                diagnostics::error(&anyhow!("the program is still running at the timeout of {limit:?}"), source);
+                process::exit(1);
+            }
+        });
+        work()
+    })
+}

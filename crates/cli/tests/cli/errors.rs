@@ -1,0 +1,63 @@
+//! What a failure looks like.
+
+use insta::assert_snapshot;
+
+use crate::{Folder, SCALE};
+
+#[test]
+fn a_bad_program_is_shown_before_its_arguments_are_read() {
+    let folder = Folder::new().with("typo.hlo", SCALE.replace("multiply", "multiplu"));
+    assert_snapshot!(folder.failure(1, "run typo.hlo --inputs missing.npz"), @"");
+}
+
+#[test]
+fn a_huge_line_is_cut_around_the_fault() {
+    let values = "1, ".repeat(50_000);
+    let folder =
+        Folder::new().with("long.hlo", format!("main {{\n c = f32[100001] constant({{{values}oops, {values}}})\n}}"));
+    let message = folder.failure(1, "run long.hlo");
+    let [.., line, caret] = message.lines().collect::<Vec<_>>()[..] else { panic!("{message}") };
+    assert!(message.contains("long.hlo:2:150028") && message.len() < 600, "{message}");
+    assert_eq!(line.find("oops"), caret.find("^^^^"));
+}
+
+#[test]
+fn a_fault_at_the_end_of_the_text_has_a_place() {
+    let folder = Folder::new().with("cut.hlo", "// größe\r\nmain {\r\n\tx = f32[] parameter(0)");
+    assert_snapshot!(folder.failure(1, "opt cut.hlo"), @"");
+}
+
+#[test]
+fn bad_arguments_are_named() {
+    let folder = Folder::new();
+    let flags =
+        ["", "--arg 'f32[1,2] {{1, x}}' --arg 1", "--arg 'f64[1,2] {{1, 2}}' --arg 1", "--random 0 --size row=1"];
+    assert_snapshot!(flags.map(|flags| folder.failure(1, &format!("run scale.hlo {flags}"))).concat(), @"");
+}
+
+#[test]
+fn bad_usage_has_its_own_status() {
+    let folder = Folder::new();
+    for words in ["", "opt", "run scale.hlo --random 0 --arg 1", "run scale.hlo --cpu avx", "run scale.hlo --size 3"] {
+        folder.failure(2, words);
+    }
+    assert!(folder.failure(2, "compile scale.hlo --emit obj").contains("--output"));
+    assert!(folder.failure(1, "run missing.hlo").starts_with("error: cannot read missing.hlo: "));
+}
+
+#[test]
+fn an_endless_loop_times_out() {
+    let text = "finite { x = f32[] parameter(0)  go = is-finite(x) }
+                step { x = f32[] parameter(0)  y = sine(x) }
+                main { x = f32[] parameter(0)  y = while(x), condition=finite, body=step }";
+    let folder = Folder::new().with("endless.hlo", text);
+    assert_snapshot!(folder.failure(1, "run endless.hlo --arg 1 --timeout 0.05"), @"");
+}
+
+#[test]
+fn a_python_callback_is_a_warning() {
+    let text = "main {\n  y = f32[] custom-call(), custom_call_target=\"xla_ffi_python_cpu_callback\"\n}";
+    let output = Folder::new().with("calls.hlo", text).command("compile calls.hlo --emit hlo").output().unwrap();
+    assert!(output.status.success());
+    assert_snapshot!(String::from_utf8(output.stderr).unwrap(), @"");
+}
