@@ -20,15 +20,15 @@ pub struct Executable {
 
 #[derive(Debug)]
 pub(crate) enum Engine {
-    Native(Native),
-    Interpreted(Interpreted),
+    Native(Box<Native>),
+    Interpreted(Box<Interpreted>),
 }
 
-/// One step of a compilation.
+/// One step of a compilation, or one kernel of a [profile](crate::Program::profile).
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Phase {
-    /// `parse`, the name of a pass, `loops` or `codegen`.
+    /// `parse`, the name of a pass, `loops` or `codegen`; or the name of the kernel.
     pub name: String,
     /// How long it took, over all of its runs.
     pub duration: Duration,

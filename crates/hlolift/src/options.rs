@@ -41,6 +41,7 @@ pub struct Options {
     pub(crate) passes: Vec<SharedPass>,
     pub(crate) verify_passes: bool,
     pub(crate) perf_map: bool,
+    pub(crate) profile: Option<Arc<hlolift_codegen::Profile>>,
 }
 
 impl Options {

@@ -157,8 +157,8 @@ impl Program {
         let Self { module, source, mut timings } = program;
         let signature = Signature::of(&module);
         let engine = match options.backend {
-            Backend::Interpreter => Engine::Interpreted(Interpreted::new(module, source, options)),
-            Backend::Jit => Engine::Native(Native::compile(&module, &source, options, &mut timings)?),
+            Backend::Interpreter => Engine::Interpreted(Interpreted::new(module, source, options).into()),
+            Backend::Jit => Engine::Native(Native::compile(&module, &source, options, &mut timings)?.into()),
         };
         Ok(Executable { engine, signature, warnings, timings })
     }

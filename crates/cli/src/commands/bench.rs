@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use hlolift::{Executable, Options, Output, Tensor};
+use hlolift::{Backend, Executable, Options, Output, Phase, Tensor};
+use itertools::Itertools;
 use serde_json::json;
 
 use super::{Execution, seconds};
@@ -32,7 +33,7 @@ pub struct Bench {
     #[arg(long)]
     json: bool,
 
-    /// Show where the time of compilation goes
+    /// Show where the time of compilation goes, and that of a call
     #[arg(long)]
     profile: bool,
 
@@ -53,6 +54,7 @@ struct Measurement {
     compile: Duration,
     run_seconds: f64,
     calls: u64,
+    kernels: Vec<Phase>,
 }
 
 impl Bench {
@@ -63,14 +65,19 @@ impl Bench {
         let arguments = self.arguments.load(executable.signature())?;
         let (run_seconds, calls) = fastest_call(&executable, &arguments, self.seconds)?;
         let (compile, executable) = fastest_compilation(source, &options, self.seconds / 2)?;
-        let measurement = Measurement { executable, compile, run_seconds, calls };
+        let kernels = if self.profile && self.execution.backend == Backend::Jit {
+            source.parse()?.profile(&options, &arguments.iter().map(Tensor::view).collect_vec(), self.seconds)?
+        } else {
+            Vec::new()
+        };
+        let measurement = Measurement { executable, compile, run_seconds, calls, kernels };
         files::print(
             |output| if self.json { self.json(output, &measurement) } else { self.table(output, &measurement) },
         )
     }
 
     fn json(&self, output: &mut dyn Write, measurement: &Measurement) -> io::Result<()> {
-        let Measurement { executable, compile, run_seconds, calls } = measurement;
+        let Measurement { executable, compile, run_seconds, calls, kernels } = measurement;
         let mut object = json!({
             "compile_s": compile.as_secs_f64(),
             "run_s": run_seconds,
@@ -78,23 +85,30 @@ impl Bench {
             "scratch_bytes": executable.scratch_bytes(),
         });
         if self.profile {
-            let phases = executable.phases().iter();
-            object["phases"] =
-                phases.map(|phase| json!({"name": phase.name, "s": phase.duration.as_secs_f64()})).collect();
+            for (key, phases) in [("phases", executable.phases()), ("kernels", kernels)] {
+                object[key] =
+                    phases.iter().map(|it| json!({"name": it.name, "s": it.duration.as_secs_f64()})).collect();
+            }
         }
         writeln!(output, "{object}")
     }
 
     fn table(&self, output: &mut dyn Write, measurement: &Measurement) -> io::Result<()> {
-        let Measurement { executable, compile, run_seconds, calls } = measurement;
+        let Measurement { executable, compile, run_seconds, calls, kernels } = measurement;
         writeln!(output, "{:<26}{compile:>10.1?}", "compile")?;
-        for phase in executable.phases().iter().filter(|_| self.profile) {
-            let share = 100.0 * phase.duration.div_duration_f64(*compile);
-            writeln!(output, "  {:<24}{:>10.1?} {share:>4.0}%", phase.name, phase.duration)?;
+        if self.profile {
+            shares(output, executable.phases(), *compile)?;
         }
         writeln!(output, "{:<26}{:>10.1?}  ({calls} calls)", "run", Duration::from_secs_f64(*run_seconds))?;
+        shares(output, kernels, kernels.iter().map(|kernel| kernel.duration).sum())?;
         writeln!(output, "{:<26}{:>10}  bytes", "scratch memory", executable.scratch_bytes())
     }
+}
+
+fn shares(output: &mut dyn Write, phases: &[Phase], total: Duration) -> io::Result<()> {
+    phases.iter().try_for_each(|Phase { name, duration, .. }| {
+        writeln!(output, "  {name:<24}{duration:>10.1?} {:>4.0}%", 100.0 * duration.div_duration_f64(total))
+    })
 }
 
 /// From text in memory to callable code, with nothing kept from one compilation to the next.
