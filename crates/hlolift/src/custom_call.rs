@@ -87,18 +87,18 @@ impl Registry {
     /// Runs the function for an instruction. A panic in it becomes an error.
     pub fn run(&self, instruction: &ir::CustomCall, mut call: Call) -> Result<()> {
         let target = &*instruction.name;
-        let Some(function) = self.0.get(target) else {
-            return Err(Error::new(
-                ErrorKind::Unsupported,
-                format_args!("the program reached `{target}`, which hlolift cannot run"),
-            ));
-        };
+        let function = self.0.get(target).ok_or_else(|| unreachable_target(instruction))?;
         let outcome = catch_unwind(AssertUnwindSafe(|| function(&mut call))).unwrap_or_else(|panic| {
             let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
             Err(format!("it panicked: {}", text.unwrap_or("no message")).into())
         });
         outcome.map_err(|cause| Error::host(target, cause))
     }
+}
+
+/// The error of a program that reaches a call for which there is no function.
+pub(crate) fn unreachable_target(call: &ir::CustomCall) -> Error {
+    Error::new(ErrorKind::Unsupported, format_args!("the program reached `{}`, which hlolift cannot run", call.name))
 }
 
 impl fmt::Debug for Registry {

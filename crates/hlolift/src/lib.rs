@@ -53,6 +53,7 @@ pub use hlolift_ir::{ArrayShape, Dim, Element, ElementType};
 /// The built-in passes, and the [`Pass`](passes::Pass) trait for your own.
 pub use hlolift_passes as passes;
 pub use hlolift_runtime::{Cpu, HostError};
+pub use native::Object;
 pub use num_complex::{Complex32, Complex64};
 pub use options::{Backend, Options};
 pub use output::Output;

@@ -5,12 +5,12 @@ use std::time::Instant;
 
 use hlolift_passes::{FixSizes, Pass, Pipeline};
 
-use crate::custom_call::custom_calls;
+use crate::custom_call::{Registry, custom_calls};
 use crate::executable::{Engine, Timings};
 use crate::interpreted::Interpreted;
 use crate::native::Native;
 use crate::source::Source;
-use crate::{Backend, Executable, Options, Result, Signature, Warning, ir};
+use crate::{Backend, Executable, Object, Options, Result, Signature, Warning, ir};
 
 /// A verified program that is not yet compiled. It prints as HLO text, and clones are cheap.
 ///
@@ -37,7 +37,7 @@ pub struct Program {
     timings: Timings,
 }
 
-/// A form that [`Program::emit`] writes. It prints and parses as `hlo`, `dot`, `loops`, `clif`, `asm` or `obj`.
+/// A form that [`Program::emit`] writes. It prints and parses as `hlo`, `dot`, `loops`, `clif` or `asm`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
 #[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
@@ -52,8 +52,6 @@ pub enum Emit {
     Clif,
     /// Assembly.
     Asm,
-    /// An object file whose one exported function has the name `hlolift_main`.
-    Obj,
 }
 
 impl Program {
@@ -163,22 +161,41 @@ impl Program {
         Ok(Executable { engine, signature, warnings, timings })
     }
 
-    /// Compiles the program as far as one of its forms. All but [`Emit::Obj`] are UTF-8 text.
+    /// Compiles the program as far as one of its forms.
     ///
     /// ```
     /// use hlolift::{Emit, Options, Program};
     ///
     /// let program = Program::parse("ENTRY main { x = f32[4] parameter(0)  y = negate(x) }")?;
-    /// assert!(program.emit(Emit::Dot, &Options::new())?.starts_with(b"digraph"));
+    /// assert!(program.emit(Emit::Dot, &Options::new())?.starts_with("digraph"));
     /// # Ok::<(), hlolift::Error>(())
     /// ```
-    pub fn emit(self, form: Emit, options: &Options) -> Result<Vec<u8>> {
+    pub fn emit(self, form: Emit, options: &Options) -> Result<String> {
         let Self { module, source, .. } = self.optimize(options)?;
         match form {
-            Emit::Hlo => Ok(module.to_string().into()),
-            Emit::Dot => Ok(module.dot().to_string().into()),
+            Emit::Hlo => Ok(module.to_string()),
+            Emit::Dot => Ok(module.dot().to_string()),
             _ => crate::native::emit(&module, form, options).map_err(|error| source.error(error)),
         }
+    }
+
+    /// Compiles the program ahead of time, for processors of at least the [level](Options::cpu) that the options
+    /// name. `name` is a C identifier, and the header's function is `NAME_run`.
+    ///
+    /// ```
+    /// use hlolift::{Cpu, Options, Program};
+    ///
+    /// let program = Program::parse("ENTRY main { x = f32[4] parameter(0)  y = negate(x) }")?;
+    /// let object = program.object("flip", &Options::new().cpu(Cpu::Portable))?;
+    /// assert!(object.header.contains("flip_run("));
+    /// # Ok::<(), hlolift::Error>(())
+    /// ```
+    pub fn object(self, name: &str, options: &Options) -> Result<Object> {
+        let program = self.specialize(options)?;
+        let has_no_host = |error: ir::Error| error.with_help("an object cannot call a function of its host");
+        Registry::default().check(&program.module).map_err(|error| program.source.error(has_no_host(error)))?;
+        let Self { module, source, .. } = program.standard_passes(options)?;
+        crate::native::object(&module, &source, name, options).map_err(|error| source.error(error))
     }
 
     fn standard_passes(mut self, options: &Options) -> Result<Self> {

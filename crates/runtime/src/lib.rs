@@ -6,6 +6,7 @@ pub mod abi;
 mod batch;
 mod buffer;
 mod call;
+pub mod description;
 mod fft;
 #[cfg(feature = "lapack")]
 mod lapack;

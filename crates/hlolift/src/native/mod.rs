@@ -1,6 +1,8 @@
 //! Native code: generating it from an optimised module, and calling it.
 
 mod call;
+mod header;
+mod object;
 mod profile;
 
 use std::sync::Mutex;
@@ -12,6 +14,8 @@ use hlolift_runtime::Settings;
 
 use self::call::Frame;
 pub(crate) use self::call::bytes_mut;
+pub use self::object::Object;
+pub(crate) use self::object::object;
 use crate::custom_call::Registry;
 use crate::executable::Timings;
 use crate::source::Source;
@@ -56,13 +60,12 @@ impl Native {
 }
 
 /// One of the forms that come after the passes.
-pub(crate) fn emit(module: &ir::Module, form: Emit, options: &Options) -> ir::Result<Vec<u8>> {
+pub(crate) fn emit(module: &ir::Module, form: Emit, options: &Options) -> ir::Result<String> {
     let (program, options) = (hlolift_loops::lower(module)?, generation(options));
     match form {
-        Emit::Loops => Ok(program.to_string().into()),
-        Emit::Clif => hlolift_codegen::clif(&program, &options).map(Vec::from),
-        Emit::Asm => hlolift_codegen::assembly(&program, &options).map(Vec::from),
-        Emit::Obj => hlolift_codegen::object(&program, &options, "hlolift_main"),
+        Emit::Loops => Ok(program.to_string()),
+        Emit::Clif => hlolift_codegen::clif(&program, &options),
+        Emit::Asm => hlolift_codegen::assembly(&program, &options),
         Emit::Hlo | Emit::Dot => unreachable!("{form} is a form of the graph"),
     }
 }

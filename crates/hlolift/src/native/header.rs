@@ -1,0 +1,105 @@
+//! The C header of an object file.
+
+use itertools::Itertools;
+
+use super::object::DynamicSize;
+use crate::{ArrayShape, ElementType, Signature};
+
+/// The declarations of `libhlolift_rt.a`, which any number of headers may repeat.
+const RUNTIME: &str = include_str!("runtime.h");
+
+/// Declares the object's symbols, and defines `NAME_run` to hand them to the runtime with the host's arrays.
+pub(super) fn header(name: &str, signature: &Signature, sizes: &[DynamicSize]) -> String {
+    let mut parameters = vec![("hlolift_rt *rt".to_string(), None)];
+    let (mut numbers, mut arguments, mut results) = (Vec::new(), Vec::new(), Vec::new());
+    for (number, size) in sizes.iter().enumerate() {
+        parameters.push((format!("int64_t size{number}"), Some(size.describe())));
+        numbers.push(format!("size{number}"));
+    }
+    for (number, parameter) in signature.parameters().iter().enumerate() {
+        let declaration = format!("const {} *arg{number}", scalar(parameter.shape.element));
+        parameters.push((declaration, Some(format!("{}: {}", parameter.name, parameter.shape))));
+        arguments.push(format!("arg{number}"));
+    }
+    for (number, shape) in signature.results().iter().enumerate() {
+        let (declaration, output) = result(&format!("out{number}"), shape);
+        parameters.push((declaration, Some(shape.to_string())));
+        results.push(output);
+    }
+
+    let parameters = parameters.iter().enumerate().format_with("\n", |(position, (declaration, remark)), f| {
+        let comma = if position + 1 < parameters.len() { "," } else { "" };
+        f(&format_args!("    {declaration}{comma}{}", remark.as_deref().map(comment).unwrap_or_default()))
+    });
+    let tables = [
+        ("void *const", "arguments", arguments),
+        ("int64_t", "sizes", numbers),
+        ("hlolift_rt_result", "results", results),
+    ];
+    // C has no empty arrays.
+    let tables = tables.iter().format_with("\n", |(item, table, items), f| match items.is_empty() {
+        true => f(&format_args!("    const {item} *{table} = NULL;")),
+        false => f(&format_args!("    const {item} {table}[] = {{{}}};", items.iter().format(", "))),
+    });
+    format!(
+        "/* Written by hlolift {version}. Link the object file and libhlolift_rt.a. */
+{RUNTIME}
+#ifndef HLOLIFT_OBJECT_{name}
+#define HLOLIFT_OBJECT_{name}
+
+#ifdef __cplusplus
+extern \"C\" {{
+#endif
+uint32_t {name}_entry(const void *context, uint8_t *arena);
+extern const uint64_t {name}_description[];
+#ifdef __cplusplus
+}}
+#endif
+
+/* Arrays are row-major and aligned for their elements, and no result overlaps another array. */
+static inline hlolift_rt_status {name}_run(
+{parameters}
+) {{
+{tables}
+    return hlolift_rt_call(rt, {name}_entry, {name}_description, arguments, sizes, results);
+}}
+
+#endif
+",
+        version = env!("CARGO_PKG_VERSION"),
+    )
+}
+
+/// The parameters for a result, and the `hlolift_rt_result` that they make.
+fn result(name: &str, shape: &ArrayShape) -> (String, String) {
+    let pointer = format!("{} *{name}", scalar(shape.element));
+    if shape.is_static() {
+        return (pointer, format!("{{{name}, 0, NULL}}"));
+    }
+    (
+        format!("{pointer}, size_t {name}_capacity, int64_t {name}_sizes[{}]", shape.rank()),
+        format!("{{{name}, {name}_capacity * {}, {name}_sizes}}", shape.element.bytes()),
+    )
+}
+
+fn scalar(element: ElementType) -> &'static str {
+    match element {
+        ElementType::Pred => "bool",
+        ElementType::S8 => "int8_t",
+        ElementType::S16 => "int16_t",
+        ElementType::S32 => "int32_t",
+        ElementType::S64 => "int64_t",
+        ElementType::U8 => "uint8_t",
+        ElementType::U16 | ElementType::F16 | ElementType::Bf16 => "uint16_t",
+        ElementType::U32 => "uint32_t",
+        ElementType::U64 => "uint64_t",
+        ElementType::F32 | ElementType::C64 => "float",
+        ElementType::F64 | ElementType::C128 => "double",
+        _ => "void",
+    }
+}
+
+/// A comment that no text can end, nest or continue on another line.
+fn comment(text: &str) -> String {
+    format!(" /* {} */", text.replace(|it| !matches!(it, ' '..='~') || "*/\\".contains(it), "_"))
+}

@@ -1,0 +1,125 @@
+//! Compiles objects, links them into C programs against this library alone, and runs those.
+#![cfg(target_os = "linux")]
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use hlolift::{Cpu, ErrorKind, Options, Program};
+
+/// The archive that Cargo built for this test, and left beside it.
+fn library() -> PathBuf {
+    let beside = fs::read_dir(std::env::current_exe().unwrap().parent().unwrap()).unwrap().map(|it| it.unwrap().path());
+    let archives = beside.filter(|path| {
+        let name = path.file_name().unwrap().to_string_lossy();
+        name.starts_with("libhlolift_rt") && name.ends_with(".a")
+    });
+    archives.max_by_key(|path| path.metadata().unwrap().modified().unwrap()).expect("Cargo builds the archive")
+}
+
+/// What a C program prints, and the size of its executable. It can include `NAME.h` for each named program.
+fn link_and_run(programs: &[(&str, Program)], cpu: Cpu, host: &str) -> (String, u64) {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| folder.path().join(name);
+    let mut compiler = Command::new("cc");
+    compiler.current_dir(&folder).args(["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "host.c"]);
+    fs::write(path("host.c"), host).unwrap();
+    for (name, program) in programs {
+        let object = program.clone().object(name, &Options::new().cpu(cpu)).unwrap();
+        fs::write(path(&format!("{name}.h")), object.header).unwrap();
+        fs::write(path(&format!("{name}.o")), object.bytes).unwrap();
+        compiler.arg(format!("{name}.o"));
+    }
+    compiler.arg(library()).args([
+        "-lm",
+        "-lpthread",
+        "-ldl",
+        "-Wl,--gc-sections,--fatal-warnings",
+        "-s",
+        "-o",
+        "host",
+    ]);
+    let [_, output] = [compiler, Command::new(path("host"))].map(|mut command| {
+        let output = command.output().unwrap();
+        assert!(output.status.success(), "{command:?}: {}\n{}", output.status, String::from_utf8_lossy(&output.stderr));
+        output
+    });
+    (String::from_utf8(output.stdout).unwrap(), path("host").metadata().unwrap().len())
+}
+
+fn parse(text: &str) -> Program {
+    Program::parse(text).unwrap()
+}
+
+#[test]
+fn the_kalman_filter_of_the_manual_links_into_under_a_megabyte() {
+    let example = |name| fs::read_to_string(format!("{}/../../../docs/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    let programs = [("kalman", parse(&example("examples/kalman.hlo")))];
+    let (printed, bytes) = link_and_run(&programs, Cpu::Portable, &example("examples/track.c"));
+    assert_eq!(printed, "position 5.901 and velocity 0.959 after 6 readings\n");
+    assert!(example("ahead-of-time.md").contains(&printed));
+    assert!(bytes < 1_000_000, "it takes {bytes} bytes");
+}
+
+#[test]
+fn several_objects_share_a_runtime_and_refuse_bad_calls() {
+    let layer = "
+        sum { a = f32[] parameter(0)  b = f32[] parameter(1)  s = add(a, b) }
+        ENTRY main {
+          x = f32[batch,64] parameter(0)
+          quarter = f32[] constant(0.25)
+          w = f32[64,64] broadcast(quarter), dimensions={}
+          y = dot(x, w), lhs_contracting_dims={1}, rhs_contracting_dims={0}
+          z = log(y)
+          zero = f32[] constant(0)
+          ROOT sums = reduce(z, zero), dimensions={1}, to_apply=sum
+        }";
+    let lookup = "ENTRY main {
+          i = s32[<=4] parameter(0)
+          j = s32[?] parameter(1)
+          places = add(i, j)
+          table = s16[6] constant({2, 3, 5, 7, 11, 13})
+          ROOT found = gather(table, places), offset_dims={}, collapsed_slice_dims={0}, start_index_map={0},
+            index_vector_dim=1, slice_sizes={1}
+        }";
+    let endless = "
+        finite { x = f32[] parameter(0)  ROOT go = is-finite(x) }
+        step { x = f32[] parameter(0)  ROOT y = sine(x) }
+        ENTRY main { x = f32[] parameter(0)  ROOT y = while(x), condition=finite, body=step }";
+    let programs = [("layer", parse(layer)), ("lookup", parse(lookup)), ("endless", parse(endless))];
+    let (printed, _) = link_and_run(&programs, Cpu::detect(), include_str!("several.c"));
+    insta::assert_snapshot!(printed, @"");
+}
+
+#[test]
+fn names_stay_text() {
+    use hlolift::ir::{Builder, Module, Origin};
+
+    let mut module = Module::new("*/ #error");
+    let mut builder = Builder::new(&mut module, "main");
+    builder.set_origin(Origin { name: "*/\n#error é ??/\n/*".into(), span: None });
+    let x = builder.parameter(0, hlolift::ArrayShape::scalar(hlolift::ElementType::Pred)).unwrap();
+    let main = builder.finish(x).unwrap();
+    let main = module.add(main);
+    module.set_entry(main);
+    let program = Program::from_module(module).unwrap();
+
+    let host = r#"#include <stdio.h>
+        #include "int.h"
+        int main(void) {
+            bool x = true, y = false;
+            hlolift_rt_status status = int_run(hlolift_rt_new(1, 0), &x, &y);
+            printf("%d %d", status, y);
+        }"#;
+    assert_eq!(link_and_run(&[("int", program.clone())], Cpu::Portable, host).0, "0 1");
+    for name in ["", "2d", "a-b", "f(); int g"] {
+        assert_eq!(program.clone().object(name, &Options::new()).unwrap_err().kind(), ErrorKind::Invalid);
+    }
+}
+
+#[test]
+fn a_function_of_the_host_is_refused() {
+    let program = parse(r#"ENTRY main { ROOT x = f32[] custom-call(), custom_call_target="now" }"#);
+    let error = program.object("clock", &Options::new().custom_call("now", |_| Ok(()))).unwrap_err();
+    assert_eq!((error.kind(), error.message()), (ErrorKind::Unsupported, "unknown custom-call target `now`"));
+}
