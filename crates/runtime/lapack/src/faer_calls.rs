@@ -2,11 +2,7 @@
 //!
 //! They are slow to instantiate, so they sit behind methods that are not generic and compile once, here.
 
-use std::cell::RefCell;
-use std::thread::LocalKey;
-
 use faer::diag::DiagMut;
-use faer::dyn_stack::{MemBuffer, MemStack, StackReq};
 use faer::linalg::cholesky::llt::factor as llt;
 use faer::linalg::evd::{self, ComputeEigenvectors};
 use faer::linalg::matmul::matmul_with_conj;
@@ -16,8 +12,10 @@ use faer::{Accum, ColMut, Conj, MatMut, MatRef, Par};
 use num_complex::Complex;
 use num_traits::One;
 
+use crate::scratch::with_stack;
+
 /// Where to write vectors, if they are wanted.
-type Vectors<'a, T> = Option<MatMut<'a, T>>;
+pub type Vectors<'a, T> = Option<MatMut<'a, T>>;
 
 /// Blocked operations on strided matrices.
 pub trait Blocked: Sized {
@@ -27,7 +25,7 @@ pub trait Blocked: Sized {
     /// Overwrites `b` with the solution of `a * x = b`.
     fn solve_lower(a: MatRef<Self>, conjugate: bool, unit: bool, b: MatMut<Self>);
 
-    /// Overwrites the lower triangle with its Cholesky factor, or gives the index of a bad pivot.
+    /// Overwrites the lower triangle with its Cholesky factor and spoils the upper, or gives the index of a bad pivot.
     fn factor_lower(a: MatMut<Self>) -> Result<(), usize>;
 }
 
@@ -42,22 +40,6 @@ pub trait Spectral: Sized {
     /// A real type fills `values` with the real and then the imaginary parts, and stores a conjugate
     /// pair of vectors as the two parts of the first. A complex type uses the first half of `values`.
     fn general(a: MatRef<Self>, values: &mut [Self], left: Vectors<Self>, right: Vectors<Self>) -> bool;
-}
-
-thread_local!(static SCRATCH: RefCell<MemBuffer> = RefCell::new(MemBuffer::new(StackReq::EMPTY)));
-
-/// Runs `run` on a thread's buffer, which only ever grows.
-pub fn with_stack<R>(
-    buffer: &'static LocalKey<RefCell<MemBuffer>>,
-    needed: StackReq,
-    run: impl FnOnce(&mut MemStack) -> R,
-) -> R {
-    buffer.with_borrow_mut(|buffer| {
-        if !MemStack::new(buffer).can_hold(needed) {
-            *buffer = MemBuffer::new(needed);
-        }
-        run(MemStack::new(buffer))
-    })
 }
 
 fn conj(conjugate: bool) -> Conj {
@@ -100,7 +82,7 @@ macro_rules! blocked {
             #[inline(never)]
             fn factor_lower(a: MatMut<Self>) -> Result<(), usize> {
                 let needed = llt::cholesky_in_place_scratch::<Self>(a.nrows(), Par::Seq, Default::default());
-                with_stack(&SCRATCH, needed, |stack| {
+                with_stack(needed, |stack| {
                     match llt::cholesky_in_place(a, Default::default(), Par::Seq, stack, Default::default()) {
                         Ok(_) => Ok(()),
                         Err(llt::LltError::NonPositivePivot { index }) => Err(index),
@@ -120,7 +102,7 @@ macro_rules! spectral {
             fn hermitian(a: MatRef<Self>, values: &mut [Self], vectors: Vectors<Self>) -> bool {
                 let needed =
                     evd::self_adjoint_evd_scratch::<Self>(a.nrows(), wanted(&vectors), Par::Seq, Default::default());
-                with_stack(&SCRATCH, needed, |stack| {
+                with_stack(needed, |stack| {
                     evd::self_adjoint_evd(a, diagonal(values), vectors, Par::Seq, stack, Default::default()).is_ok()
                 })
             }
@@ -130,7 +112,7 @@ macro_rules! spectral {
                 let (rows, columns) = a.shape();
                 let needed =
                     svd::svd_scratch::<Self>(rows, columns, extent(&u), extent(&v), Par::Seq, Default::default());
-                with_stack(&SCRATCH, needed, |stack| {
+                with_stack(needed, |stack| {
                     svd::svd(a, diagonal(values), u, v, Par::Seq, stack, Default::default()).is_ok()
                 })
             }
@@ -140,9 +122,7 @@ macro_rules! spectral {
                 let needed =
                     evd::evd_scratch::<Self>(a.nrows(), wanted(&left), wanted(&right), Par::Seq, Default::default());
                 let (first, second) = values.split_at_mut(a.nrows());
-                with_stack(&SCRATCH, needed, |stack| {
-                    $general(a, diagonal(first), diagonal(second), left, right, stack).is_ok()
-                })
+                with_stack(needed, |stack| $general(a, diagonal(first), diagonal(second), left, right, stack).is_ok())
             }
         }
     };

@@ -3,10 +3,14 @@
 //! Programs see the reflectors themselves, and faer's differ from LAPACK's in scale and phase, so
 //! only the matrix products come from faer.
 
-use faer::reborrow::{Reborrow, ReborrowMut};
-use faer::{ColMut, ColRef, MatMut, MatRef};
-use num_traits::{Float, One, Zero};
+use std::ops::Range;
 
+use faer::MatMut;
+use faer::reborrow::{Reborrow, ReborrowMut};
+use num_traits::{Float, Zero};
+
+use crate::scratch::with_buffers;
+use crate::vector::{Columns, chunk_start, dot, padded, subtract_multiple, vectorised};
 use crate::{SMALL, Scalar, Size};
 
 /// How many reflectors are applied together.
@@ -14,142 +18,167 @@ const PANEL: usize = 24;
 
 /// Overwrites `a` with `R` on and above the diagonal, and the reflectors of `Q` below it.
 pub fn geqrf<T: Scalar>(a: &mut [T], (rows, columns): Size, tau: &mut [T]) {
-    let mut a = MatMut::from_row_major_slice_mut(a, rows, columns);
-    for (index, tau) in tau.chunks_mut(PANEL).enumerate() {
-        let first = index * PANEL;
-        let (mut panel, rest) = a.rb_mut().get_mut(first.., first..).split_at_col_mut(tau.len());
-        for (j, tau) in tau.iter_mut().enumerate() {
-            let (mut column, rest) = panel.rb_mut().get_mut(j.., j..).split_at_col_mut(1);
-            *tau = reflector(column.rb_mut().col_mut(0));
-            reflect(column.rb().col(0), tau.conjugate(), false, rest);
+    with_buffers([padded(rows) * columns, padded(rows)], |[matrix, v]| {
+        let mut matrix = Columns::new(matrix, rows, |i, j| a[i * columns + j]);
+        for panel in panels(tau.len(), true) {
+            let (mut left, mut right) = matrix.split(panel.end);
+            for j in panel.clone() {
+                tau[j] = reflector(&mut left.column_mut(j)[j..rows]);
+                let (done, mut rest) = left.split(j + 1);
+                reflect(spell_out(done.column(j), j, v), tau[j].conjugate(), &mut rest);
+            }
+            Reflectors { vectors: &left, tau, offset: 0 }.apply_panel(panel, true, v, &mut right);
         }
-        reflect_panel(panel.rb(), tau, true, false, rest);
-    }
+        matrix.store(a, columns);
+    });
 }
 
 /// Writes the first columns of the product of the reflectors in `a`, which has the same size as `q`.
 pub fn orgqr<T: Scalar>(a: &[T], tau: &[T], q: &mut [T], (rows, columns): Size) {
-    q.fill(T::zero());
-    (0..rows.min(columns)).for_each(|i| q[i * columns + i] = T::one());
-    let a = MatRef::from_row_major_slice(a, rows, columns);
-    let mut q = MatMut::from_row_major_slice_mut(q, rows, columns);
-    // Going backwards, the columns before a panel are still those of the identity, which it leaves alone.
-    let width = if columns > SMALL { PANEL } else { 1 };
-    for (index, tau) in tau.chunks(width).enumerate().rev() {
-        let first = index * width;
-        reflect_panel(
-            a.get(first.., first..first + tau.len()),
-            tau,
-            false,
-            false,
-            q.rb_mut().get_mut(first.., first..),
-        );
-    }
+    let height = padded(rows);
+    with_buffers([height * tau.len(), height * columns, height], |[vectors, product, v]| {
+        let vectors = &Columns::new(vectors, rows, |i, j| a[i * columns + j]);
+        Reflectors { vectors, tau, offset: 0 }.product(rows, v, product).store(q, columns);
+    });
 }
 
 /// Multiplies `c`, on the left or right, by the product of the reflectors in `a` or by its adjoint.
 pub fn ormqr<T: Scalar>(left: bool, adjoint: bool, a: &[T], a_size: Size, tau: &[T], c: &mut [T], c_size: Size) {
-    let a = MatRef::from_row_major_slice(a, a_size.0, a_size.1);
-    let c = MatMut::from_row_major_slice_mut(c, c_size.0, c_size.1);
-    // `c * Q` is the transpose of `conj(Q^H) * c^T`.
-    let (mut c, adjoint) = if left { (c, adjoint) } else { (c.transpose_mut(), !adjoint) };
-    for first in in_order(tau.len().div_ceil(PANEL), adjoint).map(|index| index * PANEL) {
-        let panel = first..tau.len().min(first + PANEL);
-        reflect_panel(a.get(first.., panel.clone()), &tau[panel], adjoint, !left, c.rb_mut().get_mut(first.., ..));
-    }
+    let (rows, columns) = if left { c_size } else { (c_size.1, c_size.0) };
+    let height = padded(rows);
+    with_buffers([height * tau.len(), height * columns, height], |[vectors, matrix, v]| {
+        let vectors = &Columns::new(vectors, rows, |i, j| a[i * a_size.1 + j]);
+        // `c * Q` is the adjoint of `Q^H * c^H`.
+        let entry = |i: usize, j: usize| if left { c[i * columns + j] } else { c[j * rows + i].conjugate() };
+        let (mut matrix, adjoint) = (Columns::new(matrix, rows, entry), adjoint == left);
+        for panel in panels(tau.len(), adjoint) {
+            Reflectors { vectors, tau, offset: 0 }.apply_panel(panel, adjoint, v, &mut matrix);
+        }
+        if left {
+            return matrix.store(c, columns);
+        }
+        for (j, row) in c.chunks_mut(rows.max(1)).enumerate() {
+            row.iter_mut().zip(matrix.column(j)).for_each(|(x, y)| *x = y.conjugate());
+        }
+    });
 }
 
-fn in_order(count: usize, forward: bool) -> impl Iterator<Item = usize> {
-    (0..count).map(move |step| if forward { step } else { count - 1 - step })
+fn in_order(range: Range<usize>, forward: bool) -> impl Iterator<Item = usize> {
+    (0..range.len()).map(move |step| if forward { range.start + step } else { range.end - 1 - step })
 }
 
-fn conjugate_if<T: Scalar>(conjugate: bool, x: T) -> T {
-    if conjugate { x.conjugate() } else { x }
+fn panels(count: usize, forward: bool) -> impl Iterator<Item = Range<usize>> {
+    in_order(0..count.div_ceil(PANEL), forward).map(move |index| index * PANEL..count.min((index + 1) * PANEL))
 }
 
 /// Turns `x` into `beta` followed by the rest of `v`, such that `H^H * x` is a real `beta` and zeros. Returns `tau`.
-fn reflector<T: Scalar>(mut x: ColMut<T>) -> T {
+pub(crate) fn reflector<T: Scalar>(x: &mut [T]) -> T {
     let alpha = x[0];
-    if alpha.parts().1.is_zero() && x.rb().iter().skip(1).all(T::is_zero) {
+    if alpha.parts().1.is_zero() && x[1..].iter().all(T::is_zero) {
         return T::zero();
     }
-    let beta = T::new(-norm(x.rb()).copysign(alpha.parts().0), Zero::zero());
-    x[0] = beta;
-    x.iter_mut().skip(1).for_each(|x| *x = x.over(alpha - beta));
-    (beta - alpha).over(beta)
+    let (square, tiny) = (dot(x, x, T::conjugate).parts().0, T::Part::min_positive_value() / Float::epsilon());
+    let beta = |norm: T::Part| T::new(-norm.copysign(alpha.parts().0), Zero::zero());
+    if square > tiny && Float::is_finite(square) {
+        x[0] = beta(square.sqrt());
+        let inverse = T::one().over(alpha - x[0]);
+        x[1..].iter_mut().for_each(|x| *x *= inverse);
+    } else {
+        // The squares have left the type's range.
+        let largest = x.iter().fold(tiny, |largest, x| largest.max(x.size()));
+        let square: T = x.iter().map(|x| x.times(largest.recip())).fold(T::zero(), |sum, x| sum + x * x.conjugate());
+        x[0] = beta(square.parts().0.sqrt() * largest);
+        let divisor = alpha - x[0];
+        x[1..].iter_mut().for_each(|x| *x = x.over(divisor));
+    }
+    (x[0] - alpha).over(x[0])
 }
 
-/// The Euclidean norm of a vector that is not zero, rescaled where its squares leave the type's range.
-fn norm<T: Scalar>(x: ColRef<T>) -> T::Part {
-    let squares = |scale: T::Part| {
-        x.iter().map(|x| x.times(scale)).fold(T::Part::zero(), |sum, x| sum + (x * x.conjugate()).parts().0)
-    };
-    let (plain, tiny) = (squares(One::one()), T::Part::min_positive_value() / Float::epsilon());
-    if plain > tiny && Float::is_finite(plain) {
-        return plain.sqrt();
-    }
-    let largest = x.iter().fold(tiny, |largest, x| largest.max(x.size()));
-    squares(largest.recip()).sqrt() * largest
+/// The vector of a reflector whose implicit 1 is at `row` of a column, from the start of that chunk on.
+#[inline(always)]
+pub(crate) fn spell_out<'a, T: Scalar>(column: &[T], row: usize, v: &'a mut [T]) -> &'a [T] {
+    let first = chunk_start(row);
+    let v = &mut v[first..column.len()];
+    v.copy_from_slice(&column[first..]);
+    (first..row).for_each(|i| v[i - first] = T::zero());
+    v[row - first] = T::one();
+    v
 }
 
-/// `c = (I - tau * v * v^H) * c`, with `v` conjugated on request.
-#[inline]
-fn reflect<T: Scalar>(v: ColRef<T>, tau: T, conjugate: bool, mut c: MatMut<T>) {
-    #[inline]
-    fn columns<T: Scalar, const N: usize>(v: ColRef<T>, tau: T, conjugate: bool, mut c: MatMut<T>) {
-        assert!(c.ncols() == N && c.nrows() == v.nrows());
-        let mut sums: [T; N] = std::array::from_fn(|j| c[(0, j)]);
-        for i in 1..v.nrows() {
-            (0..N).for_each(|j| sums[j] += conjugate_if(!conjugate, v[i]) * c[(i, j)]);
-        }
-        let sums = sums.map(|sum| sum * tau);
-        (0..N).for_each(|j| c[(0, j)] -= sums[j]);
-        for i in 1..v.nrows() {
-            let factor = conjugate_if(conjugate, v[i]);
-            (0..N).for_each(|j| c[(i, j)] -= factor * sums[j]);
-        }
-    }
+/// `c = (I - tau * v * v^H) * c`, where `v` is the end of a vector that starts with zeros.
+pub(crate) fn reflect<T: Scalar>(v: &[T], tau: T, c: &mut Columns<T>) {
     if tau.is_zero() {
         return;
     }
-    let mut first = 0;
-    while first < c.ncols() {
-        let rest = c.rb_mut().get_mut(.., first..);
-        let count = 1 << rest.ncols().min(4).ilog2();
-        match count {
-            4 => columns::<T, 4>(v, tau, conjugate, rest.subcols_mut(0, 4)),
-            2 => columns::<T, 2>(v, tau, conjugate, rest.subcols_mut(0, 2)),
-            _ => columns::<T, 1>(v, tau, conjugate, rest.subcols_mut(0, 1)),
-        }
-        first += count;
-    }
+    vectorised(
+        #[inline(always)]
+        || {
+            let (v, first) = (&v[..chunk_start(v.len())], c.height - v.len());
+            for column in c.data.chunks_mut(c.height) {
+                let column = &mut column[first..][..v.len()];
+                subtract_multiple(column, tau * dot(v, column, T::conjugate), v);
+            }
+        },
+    );
 }
 
-/// `c = Q * c` for the product `Q` of a panel's reflectors, taken as its adjoint and conjugated on request.
-fn reflect_panel<T: Scalar>(panel: MatRef<T>, tau: &[T], adjoint: bool, conjugate: bool, mut c: MatMut<T>) {
-    let (rows, count, columns) = (panel.nrows(), tau.len(), c.ncols());
-    let tau = |j: usize| conjugate_if(adjoint != conjugate, tau[j]);
-    if rows <= SMALL || count < 8 || columns < 12 {
-        for j in in_order(count, adjoint) {
-            reflect(panel.col(j).get(j..), tau(j), conjugate, c.rb_mut().get_mut(j.., ..));
+/// Reflectors in the columns of a matrix. The implicit 1 of each is `offset` rows below the diagonal.
+pub(crate) struct Reflectors<'a, T> {
+    pub vectors: &'a Columns<'a, T>,
+    pub tau: &'a [T],
+    pub offset: usize,
+}
+
+impl<T: Scalar> Reflectors<'_, T> {
+    /// Fills a zeroed buffer with the first columns of the product. `v` is room for a column.
+    pub fn product<'a>(&self, rows: usize, v: &mut [T], data: &'a mut [T]) -> Columns<'a, T> {
+        let mut q = Columns { data, height: padded(rows) };
+        let columns = q.data.len() / q.height;
+        (0..rows.min(columns)).for_each(|j| q.column_mut(j)[j] = T::one());
+        // Going backwards, the columns before a reflector are still those of the identity, which it leaves alone.
+        for panel in panels(self.tau.len(), false).filter(|_| columns > 0) {
+            let (mut own, mut rest) = q.split(panel.end + self.offset);
+            self.apply_panel(panel.clone(), false, v, &mut rest);
+            for j in panel.rev() {
+                let row = j + self.offset;
+                reflect(spell_out(self.vectors.column(j), row, v), self.tau[j], &mut own.split(row).1);
+            }
         }
-        return;
+        q
     }
-    // With the vectors in the order in which they apply, `Q * c = c - V * w`, where
-    // `w[j] = tau[j] * (v[j]^H * c - sum over i < j of v[j]^H * v[i] * w[i])`: a unit triangular system.
-    let mut buffer = vec![T::zero(); count * (2 * rows + count + columns)];
-    let (mut v, rest) =
-        MatMut::from_column_major_slice_mut(&mut buffer, 2 * rows + count + columns, count).split_at_row_mut(rows);
-    let (mut scaled, rest) = rest.transpose_mut().split_at_col_mut(rows);
-    let (mut overlaps, mut w) = rest.split_at_col_mut(count);
-    for (place, j) in in_order(count, adjoint).enumerate() {
-        for i in j..rows {
-            let entry = if i == j { T::one() } else { conjugate_if(conjugate, panel[(i, j)]) };
-            (v[(i, place)], scaled[(place, i)]) = (entry, -tau(j) * entry.conjugate());
+
+    /// `c = Q * c` for the product `Q` of some of the reflectors, or its adjoint. `v` is room for a column.
+    fn apply_panel(&self, panel: Range<usize>, adjoint: bool, v: &mut [T], c: &mut Columns<T>) {
+        if c.data.is_empty() {
+            return;
         }
+        let (height, first) = (c.height, chunk_start(panel.start + self.offset));
+        let (rows, count, columns) = (height - first, panel.len(), c.data.len() / height);
+        let tau = |j: usize| if adjoint { self.tau[j].conjugate() } else { self.tau[j] };
+        if rows <= SMALL || count < 8 || columns < 12 {
+            for j in in_order(panel, adjoint) {
+                reflect(spell_out(self.vectors.column(j), j + self.offset, v), tau(j), c);
+            }
+            return;
+        }
+        // With the vectors in the order in which they apply, `Q * c = c - V * w`, where
+        // `w[j] = tau[j] * (v[j]^H * c - sum over i < j of v[j]^H * v[i] * w[i])`: a unit triangular system.
+        let sizes = [(rows, count), (count, rows), (count, count), (count, columns)];
+        with_buffers(sizes.map(|(rows, columns)| rows * columns), |[vectors, scaled, overlaps, w]| {
+            for (place, j) in in_order(panel, adjoint).enumerate() {
+                let v = spell_out(self.vectors.column(j), j + self.offset, v);
+                let (skipped, factor) = (rows - v.len(), -tau(j));
+                vectors[place * rows + skipped..][..v.len()].copy_from_slice(v);
+                (skipped..).zip(v).for_each(|(i, x)| scaled[i * count + place] = factor * x.conjugate());
+            }
+            let view = |data, index: usize| MatMut::from_column_major_slice_mut(data, sizes[index].0, sizes[index].1);
+            let (vectors, scaled, mut overlaps, mut w) =
+                (view(vectors, 0), view(scaled, 1), view(overlaps, 2), view(w, 3));
+            let c = MatMut::from_column_major_slice_mut(c.data, height, columns).get_mut(first.., ..);
+            T::subtract_product(overlaps.rb_mut(), scaled.rb(), vectors.rb());
+            T::subtract_product(w.rb_mut(), scaled.rb(), c.rb());
+            T::solve_lower(overlaps.rb(), false, true, w.rb_mut());
+            T::subtract_product(c, vectors.rb(), w.rb());
+        });
     }
-    T::subtract_product(overlaps.rb_mut(), scaled.rb(), v.rb());
-    T::subtract_product(w.rb_mut(), scaled.rb(), c.rb());
-    T::solve_lower(overlaps.rb(), false, true, w.rb_mut());
-    T::subtract_product(c, v.rb(), w.rb());
 }

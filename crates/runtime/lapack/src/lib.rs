@@ -1,15 +1,18 @@
 //! LAPACK's routines, with its conventions, on dense row-major matrices.
 //!
-//! Small matrices take plain loops that neither allocate nor dispatch. Large ones, and all spectral
-//! problems, go to faer on one thread. A routine that can fail returns LAPACK's `info`, which is 0 on
-//! success. Empty matrices are allowed, and NaN or infinite input gives NaN, never a panic.
+//! Small matrices take plain loops, since faer would spend their time on choosing a method. Large ones
+//! go to faer on one thread. A repeated call allocates nothing. A routine that can fail returns LAPACK's
+//! `info`, which is 0 on success. Empty matrices are allowed, and NaN or infinite input gives NaN, never a panic.
 
 mod faer_calls;
 mod householder;
+mod iteration;
 mod lu;
 mod scalar;
+mod scratch;
 mod spectral;
 mod triangular;
+mod vector;
 
 pub use householder::{geqrf, orgqr, ormqr};
 pub use lu::{getrf, gtsv};

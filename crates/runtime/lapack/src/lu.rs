@@ -6,17 +6,19 @@ use faer::MatMut;
 use faer::reborrow::{Reborrow, ReborrowMut};
 use num_traits::Float;
 
-use crate::scalar::subtract_multiple;
+use crate::vector::{subtract_multiple, vectorised};
 use crate::{SMALL, Scalar, Size};
 
 /// Overwrites `a` with its LU factors. Row `i` was exchanged with row `pivots[i]`, counted from 1.
 ///
 /// Returns the place, from 1, of the first pivot that is exactly zero; the factors are complete even then.
 pub fn getrf<T: Scalar>(a: &mut [T], (rows, columns): Size, pivots: &mut [i32]) -> i32 {
-    if rows.min(columns) <= SMALL {
-        eliminate(a, (rows, columns), 0..columns, pivots);
-    } else {
-        halve(a, (rows, columns), 0..columns, pivots);
+    match (rows, columns) {
+        // With constant sizes the loops unroll.
+        (2, 2) => eliminate(&mut a[..4], (2, 2), 0..2, pivots),
+        (3, 3) => eliminate(&mut a[..9], (3, 3), 0..3, pivots),
+        (4, 4) => eliminate(&mut a[..16], (4, 4), 0..4, pivots),
+        _ => halve(a, (rows, columns), 0..columns, pivots),
     }
     (0..rows.min(columns)).find(|i| a[i * columns + i].is_zero()).map_or(0, |i| i as i32 + 1)
 }
@@ -26,8 +28,11 @@ pub fn getrf<T: Scalar>(a: &mut [T], (rows, columns): Size, pivots: &mut [i32]) 
 /// faer's own LU chooses other complex pivots than LAPACK, and does not go on past a zero pivot.
 fn halve<T: Scalar>(a: &mut [T], (rows, columns): Size, panel: Range<usize>, pivots: &mut [i32]) {
     let (start, half) = (panel.start, (panel.end.min(rows) - panel.start) / 2);
-    if half <= 4 {
-        return eliminate(a, (rows, columns), panel, pivots);
+    if half <= 4 || rows.min(columns) <= SMALL {
+        return vectorised(
+            #[inline(always)]
+            || eliminate(a, (rows, columns), panel, pivots),
+        );
     }
     halve(a, (rows, columns), start..start + half, pivots);
     let whole = MatMut::from_row_major_slice_mut(a, rows, columns);
@@ -39,7 +44,7 @@ fn halve<T: Scalar>(a: &mut [T], (rows, columns): Size, panel: Range<usize>, piv
 }
 
 /// Factors a panel of columns one at a time. Rows are exchanged whole.
-#[inline]
+#[inline(always)]
 fn eliminate<T: Scalar>(a: &mut [T], (rows, columns): Size, panel: Range<usize>, pivots: &mut [i32]) {
     for j in panel.start..panel.end.min(rows) {
         let (mut best, mut largest) = (j, a[j * columns + j].size());
@@ -73,7 +78,17 @@ fn eliminate<T: Scalar>(a: &mut [T], (rows, columns): Size, panel: Range<usize>,
 /// As in JAX, the three diagonals have one length, and `lower[0]` and the last of `upper` are unused.
 /// Returns the place, from 1, of a pivot that is exactly zero.
 pub fn gtsv<T: Scalar>(lower: &mut [T], diagonal: &mut [T], upper: &mut [T], b: &mut [T], columns: usize) -> i32 {
+    if columns == 1 {
+        solve_bands(lower, diagonal, upper, b, 1)
+    } else {
+        solve_bands(lower, diagonal, upper, b, columns)
+    }
+}
+
+#[inline(always)]
+fn solve_bands<T: Scalar>(lower: &mut [T], diagonal: &mut [T], upper: &mut [T], b: &mut [T], columns: usize) -> i32 {
     let n = diagonal.len();
+    let (lower, upper, b) = (&mut lower[..n], &mut upper[..n], &mut b[..n * columns]);
     let Some(&(mut pivot)) = diagonal.first() else { return 0 };
     for i in 0..n - 1 {
         let (row, next) = b[i * columns..][..2 * columns].split_at_mut(columns);
@@ -106,12 +121,12 @@ pub fn gtsv<T: Scalar>(lower: &mut [T], diagonal: &mut [T], upper: &mut [T], b: 
         return n as i32;
     }
     if columns == 1 {
-        // The last two unknowns stay in registers.
+        // The last two unknowns stay in registers, and no division waits for them.
         let (mut next, mut after) = (T::zero(), T::zero());
         for i in (0..n).rev() {
             let x = if i + 2 < n { b[i] - lower[i + 1] * after } else { b[i] };
-            let x = if i + 1 < n { x - upper[i] * next } else { x };
-            (next, after) = (x.over(diagonal[i]), next);
+            let x = x.over(diagonal[i]);
+            (next, after) = (if i + 1 < n { x - upper[i].over(diagonal[i]) * next } else { x }, next);
             b[i] = next;
         }
         return 0;

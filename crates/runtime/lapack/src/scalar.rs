@@ -61,22 +61,27 @@ macro_rules! scalars {
             type Wide = f64;
             const COMPLEX: bool = false;
 
+            #[inline]
             fn new(re: $part, _: $part) -> Self {
                 re
             }
 
+            #[inline]
             fn parts(self) -> ($part, $part) {
                 (self, 0.0)
             }
 
+            #[inline]
             fn widen(self) -> Complex<f64> {
                 Complex::new(self.into(), 0.0)
             }
 
+            #[inline]
             fn narrow(value: Complex<f64>) -> Self {
                 value.re as $part
             }
 
+            #[inline]
             fn over(self, divisor: Self) -> Self {
                 self / divisor
             }
@@ -87,18 +92,22 @@ macro_rules! scalars {
             type Wide = Complex<f64>;
             const COMPLEX: bool = true;
 
+            #[inline]
             fn new(re: $part, im: $part) -> Self {
                 Complex { re, im }
             }
 
+            #[inline]
             fn parts(self) -> ($part, $part) {
                 (self.re, self.im)
             }
 
+            #[inline]
             fn widen(self) -> Complex<f64> {
                 Complex::new(self.re.into(), self.im.into())
             }
 
+            #[inline]
             fn narrow(value: Complex<f64>) -> Self {
                 Complex::new(value.re as $part, value.im as $part)
             }
@@ -114,9 +123,3 @@ macro_rules! scalars {
 
 scalars!(f32);
 scalars!(f64);
-
-/// `y -= factor * x`.
-#[inline]
-pub(crate) fn subtract_multiple<T: Scalar>(y: &mut [T], factor: T, x: &[T]) {
-    y.iter_mut().zip(x).for_each(|(y, &x)| *y -= factor * x);
-}

@@ -2,19 +2,19 @@
 //!
 //! A matrix that is not finite, or that does not converge, gives NaN and a non-zero `info`.
 
-use std::cell::RefCell;
-
-use faer::dyn_stack::{MemBuffer, StackReq};
 use faer::{MatMut, MatRef};
 use num_complex::Complex;
 use num_traits::Zero;
 
-use crate::faer_calls::{Spectral, with_stack};
-use crate::{Scalar, Size};
+use crate::faer_calls::{Spectral, Vectors};
+use crate::scratch::with_buffers;
+use crate::{Scalar, Size, iteration};
 
 /// LAPACK's `info` for a bad fourth argument, which is the matrix.
 const NOT_FINITE: i32 = -4;
 const NOT_CONVERGED: i32 = 1;
+/// The largest order at which plain iterations beat faer.
+pub(crate) const ITERATED: usize = 128;
 
 /// The ascending eigenvalues of the Hermitian matrix that one triangle of `a` gives. If `vectors` is
 /// set, `a` is overwritten with the eigenvectors as its columns.
@@ -23,14 +23,17 @@ pub fn syevd<T: Scalar>(a: &mut [T], lower: bool, vectors: bool, values: &mut [T
     if n == 0 {
         return 0;
     }
-    let info = with_buffers([n * n, n * n, n], |[matrix, v, w]: [&mut [T::Wide]; 3]| {
+    let info = solve_with([n * n, n * n, n], |[matrix, v, w]: [&mut [T::Wide]; 3]| {
         let scale = load(matrix, (n, n), |i, j| match i.cmp(&j) {
             std::cmp::Ordering::Less => Complex::ZERO,
             std::cmp::Ordering::Equal => a[i * n + i].widen().re.into(),
             _ if lower => a[i * n + j].widen(),
             _ => a[j * n + i].widen().conj(),
         })?;
-        converged(Spectral::hermitian(view(matrix, n), w, vectors.then(|| view_mut(v, n))))?;
+        let mut run = |method: fn(MatRef<T::Wide>, &mut [T::Wide], Vectors<T::Wide>) -> bool| {
+            method(view(matrix, n), w, vectors.then(|| view_mut(v, n)))
+        };
+        converged(n <= ITERATED && run(iteration::hermitian) || run(Spectral::hermitian))?;
         values.iter_mut().zip(w).for_each(|(value, w)| *value = Scalar::narrow(w.widen() * scale));
         for (j, vector) in v.chunks(n).enumerate().filter(|_| vectors) {
             // LAPACK's reduction leaves the row at which it starts real.
@@ -58,10 +61,18 @@ pub fn gesdd<T: Scalar>(a: &[T], size: Size, values: &mut [T::Part], vectors: Op
         return 0;
     }
     let lengths = [a.len(), values.len(), u.len(), adjoint.len()];
-    let info = with_buffers(lengths, |[matrix, s, left, right]: [&mut [T::Wide]; 4]| {
+    let info = solve_with(lengths, |[matrix, s, left, right]: [&mut [T::Wide]; 4]| {
         let scale = load(matrix, size, |i, j| a[i * columns + j].widen())?;
-        let (left_view, right_view) = (wanted.then(|| view_mut(left, rows)), wanted.then(|| view_mut(right, columns)));
-        converged(Spectral::singular(view(matrix, rows), s, left_view, right_view))?;
+        let mut run = |method: fn(MatRef<T::Wide>, &mut [T::Wide], Vectors<T::Wide>, Vectors<T::Wide>) -> bool| {
+            method(
+                view(matrix, rows),
+                s,
+                wanted.then(|| view_mut(left, rows)),
+                wanted.then(|| view_mut(right, columns)),
+            )
+        };
+        let is_small = a.len().max(u.len()).max(adjoint.len()) <= ITERATED * ITERATED;
+        converged(is_small && run(iteration::singular) || run(Spectral::singular))?;
         values.iter_mut().zip(s).for_each(|(value, s)| *value = Scalar::narrow(s.widen() * scale));
         let width = u.len() / rows;
         for (j, vector) in left.chunks(rows).enumerate() {
@@ -93,7 +104,7 @@ pub fn geev<T: Scalar>(
     }
     let narrow = |z: Complex<f64>| Complex::new(Scalar::narrow(z.re.into()), Scalar::narrow(z.im.into()));
     let lengths = [n * n, 2 * n, n * n, n * n, n];
-    let info = with_buffers(lengths, |[matrix, w, left, right, scales]: [&mut [T::Wide]; 5]| {
+    let info = solve_with(lengths, |[matrix, w, left, right, scales]: [&mut [T::Wide]; 5]| {
         let scale = load(matrix, (n, n), |i, j| a[i * n + j].widen())?;
         balance(matrix, scales);
         let left_view = vectors[0].is_some().then(|| view_mut(left, n));
@@ -102,28 +113,32 @@ pub fn geev<T: Scalar>(
         let mut j = 0;
         while j < n {
             let im = if T::COMPLEX { 0.0 } else { w[n + j].widen().re };
-            let (paired, eigenvalue) = (im != 0.0, (w[j].widen() + Complex::new(0.0, im.abs())) * scale);
-            value(j, narrow(eigenvalue));
+            let (paired, eigenvalue) = (im != 0.0, w[j].widen() + Complex::new(0.0, im.abs()));
+            value(j, narrow(eigenvalue * scale));
             if paired {
-                value(j + 1, narrow(eigenvalue.conj()));
+                value(j + 1, narrow(eigenvalue.conj() * scale));
             }
-            for (output, (found, power)) in vectors.iter_mut().zip([(&*left, -1), (&*right, 1)]) {
+            for (output, (found, is_left)) in vectors.iter_mut().zip([(&*left, true), (&*right, false)]) {
                 let Some(output) = output else { continue };
-                let entry = |i: usize| {
-                    let second = if paired { found[(j + 1) * n + i].widen().re * im.signum() } else { 0.0 };
-                    (found[j * n + i].widen() + Complex::new(0.0, second)) * scales[i].widen().re.powi(power)
-                };
-                let peak = (0..n).fold(0, |peak, i| if entry(i).norm() > entry(peak).norm() { i } else { peak });
-                let norm = (0..n).fold(0.0, |norm: f64, i| norm.hypot(entry(i).norm()));
-                let phase = if paired || T::COMPLEX { to_real(entry(peak)) } else { Complex::ONE };
-                for i in 0..n {
-                    let x = entry(i) * phase / norm;
-                    let x = if i == peak { x.re.into() } else { x };
-                    output[i * n + j] = narrow(x);
-                    if paired {
-                        output[i * n + j + 1] = narrow(x.conj());
+                with_buffers([n], |[x]: [&mut [Complex<f64>]; 1]| {
+                    for (i, x) in x.iter_mut().enumerate() {
+                        let second = if paired { found[(j + 1) * n + i].widen().re * im.signum() } else { 0.0 };
+                        *x = found[j * n + i].widen() + Complex::new(0.0, second);
                     }
-                }
+                    // faer's back substitution overflows on a long Jordan block.
+                    if !x.iter().all(|x| x.size() < 1e200) {
+                        null_vector(&|i, j| matrix[j * n + i].widen(), eigenvalue, is_left, x);
+                    }
+                    let power = if is_left { -1 } else { 1 };
+                    x.iter_mut().zip(&*scales).for_each(|(x, scale)| *x *= scale.widen().re.powi(power));
+                    normalise(x, paired || T::COMPLEX);
+                    for (i, &x) in x.iter().enumerate() {
+                        output[i * n + j] = narrow(x);
+                        if paired {
+                            output[i * n + j + 1] = narrow(x.conj());
+                        }
+                    }
+                });
             }
             j += 1 + usize::from(paired);
         }
@@ -135,6 +150,31 @@ pub fn geev<T: Scalar>(
         vectors.into_iter().flatten().for_each(|vectors| vectors.fill(nan));
     }
     info
+}
+
+/// The left or right eigenvector of `a` for a known eigenvalue, as the last singular vector of `a - value * I`.
+#[cold]
+fn null_vector(a: &dyn Fn(usize, usize) -> Complex<f64>, value: Complex<f64>, is_left: bool, x: &mut [Complex<f64>]) {
+    let n = x.len();
+    with_buffers([n * n; 3], |[shifted, u, adjoint]| {
+        shifted.iter_mut().enumerate().for_each(|(at, entry)| *entry = a(at / n, at % n));
+        shifted.iter_mut().step_by(n + 1).for_each(|entry| *entry -= value);
+        with_buffers([n], |[values]| gesdd(shifted, (n, n), values, Some((u, adjoint))));
+        for (i, x) in x.iter_mut().enumerate() {
+            *x = if is_left { u[i * n + n - 1] } else { adjoint[(n - 1) * n + i].conj() };
+        }
+    });
+}
+
+/// Scales a vector to norm 1. If it `may_turn`, its largest entry becomes real.
+fn normalise(x: &mut [Complex<f64>], may_turn: bool) {
+    let largest = x.iter().fold(0.0, |largest: f64, x| largest.max(x.size()));
+    x.iter_mut().for_each(|x| *x *= power_of_two(largest).recip());
+    let peak = (0..x.len()).fold(0, |peak, i| if x[i].norm_sqr() > x[peak].norm_sqr() { i } else { peak });
+    let phase = if may_turn { to_real(x[peak]) } else { Complex::ONE };
+    let norm = x.iter().map(Complex::norm_sqr).sum::<f64>().sqrt();
+    x.iter_mut().for_each(|x| *x = *x * phase / norm);
+    x[peak].im = 0.0;
 }
 
 /// Replaces `a` with `D^-1 * a * D`, for the powers of two `D` that bring the norm of each row close to
@@ -205,17 +245,10 @@ fn view_mut<W>(data: &mut [W], rows: usize) -> MatMut<'_, W> {
     MatMut::from_column_major_slice_mut(data, rows, columns)
 }
 
-/// Runs `solve` on zeroed buffers that the thread keeps, and returns its `info`.
-fn with_buffers<W: Scalar, const N: usize>(
+/// Runs `solve` on zeroed buffers, and returns its `info`.
+fn solve_with<W: Scalar, const N: usize>(
     lengths: [usize; N],
     solve: impl FnOnce([&mut [W]; N]) -> Result<(), i32>,
 ) -> i32 {
-    thread_local!(static BUFFER: RefCell<MemBuffer> = RefCell::new(MemBuffer::new(StackReq::EMPTY)));
-    let total = lengths.iter().sum();
-    with_stack(&BUFFER, StackReq::new::<W>(total), |stack| {
-        let (mut all, _) = stack.make_with(total, |_| W::zero());
-        let mut rest = &mut *all;
-        let buffers = lengths.map(|length| rest.split_off_mut(..length).expect("the lengths sum to the total"));
-        solve(buffers).err().unwrap_or(0)
-    })
+    with_buffers(lengths, solve).err().unwrap_or(0)
 }

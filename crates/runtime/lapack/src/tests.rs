@@ -122,7 +122,7 @@ fn tridiagonal<T: Scalar>() {
 }
 
 fn positive_definite<T: Scalar>() {
-    for (n, lower) in ORDERS.into_iter().chain([70]).flat_map(|n| [(n, false), (n, true)]) {
+    for (n, lower) in ORDERS.into_iter().chain([100]).flat_map(|n| [(n, false), (n, true)]) {
         let root = Dense::random::<T>((n, 2 * n));
         let a = &root * &root.adjoint();
         let mut factor = a.triangle(a.size, lower, false).to::<T>();
@@ -187,46 +187,77 @@ fn reflectors_have_lapacks_sign_and_scale() {
     }
 }
 
-/// A random matrix, and those with repeated or zero eigenvalues on which iterations tend to break.
-fn awkward<T: Scalar>(size: Size) -> [Dense; 5] {
+/// A random matrix, and those with repeated, zero or graded eigenvalues on which iterations tend to break.
+fn awkward<T: Scalar>(size: Size) -> [Dense; 9] {
     let pattern = |test: &dyn Fn(usize, usize) -> bool| Dense::new(size, |i, j| f64::from(test(i, j)).into());
     let cycle = pattern(&|i, j| (i + 1) % size.1 == j);
-    [Dense::random::<T>(size), pattern(&|_, _| false), pattern(&|_, _| true), pattern(&|i, j| i == j), cycle]
+    let random = Dense::random::<T>(size);
+    let graded = |power: &dyn Fn(usize) -> usize| {
+        Dense::new(size, |i, j| random.at(i, j) * 0.125f64.powi((power(i) + power(j)).min(40) as i32))
+    };
+    let (falling, rising) = (graded(&|i| i), graded(&|i| size.0.max(size.1) - 1 - i));
+    let (gaps, above) = (pattern(&|i, j| i + 1 == j || i == j && i % 3 > 0), pattern(&|i, j| i < j));
+    [
+        random,
+        pattern(&|_, _| false),
+        pattern(&|_, _| true),
+        pattern(&|i, j| i == j),
+        cycle,
+        falling,
+        rising,
+        gaps,
+        above,
+    ]
 }
 
 fn hermitian<T: Scalar>() {
     for (n, lower) in ORDERS.into_iter().flat_map(|n| [(n, false), (n, true)]) {
-        for root in awkward::<T>((n, n)) {
-            let a = Dense::new((n, n), |i, j| root.at(i, j) + root.at(j, i).conj());
-            let (mut v, mut w) = (a.triangle((n, n), lower, false).to::<T>(), vec![num_traits::zero(); n]);
-            let mut alone = w.clone();
-            assert_eq!((syevd(&mut v, lower, false, &mut alone), syevd(&mut v, lower, true, &mut w)), (0, 0));
-            let (v, values) = (Dense::of((n, n), &v), Dense::diagonal((n, n), &w));
-            assert!(w.is_sorted());
-            Dense::diagonal((n, n), &alone).assert_near::<T>(&values);
-            (&(&v * &values) * &v.adjoint()).assert_near::<T>(&a);
-            (&v * &v.adjoint()).assert_near::<T>(&Dense::identity(n));
-        }
+        awkward::<T>((n, n)).iter().for_each(|root| check_hermitian::<T>(root, lower));
     }
+}
+
+fn check_hermitian<T: Scalar>(root: &Dense, lower: bool) {
+    let n = root.size.0;
+    let a = Dense::new((n, n), |i, j| root.at(i, j) + root.at(j, i).conj());
+    let (mut v, mut w) = (a.triangle((n, n), lower, false).to::<T>(), vec![num_traits::zero(); n]);
+    let mut alone = w.clone();
+    assert_eq!((syevd(&mut v, lower, false, &mut alone), syevd(&mut v, lower, true, &mut w)), (0, 0));
+    let (v, values) = (Dense::of((n, n), &v), Dense::diagonal((n, n), &w));
+    assert!(w.is_sorted());
+    Dense::diagonal((n, n), &alone).assert_near::<T>(&values);
+    (&(&v * &values) * &v.adjoint()).assert_near::<T>(&a);
+    (&v * &v.adjoint()).assert_near::<T>(&Dense::identity(n));
 }
 
 fn singular<T: Scalar>() {
     for (size, full) in SIZES.into_iter().chain([(30, 4)]).flat_map(|size| [(size, false), (size, true)]) {
-        for a in awkward::<T>(size) {
-            let k = size.0.min(size.1);
-            let inner = if full { size } else { (k, k) };
-            let (mut u, mut v) = (vec![T::zero(); size.0 * inner.0], vec![T::zero(); inner.1 * size.1]);
-            let [mut s, mut alone] = [(); 2].map(|()| vec![num_traits::zero(); k]);
-            assert_eq!(gesdd(&a.to::<T>(), size, &mut s, Some((&mut u, &mut v))), 0);
-            assert_eq!(gesdd(&a.to::<T>(), size, &mut alone, None), 0);
-            let (u, v) = (Dense::of((size.0, inner.0), &u), Dense::of((inner.1, size.1), &v));
-            assert!(s.iter().rev().is_sorted());
-            Dense::diagonal(inner, &alone).assert_near::<T>(&Dense::diagonal(inner, &s));
-            (&(&u * &Dense::diagonal(inner, &s)) * &v).assert_near::<T>(&a);
-            (&u.adjoint() * &u).assert_near::<T>(&Dense::identity(inner.0));
-            (&v * &v.adjoint()).assert_near::<T>(&Dense::identity(inner.1));
-        }
+        awkward::<T>(size).iter().for_each(|a| check_singular::<T>(a, full));
     }
+}
+
+fn check_singular<T: Scalar>(a: &Dense, full: bool) {
+    let (size, k) = (a.size, a.size.0.min(a.size.1));
+    let inner = if full { size } else { (k, k) };
+    let (mut u, mut v) = (vec![T::zero(); size.0 * inner.0], vec![T::zero(); inner.1 * size.1]);
+    let [mut s, mut alone] = [(); 2].map(|()| vec![num_traits::zero(); k]);
+    assert_eq!(gesdd(&a.to::<T>(), size, &mut s, Some((&mut u, &mut v))), 0);
+    assert_eq!(gesdd(&a.to::<T>(), size, &mut alone, None), 0);
+    let (u, v) = (Dense::of((size.0, inner.0), &u), Dense::of((inner.1, size.1), &v));
+    assert!(s.iter().rev().is_sorted());
+    Dense::diagonal(inner, &alone).assert_near::<T>(&Dense::diagonal(inner, &s));
+    (&(&u * &Dense::diagonal(inner, &s)) * &v).assert_near::<T>(a);
+    (&u.adjoint() * &u).assert_near::<T>(&Dense::identity(inner.0));
+    (&v * &v.adjoint()).assert_near::<T>(&Dense::identity(inner.1));
+}
+
+#[test]
+fn spectra_past_the_plain_iterations_come_from_faer() {
+    let n = spectral::ITERATED + 1;
+    let root = Dense::random::<Z>((n, n));
+    check_hermitian::<f32>(&Dense::random::<f32>((n, n)), true);
+    check_hermitian::<Z>(&root, false);
+    check_singular::<f32>(&Dense::random::<f32>((n, 5)), true);
+    check_singular::<Z>(&root, false);
 }
 
 fn general<T: Scalar>() {

@@ -3,40 +3,61 @@
 use faer::{MatMut, MatRef};
 use num_traits::{Float, Zero};
 
-use crate::scalar::subtract_multiple;
+use crate::scratch::with_buffers;
+use crate::vector::{CHUNK, chunk_start, dot, padded, subtract_multiple, vectorised};
 use crate::{SMALL, Scalar, Size};
+
+/// The largest order at which plain loops find a Cholesky factor sooner than faer.
+const FACTORED: usize = 96;
 
 /// Overwrites one triangle of the Hermitian `a` with its Cholesky factor, and leaves the other alone.
 ///
 /// Returns the order of the first leading minor that is not positive.
 pub fn potrf<T: Scalar>(a: &mut [T], n: usize, lower: bool) -> i32 {
     // The upper factor is the transpose of the lower factor of the transpose.
-    let outcome = if n > SMALL {
-        let a = MatMut::from_row_major_slice_mut(a, n, n);
-        T::factor_lower(if lower { a } else { a.transpose_mut() })
-    } else if lower {
-        factor_lower(a, n, |i, j| i * n + j)
-    } else {
-        factor_lower(a, n, |i, j| j * n + i)
-    };
+    let (height, [row_stride, column_stride]) = (padded(n), if lower { [n, 1] } else { [1, n] });
+    let outcome = with_buffers([height * n], |[columns]| {
+        let triangle = |j: usize| (j..n).map(move |i| (i * row_stride + j * column_stride, j * height + i));
+        (0..n).for_each(|j| triangle(j).for_each(|(outer, inner)| columns[inner] = a[outer]));
+        let outcome = if n > FACTORED {
+            T::factor_lower(MatMut::from_column_major_slice_with_stride_mut(columns, n, n, height))
+        } else {
+            vectorised(
+                #[inline(always)]
+                || {
+                    for j in 0..n {
+                        let (done, column) = columns[..(j + 1) * height].split_at_mut(j * height);
+                        factor_column(done, column, j)?;
+                    }
+                    Ok(())
+                },
+            )
+        };
+        (0..n).for_each(|j| triangle(j).for_each(|(outer, inner)| a[outer] = columns[inner]));
+        outcome
+    });
     outcome.map_or_else(|index| index as i32 + 1, |()| 0)
 }
 
-#[inline]
-fn factor_lower<T: Scalar>(a: &mut [T], n: usize, at: impl Fn(usize, usize) -> usize) -> Result<(), usize> {
-    for j in 0..n {
-        let remainder = |a: &[T], i| (0..j).fold(a[at(i, j)], |x, k| x - a[at(i, k)] * a[at(j, k)].conjugate());
-        let square = remainder(a, j).parts().0;
-        if square <= Zero::zero() || square.is_nan() {
-            a[at(j, j)] = T::new(square, Zero::zero());
-            return Err(j);
+/// Turns column `j` of the matrix into that of the lower factor, given the columns before it.
+#[inline(always)]
+fn factor_column<T: Scalar>(done: &[T], column: &mut [T], j: usize) -> Result<(), usize> {
+    let height = column.len();
+    for first in (chunk_start(j)..height).step_by(CHUNK) {
+        let mut sums = [T::zero(); CHUNK];
+        for k in 0..j {
+            let (earlier, factor) = (&done[k * height + first..][..CHUNK], done[k * height + j].conjugate());
+            (0..CHUNK).for_each(|i| sums[i] += factor * earlier[i]);
         }
-        let root = square.sqrt();
-        a[at(j, j)] = T::new(root, Zero::zero());
-        for i in j + 1..n {
-            a[at(i, j)] = remainder(a, i).times(root.recip());
-        }
+        column[first..][..CHUNK].iter_mut().zip(sums).for_each(|(x, sum)| *x -= sum);
     }
+    let square = column[j].parts().0;
+    if square <= Zero::zero() || square.is_nan() {
+        return Err(j);
+    }
+    let root = square.sqrt();
+    column[chunk_start(j)..].iter_mut().for_each(|x| *x = x.times(root.recip()));
+    column[j] = T::new(root, Zero::zero());
     Ok(())
 }
 
@@ -80,6 +101,24 @@ pub fn trsm<T: Scalar>(solve: Solve, a: &[T], b: &mut [T], (rows, columns): Size
         let (a, b) = if forward { (a, b) } else { (a.reverse_rows_and_cols(), b.reverse_rows_mut()) };
         return T::solve_lower(a, solve.conjugate, solve.unit, b);
     }
+    let solve = Solve { transpose, ..solve };
+    match (n, count) {
+        // With constant sizes the loops unroll.
+        (2, 1) => substitute(solve, a, b, 2, 1),
+        (3, 1) => substitute(solve, a, b, 3, 1),
+        (4, 1) => substitute(solve, a, b, 4, 1),
+        _ => vectorised(
+            #[inline(always)]
+            || substitute(solve, a, b, n, count),
+        ),
+    }
+}
+
+/// Solves for `count` vectors of `n` unknowns, which are the columns of `b` for a system on the left, and its rows
+/// for the transpose of one on the right.
+#[inline(always)]
+fn substitute<T: Scalar>(solve: Solve, a: &[T], b: &mut [T], n: usize, count: usize) {
+    let (transpose, forward) = (solve.transpose, solve.lower != solve.transpose);
     let entry = |x: T| if solve.conjugate { x.conjugate() } else { x };
     let divide = |x: T, i: usize| if solve.unit { x } else { x.over(entry(a[i * n + i])) };
     let order = (0..n).map(|step| if forward { step } else { n - 1 - step });
@@ -112,16 +151,4 @@ pub fn trsm<T: Scalar>(solve: Solve, a: &[T], b: &mut [T], (rows, columns): Size
             }
         }
     }
-}
-
-/// The sum of `entry(a) * x`, in four independent chains.
-#[inline]
-fn dot<T: Scalar>(a: &[T], x: &[T], entry: impl Fn(T) -> T) -> T {
-    let ((a, a_rest), (x, x_rest)) = (a.as_chunks::<4>(), x.as_chunks::<4>());
-    let mut sums = [T::zero(); 4];
-    for (a, x) in a.iter().zip(x) {
-        (0..4).for_each(|i| sums[i] += entry(a[i]) * x[i]);
-    }
-    let sum = (sums[0] + sums[2]) + (sums[1] + sums[3]);
-    a_rest.iter().zip(x_rest).fold(sum, |sum, (&a, &x)| sum + entry(a) * x)
 }

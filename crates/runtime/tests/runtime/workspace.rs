@@ -61,6 +61,58 @@ fn a_repeated_call_allocates_nothing() {
     assert_eq!([allocations(1000), allocations(0), allocations(1001)], [0, 0, 1]);
 }
 
+#[cfg(feature = "lapack")]
+#[test]
+fn a_repeated_decomposition_allocates_nothing() {
+    use hlolift_runtime::abi::{Lapack, Matrices, Matrix, Number};
+
+    // Each routine with its flags, and whether each of its arrays is a matrix (m), a vector (v) or a scalar (s).
+    let routines = [
+        (Lapack::Getrf, 0, "mmvs"),
+        (Lapack::Potrf, 1, "mms"),
+        (Lapack::Trsm, 3, "mmm"),
+        (Lapack::Geqrf, 0, "mmv"),
+        (Lapack::Orgqr, 0, "mvm"),
+        (Lapack::Ormqr, 1, "mvmm"),
+        (Lapack::Syevd, 3, "mmvs"),
+        (Lapack::Gesdd, 1, "mmvmms"),
+        (Lapack::Geev, 3, "mvvmms"),
+        (Lapack::Gtsv, 0, "vvvmvvvms"),
+    ];
+    let mut workspace = with_threads(1);
+    let entry = |at: usize| if at.is_multiple_of(7) { 9.0 } else { 1.0 / (at + 1) as f64 };
+    let mut arrays: [[f64; 72]; 9] = [std::array::from_fn(entry); 9];
+    for (routine, flags, kinds) in routines {
+        let mut call = Matrices { batch: 1, flags, arrays: [std::mem::MaybeUninit::uninit(); 9] };
+        for ((place, array), kind) in call.arrays.iter_mut().zip(&mut arrays).zip(kinds.chars()) {
+            let (rows, columns) = (if kind == 's' { 1 } else { 6 }, if kind == 'm' { 6 } else { 1 });
+            place.write(Matrix { data: array.as_mut_ptr().cast(), rows, columns });
+        }
+        let [.., last] = [(); 2].map(|()| {
+            let before = ALLOCATIONS.get();
+            run(&mut workspace, |running| running.call(Routine::Lapack(routine, Number::F64), &mut call)).unwrap();
+            ALLOCATIONS.get() - before
+        });
+        assert_eq!(last, 0, "{routine}");
+    }
+}
+
+#[test]
+fn a_slot_that_is_large_enough_stays_where_it_is() {
+    for guard_pages in [false, true] {
+        let program = |running: Running| {
+            let [first, rest @ ..] = [1000, 1000, 8, 0].map(|bytes| {
+                let mut request = Reserve { slot: 1, bytes, data: ptr::null_mut() };
+                assert_eq!(running.call(Routine::Reserve, &mut request), status::OK);
+                request.data
+            });
+            assert_eq!(rest, [first; 3]);
+            status::OK
+        };
+        run(&mut Workspace::new(Settings { guard_pages, ..Settings::default() }), program).unwrap();
+    }
+}
+
 #[test]
 fn the_limit_covers_the_arena_the_slots_and_the_scratch() {
     let attempt = |arena, slot, scratch| {
@@ -102,7 +154,7 @@ struct Growable([Vec<u8>; 2]);
 
 impl Host for Growable {
     fn reserve_result(&mut self, index: usize, bytes: usize, allowance: usize) -> Option<NonNull<u8>> {
-        self.0[index] = (bytes <= allowance).then(|| vec![0; bytes])?;
+        self.0[index] = (bytes + self.0[1 - index].len() <= allowance).then(|| vec![0; bytes])?;
         NonNull::new(self.0[index].as_mut_ptr())
     }
 
