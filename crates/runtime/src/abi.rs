@@ -188,6 +188,8 @@ pub enum Routine {
 }
 
 /// Runs `task` for each number below `tasks`, in any order and on any threads.
+///
+/// If a routine fails inside a task, the task may go on, and the loop returns that routine's status.
 #[repr(C)]
 pub struct Parallel {
     pub task: Task,
@@ -196,7 +198,8 @@ pub struct Parallel {
     pub scratch_bytes: i64,
 }
 
-/// Finds memory for a buffer of dynamic size. What the slot held before is lost.
+/// Finds memory for a buffer of dynamic size. Within a call, a slot of the workspace that is large enough keeps its
+/// address and its contents; one that grows loses both.
 #[repr(C)]
 pub struct Reserve {
     pub slot: i64,

@@ -31,7 +31,6 @@ pub(crate) struct Call<'a> {
 pub(crate) struct Exclusive<'a> {
     pub workspace: &'a mut Workspace,
     pub host: &'a mut dyn Host,
-    pub result_bytes: usize,
 }
 
 // SAFETY: other threads see a call only while `in_task` is set. It is not written then, and `exclusive` is not used.
@@ -111,6 +110,10 @@ impl Call<'_> {
 impl Workspace {
     /// Finds scratch for as many of `threads` as memory allows, and says how many that is.
     fn reserve_scratch(&mut self, threads: usize, bytes: usize) -> Result<usize, Stop> {
+        if self.settings.guard_pages {
+            // A block from an earlier loop would leave room before its guard.
+            self.budget.left += self.scratch.drain(..).map(|block| block.bytes()).sum::<usize>();
+        }
         if self.scratch.len() < threads {
             self.scratch.resize_with(threads, Block::default);
         }
@@ -169,12 +172,10 @@ pub(crate) unsafe extern "C" fn hlolift_reserve(context: *const Context, argumen
 pub(crate) unsafe extern "C" fn hlolift_reserve_result(context: *const Context, arguments: *mut Reserve) -> Status {
     // SAFETY: generated code passes its context and a struct to complete.
     let (call, request) = unsafe { (Call::of(context), &mut *arguments) };
-    call.serve(status::OUT_OF_MEMORY, |Exclusive { workspace, host, result_bytes }| {
+    call.serve(status::OUT_OF_MEMORY, |Exclusive { workspace, host }| {
         let bytes = size(request.bytes);
-        let data =
-            host.reserve_result(request.slot as usize, bytes, workspace.budget.left.saturating_sub(*result_bytes));
+        let data = host.reserve_result(request.slot as usize, bytes, workspace.budget.left);
         request.data = data.ok_or(Stop::OutOfMemory { bytes: Some(bytes) })?.as_ptr();
-        *result_bytes = result_bytes.saturating_add(bytes);
         Ok(())
     })
 }

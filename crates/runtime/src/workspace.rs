@@ -24,7 +24,7 @@ pub struct Settings {
     pub threads: usize,
     /// The most bytes that the arena, the slots, the tasks' scratch and growable results may hold together.
     pub memory_limit: usize,
-    /// For tests: makes the arena, the slots and the scratch [`Block::guarded`], anew at each request.
+    /// For tests: makes the arena, the slots and the scratch [`Block::guarded`], anew in each call.
     pub guard_pages: bool,
 }
 
@@ -37,8 +37,8 @@ impl Default for Settings {
 /// What a running program asks of its caller. Both methods run on the calling thread, and may panic.
 pub trait Host {
     /// Finds room for `bytes` of the dynamic result `index`, aligned for its elements and valid until the program
-    /// returns. A fixed buffer gives `None` if it is too short, and a growable one if `bytes` is over `allowance`,
-    /// which is what the memory limit leaves.
+    /// returns. A fixed buffer gives `None` if it is too short, and a growable one if the results together would
+    /// be over `allowance`, which is what the memory limit leaves for them.
     fn reserve_result(&mut self, index: usize, bytes: usize, allowance: usize) -> Option<NonNull<u8>>;
 
     /// Runs entry `index` of the program's table of host calls.
@@ -154,6 +154,9 @@ impl Workspace {
     pub unsafe fn run(&mut self, invocation: Invocation) -> Result<(), Stop> {
         static NEVER: AtomicBool = AtomicBool::new(false);
         let Invocation { entry, arena_bytes, arguments, results, cancelled, host } = invocation;
+        if self.settings.guard_pages {
+            self.clear();
+        }
         let arena = self.budget.fit(&mut self.arena, arena_bytes)?;
         let mut failure = [0; FAILURE_VALUES];
         let call = Call {
@@ -167,13 +170,18 @@ impl Workspace {
             threads: self.settings.threads,
             in_task: Cell::new(false),
             starved: AtomicBool::new(false),
-            exclusive: RefCell::new(Exclusive { workspace: self, host, result_bytes: 0 }),
+            exclusive: RefCell::new(Exclusive { workspace: self, host }),
         };
         // SAFETY: the caller vouches for the entry, and a `Call` starts with its context.
         match unsafe { entry((&raw const call).cast(), arena) } {
             status::OK => Ok(()),
             status => Err(self.explain(status, &failure)),
         }
+    }
+
+    #[cold]
+    fn clear(&mut self) {
+        *self = Self::new(self.settings);
     }
 
     #[cold]
@@ -195,10 +203,10 @@ pub(crate) struct Budget {
 }
 
 impl Budget {
-    /// Makes `block` at least `bytes` long. Its contents are lost.
+    /// Makes `block` at least `bytes` long. If it is not already, it moves and its contents are lost.
     #[inline]
     pub fn fit(&mut self, block: &mut Block, bytes: usize) -> Result<*mut u8, Stop> {
-        if bytes > block.bytes() || self.guard_pages {
+        if bytes > block.bytes() {
             self.replace(block, bytes)?;
         }
         Ok(block.data())
