@@ -1,0 +1,222 @@
+//! Buffers, loads and stores.
+//!
+//! A load from a constant place takes the value that was stored there, and a buffer that nothing
+//! loads from is dead. So the arrays of unrolled loops end up in registers, with no second lowering.
+
+use hlolift_ir::Literal;
+use hlolift_runtime::abi::Routine;
+use smallvec::SmallVec;
+
+use super::{Affine, Builder, Index, Range};
+use crate::{Address, Argument, BlockId, Buffer, BufferId, Home, Kind, Node, Statement, Storage, Type, Value};
+
+/// The start of a buffer.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Pointer {
+    pub buffer: BufferId,
+    base: Value,
+}
+
+/// What is known of the inside of a buffer.
+pub(super) struct Contents {
+    /// The block that defines the buffer. Only its own stores are certain to have happened.
+    block: BlockId,
+    writes: u32,
+    /// For each place, the value and the lane of it that were stored there.
+    known: Vec<Option<(Value, u8)>>,
+}
+
+/// Stores are remembered for this many places at the start of a buffer.
+const KNOWN_PLACES: i64 = 512;
+
+impl Builder {
+    /// A buffer that no statement has defined yet.
+    pub fn buffer(&mut self, home: Home, bytes: Option<usize>) -> BufferId {
+        self.program.buffers.push(Buffer { bytes, home, offset: 0, is_loop_state: false });
+        self.contents.push(Contents { block: self.block(), writes: 0, known: Vec::new() });
+        BufferId::new(self.program.buffers.len() - 1)
+    }
+
+    /// The start of a buffer that is defined.
+    pub fn pointer(&mut self, buffer: BufferId) -> Pointer {
+        let Buffer { bytes, home, .. } = self.program[buffer];
+        let base = self.bind(Node::Base(buffer), Kind::I64.into(), Range::of(Kind::I64));
+        if bytes.is_none() {
+            self.push(Statement::Let(base));
+        } else if !matches!(home, Home::Scratch | Home::DynamicScratch) {
+            self.knowledge[base.position()].block = self.scopes[0].block;
+        }
+        Pointer { buffer, base }
+    }
+
+    /// A buffer for a temporary, not yet defined. In a task its size must be static.
+    pub fn temporary(&mut self, bytes: &Affine) -> BufferId {
+        let bytes = bytes.as_constant().map(|bytes| bytes as usize);
+        debug_assert!(bytes.is_some() || !self.in_task(), "a task cannot reserve memory");
+        let home = match bytes {
+            None => Home::Slot(0),
+            Some(_) if self.in_task() => Home::Scratch,
+            Some(_) => Home::Arena,
+        };
+        self.buffer(home, bytes)
+    }
+
+    /// New memory, with nothing in it.
+    pub fn allocate(&mut self, bytes: &Affine) -> Pointer {
+        let (buffer, bytes) = (self.temporary(bytes), self.value(bytes));
+        self.push(Statement::Define { buffer, bytes });
+        self.pointer(buffer)
+    }
+
+    pub fn literal(&mut self, literal: &Literal) -> Pointer {
+        self.program.constants.push(literal.clone());
+        let buffer = self.buffer(Home::Constant(self.program.constants.len() - 1), Some(literal.bytes().len()));
+        self.pointer(buffer)
+    }
+
+    pub fn argument_size(&mut self, argument: usize, axis: usize) -> Value {
+        self.make(Node::ArgumentSize { argument, axis }, Kind::I64.into())
+    }
+
+    /// Gives `to` the contents of `from`. The copy goes away if the two can share their memory.
+    pub fn copy(&mut self, to: BufferId, from: BufferId, bytes: &Affine, defines: bool) {
+        let bytes = self.value(bytes);
+        self.forget(to);
+        self.push(Statement::Copy { to, from, bytes, defines });
+    }
+
+    /// Notes that the loop about to open reads, in one iteration, what the one before wrote to a buffer.
+    pub fn carry(&mut self, buffer: BufferId) {
+        self.forget(buffer);
+        self.program[buffer].is_loop_state = true;
+    }
+
+    pub fn call(&mut self, routine: Routine, arguments: Vec<Argument>) {
+        for argument in &arguments {
+            if let (Argument::Output(address), None) = (argument, &self.probe) {
+                self.forget(address.buffer);
+            }
+        }
+        self.push(Statement::Call { routine, arguments });
+    }
+
+    /// Whether the start of a buffer is in registers.
+    pub fn is_known(&self, buffer: BufferId) -> bool {
+        !self.contents[buffer.position()].known.is_empty()
+    }
+
+    pub fn address(&mut self, pointer: Pointer, bytes: &Affine) -> Address {
+        Address { buffer: pointer.buffer, pointer: self.add_terms(pointer.base, bytes), displacement: bytes.constant }
+    }
+
+    /// Loads from a buffer that the open loops do not write. `place` counts units of `storage`.
+    pub fn load(&mut self, pointer: Pointer, storage: Storage, place: &Index) -> Value {
+        let defined = self.depths[self.contents[pointer.buffer.position()].block.position()];
+        let floor = self.scope().load_floor.max(defined.expect("a buffer is used only in its scope"));
+        self.note_access(place, storage, false);
+        self.load_within(pointer, storage, place, floor, true)
+    }
+
+    /// Loads from a buffer that the open loops may write.
+    pub fn reload(&mut self, pointer: Pointer, storage: Storage, place: &Index) -> Value {
+        let is_straight = self.contents[pointer.buffer.position()].block == self.block();
+        self.note_access(place, storage, false);
+        self.load_within(pointer, storage, place, self.scopes.len() as u32 - 1, is_straight)
+    }
+
+    fn load_within(&mut self, pointer: Pointer, storage: Storage, place: &Index, floor: u32, forwards: bool) -> Value {
+        let lanes = place.lanes();
+        if forwards && let Some(value) = self.forwarded(pointer.buffer, storage, place) {
+            return value;
+        }
+        match place {
+            Index::Ramp { step: -1, .. } if moves_at_once(storage, lanes) => {
+                let ascending = Index::ramp(place.lane(lanes - 1), 1, lanes);
+                let reversed = self.load_within(pointer, storage, &ascending, floor, forwards);
+                self.shuffle(reversed, (0..lanes).rev())
+            }
+            Index::Uniform(start) | Index::Ramp { start, step: 1, .. } if moves_at_once(storage, lanes) => {
+                let address = self.address(pointer, &(start * storage.bytes()));
+                let version = (self.contents[pointer.buffer.position()].writes, self.scopes[floor as usize].block);
+                self.make_within(Node::Load { address, storage, version }, Type { kind: storage.kind(), lanes }, floor)
+            }
+            _ => {
+                let load = |lane| self.load_within(pointer, storage, &place.lane(lane).into(), floor, forwards);
+                let lanes: SmallVec<[Value; 16]> = (0..lanes).map(load).collect();
+                self.pack(&lanes)
+            }
+        }
+    }
+
+    /// The value at a constant place of a literal, or of a buffer whose contents are known.
+    fn forwarded(&mut self, buffer: BufferId, storage: Storage, place: &Index) -> Option<Value> {
+        let mut lanes = SmallVec::<[Value; 16]>::new();
+        for lane in 0..place.lanes() {
+            let place = usize::try_from(place.lane(lane).as_constant()?).ok()?;
+            lanes.push(if let Home::Constant(position) = self.program[buffer].home {
+                let bits = read(self.program.constants[position].bytes(), storage, place)?;
+                self.constant(storage.kind(), bits)
+            } else {
+                let (value, lane) = (*self.contents[buffer.position()].known.get(place)?)?;
+                self.extract(value, lane)
+            });
+        }
+        Some(self.pack(&lanes))
+    }
+
+    /// Stores a value that already fits `storage`. Lanes are stored in order.
+    pub fn store(&mut self, pointer: Pointer, storage: Storage, place: &Index, value: Value) {
+        let lanes = place.lanes();
+        match place {
+            _ if self.probe.is_some() => self.note_access(place, storage, true),
+            Index::Uniform(start) | Index::Ramp { start, step: 1, .. } if moves_at_once(storage, lanes) => {
+                let value = self.splat(value, lanes);
+                let address = self.address(pointer, &(start * storage.bytes()));
+                self.push(Statement::Store { address, storage, value });
+                self.remember(pointer.buffer, start, value);
+            }
+            _ => (0..lanes).for_each(|lane| {
+                let scalar = self.extract(value, lane);
+                self.store(pointer, storage, &place.lane(lane).into(), scalar);
+            }),
+        }
+    }
+
+    fn remember(&mut self, buffer: BufferId, start: &Affine, value: Value) {
+        let (lanes, block) = (self.ty(value).lanes, self.block());
+        let contents = &mut self.contents[buffer.position()];
+        match start.as_constant() {
+            Some(start @ 0..KNOWN_PLACES) if contents.block == block => {
+                let (start, end) = (start as usize, start as usize + usize::from(lanes));
+                contents.writes += 1;
+                contents.known.resize(end.max(contents.known.len()), None);
+                contents.known[start..end].iter_mut().zip(0..).for_each(|(known, lane)| *known = Some((value, lane)));
+            }
+            _ => self.forget(buffer),
+        }
+    }
+
+    fn forget(&mut self, buffer: BufferId) {
+        let contents = &mut self.contents[buffer.position()];
+        contents.writes += 1;
+        contents.known.clear();
+    }
+}
+
+/// Whether consecutive lanes are moved by whole registers. Half a register is not.
+fn moves_at_once(storage: Storage, lanes: u8) -> bool {
+    lanes != 2 || storage.bytes() == 8
+}
+
+/// The bits of one lane of a literal.
+fn read(bytes: &[u8], storage: Storage, place: usize) -> Option<i64> {
+    let bytes = bytes.chunks_exact(storage.bytes() as usize).nth(place)?;
+    Some(match (storage, bytes) {
+        (Storage::Narrow { signed: true, .. }, &[byte]) => (byte as i8).into(),
+        (Storage::Narrow { signed: true, .. }, &[a, b]) => i16::from_ne_bytes([a, b]).into(),
+        (_, &[byte]) => byte.into(),
+        (_, &[a, b]) => u16::from_ne_bytes([a, b]).into(),
+        (_, &[a, b, c, d]) => i32::from_ne_bytes([a, b, c, d]).into(),
+        _ => i64::from_ne_bytes(bytes.try_into().ok()?),
+    })
+}

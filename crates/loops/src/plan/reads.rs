@@ -1,0 +1,149 @@
+//! How an instruction reads each of its operands.
+//!
+//! Two arrays are *aligned* on `n` axes if an element of one needs only elements of the other that have
+//! the same index on the first `n` axes. Axes of size 1 are not counted.
+
+use hlolift_ir::{Computation, Dim, Instruction, InstructionId, Module, Op, Window, WindowAxis};
+
+use super::role::{Role, dims, estimate, monoid};
+
+/// Aligned on every axis.
+pub(super) const ALL: usize = usize::MAX;
+
+/// Enough reuse to have anything but a view stored.
+const OFTEN: f64 = 1e3;
+
+#[derive(Clone, Copy)]
+pub(super) enum Read {
+    /// Only its sizes.
+    Nothing,
+    /// All of it, from memory, where the instruction stands.
+    Whole,
+    /// At the instruction's own index.
+    Same,
+    /// At other indices, each element about `reuse` times.
+    Moved { reuse: f64, aligned: usize },
+}
+
+pub(super) fn read(computation: &Computation, instruction: &Instruction, role: Role, number: usize) -> Read {
+    let id = instruction.operands[number];
+    let (result, operand) = (dims(&instruction.shape), dims(&computation[id].shape));
+    let ratio = || estimate(result) / estimate(operand).max(1.0);
+    let moved = |reuse, aligned| Read::Moved { reuse, aligned };
+    let untouched = |is_untouched: &dyn Fn(usize) -> bool| aligned(result, operand, |axis| is_untouched(axis).then_some(axis));
+    match (&instruction.op, number) {
+        (Op::GetDimensionSize { .. }, _) => Read::Nothing,
+        _ if operand.is_empty() => Read::Whole,
+        (op, _) if op.is_elementwise() => Read::Same,
+        (Op::Broadcast { dimensions }, _) => moved(ratio(), aligned(result, operand, |axis| Some(dimensions[axis]))),
+        (Op::DynamicBroadcast { dimensions }, 0) => {
+            // An axis whose size turns out to be 1 is repeated, so only sizes that are known to be equal align.
+            let to = |axis: usize| Some(dimensions[axis]).filter(|&to| result[to].is_same(operand[axis]));
+            moved(if result.len() > operand.len() { ratio() } else { ratio().max(2.0) }, aligned(result, operand, to))
+        }
+        (Op::Reshape | Op::DynamicReshape, 0) => {
+            moved(1.0, long_axes(result).zip(long_axes(operand)).take_while(|&(a, b)| result[a].is_same(operand[b])).count())
+        }
+        (Op::Transpose { permutation }, _) => {
+            moved(1.0, aligned(result, operand, |axis| permutation.iter().position(|&from| from == axis)))
+        }
+        (Op::Reverse { dimensions }, _) => moved(1.0, untouched(&|axis| !dimensions.contains(&axis))),
+        (Op::Slice(_) | Op::DynamicSlice { .. }, 0) => moved(ratio(), untouched(&|axis| result[axis].is_same(operand[axis]))),
+        (Op::Pad(axes), 0) => moved(1.0, untouched(&|axis| (axes[axis].low, axes[axis].high, axes[axis].interior) == (0, 0, 0))),
+        (Op::Concatenate { dimension }, _) => moved(1.0, untouched(&|axis| axis != *dimension)),
+        (Op::RealDynamicSlice | Op::DynamicPad | Op::SetDimensionSize { .. }, 0) => moved(1.0, 0),
+        (Op::BitcastConvert, _) if result.len() == operand.len() => Read::Same,
+        (Op::BitcastConvert, _) => moved(ratio().max(1.0), untouched(&|axis| axis < result.len())),
+        (Op::Gather(_), 0) | (Op::Convolution(_) | Op::DynamicConvolution(_), 0 | 1) | (Op::Sort { .. }, _) => moved(OFTEN, 0),
+        (Op::Gather(_), _) => moved(ratio().max(1.0), 0),
+        (Op::Reduce { dimensions, .. }, _) => moved(1.0, kept_axes(operand, dimensions)),
+        (Op::ReduceWindow { .. }, _) if matches!(role, Role::Written { .. }) => moved(1.0, tile_limit(instruction, role)),
+        (Op::ReduceWindow { window, .. }, _) => moved(overlap(window), untouched(&|axis| is_single(window, axis))),
+        (Op::SelectAndScatter { window, .. }, _) => {
+            moved(if number == 0 { overlap(window) } else { 1.0 }, untouched(&|axis| is_single(window, axis)))
+        }
+        (Op::Dot(dot), _) => {
+            let (batch, contracting) =
+                if number == 0 { (&dot.lhs_batch, &dot.lhs_contracting) } else { (&dot.rhs_batch, &dot.rhs_contracting) };
+            let terms = estimate(contracting.iter().map(|&axis| &operand[axis]));
+            let free = |axis| (0..axis).filter(|axis| !batch.contains(axis) && !contracting.contains(axis)).count();
+            let to = |axis| match batch.iter().position(|&it| it == axis) {
+                None if number == 0 && !contracting.contains(&axis) => Some(batch.len() + free(axis)),
+                position => position,
+            };
+            moved(if matches!(role, Role::Written { .. }) { OFTEN } else { ratio() * terms }, aligned(result, operand, to))
+        }
+        (Op::DynamicUpdateSlice, 1) | (Op::Scatter { .. }, 2) if instruction.shape.as_array().is_some() => {
+            // An update that is computed from its target is finished before the target changes.
+            let is_apart = estimate(operand) > 64.0 && !may_reach(computation, id, instruction.operands[0]);
+            if is_apart { moved(1.0, 0) } else { Read::Whole }
+        }
+        (Op::DynamicUpdateSlice | Op::Scatter { .. }, 0) => moved(1.0, 0),
+        _ => Read::Whole,
+    }
+}
+
+/// On how many leading axes a stage can be cut into tiles.
+pub(super) fn tile_limit(instruction: &Instruction, role: Role) -> usize {
+    let result = dims(&instruction.shape);
+    let limit = |can_cut: &dyn Fn(usize) -> bool| long_axes(result).take_while(|&axis| can_cut(axis)).count();
+    match (&instruction.op, role) {
+        (Op::Concatenate { dimension }, _) => limit(&|axis| axis != *dimension),
+        (Op::ReduceWindow { window, .. } | Op::SelectAndScatter { window, .. }, Role::Written { .. }) => {
+            limit(&|axis| is_single(window, axis))
+        }
+        // Cutting the rows of a product would pack its right operand once for each tile.
+        (Op::Dot(dot), Role::Written { .. }) => limit(&|axis| axis < dot.lhs_batch.len()),
+        _ => limit(&|_| true),
+    }
+}
+
+/// Whether a reduction may be cut along the axes that it reduces, each thread keeping partial results.
+pub(super) fn is_splittable(module: &Module, computation: &Computation, instruction: &Instruction) -> bool {
+    let Op::Reduce { to_apply, .. } = instruction.op else { return false };
+    let (outputs, inputs) = (estimate(dims(&instruction.shape)), estimate(dims(&computation[instruction.operands[0]].shape)));
+    monoid(&module[to_apply]).is_some() && outputs <= 65536.0 && inputs >= 64.0 * outputs
+}
+
+/// The axes whose size is not 1.
+pub(super) fn long_axes(dims: &[Dim]) -> impl Iterator<Item = usize> {
+    (0..dims.len()).filter(|&axis| dims[axis] != Dim::Fixed(1))
+}
+
+/// How many leading axes a reduction keeps.
+pub(super) fn kept_axes(input: &[Dim], reduced: &[usize]) -> usize {
+    long_axes(input).take_while(|axis| !reduced.contains(axis)).count()
+}
+
+/// `to` gives the axis of the result that an axis of the operand runs along.
+fn aligned(result: &[Dim], operand: &[Dim], to: impl Fn(usize) -> Option<usize>) -> usize {
+    long_axes(result).zip(long_axes(operand)).take_while(|&(axis, from)| to(from) == Some(axis)).count()
+}
+
+fn is_single(window: &Window, axis: usize) -> bool {
+    window.axes[axis] == WindowAxis::of_size(1)
+}
+
+/// How many windows an element is in.
+fn overlap(window: &Window) -> f64 {
+    window.axes.iter().map(|axis| axis.size.div_ceil(axis.stride) as f64).product()
+}
+
+/// Whether `from` is computed from `target`; a short search gives up with a yes.
+fn may_reach(computation: &Computation, from: InstructionId, target: InstructionId) -> bool {
+    let mut found = vec![from];
+    let mut next = 0;
+    while let Some(&id) = found.get(next) {
+        if id == target || found.len() > 64 {
+            return true;
+        }
+        for &operand in &computation[id].operands {
+            let is_array = computation[operand].shape.as_array().is_some_and(|array| array.rank() > 0);
+            if is_array && !found.contains(&operand) {
+                found.push(operand);
+            }
+        }
+        next += 1;
+    }
+    false
+}

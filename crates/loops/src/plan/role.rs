@@ -1,0 +1,201 @@
+//! What kind of thing each instruction is to the planner, and roughly what it costs.
+
+use hlolift_ir::{
+    ArrayShape, BinaryOp, Computation, Dim, DotDimensions, ElementType, Instruction, Module, Op, Shape, UnaryOp, Window,
+    WindowAxis,
+};
+use hlolift_runtime::abi::Math;
+
+/// How an instruction's result comes to be.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Role {
+    /// It is computed where it stands, as scalars, loops and library calls are.
+    Eager,
+    /// It is part of a tuple that exists already.
+    Alias,
+    /// Its elements are its operand's, at other indices.
+    View,
+    /// Each element is a formula of about `cost` operations, which its users may evaluate.
+    Formula { cost: f64 },
+    /// Each element is a fold of `terms` terms.
+    Fold { terms: f64 },
+    /// It has a way of its own to fill a region of memory, at about `cost` operations an element.
+    Written { cost: f64 },
+}
+
+/// Folds of up to this many terms may be fused into their users.
+pub(super) const SHORT_FOLD: f64 = 32.0;
+
+/// From this many multiplications on, a matrix product is faster in the runtime than inline.
+const LIBRARY_PRODUCT: f64 = 1024.0;
+
+/// What a dynamic size is taken to be when choosing between strategies.
+const TYPICAL_SIZE: usize = 256;
+
+/// About how many elements the axes have.
+pub(crate) fn estimate<'a>(dims: impl IntoIterator<Item = &'a Dim>) -> f64 {
+    dims.into_iter().map(|dim| dim.bound().unwrap_or(TYPICAL_SIZE) as f64).product()
+}
+
+/// The first array of a result; the others of a reduction have its sizes.
+pub(super) fn first_array(shape: &Shape) -> Option<&ArrayShape> {
+    shape.as_array().or_else(|| shape.as_tuple()?.first()?.as_array())
+}
+
+pub(super) fn dims(shape: &Shape) -> &[Dim] {
+    first_array(shape).map_or(&[], |array| &array.dims)
+}
+
+impl Role {
+    pub(super) fn of(module: &Module, computation: &Computation, instruction: &Instruction) -> Self {
+        let operand = |number: usize| dims(&computation[instruction.operands[number]].shape);
+        let is_variadic = instruction.shape.as_tuple().is_some();
+        let role = match &instruction.op {
+            Op::GetTupleElement(_) => return Self::Alias,
+            Op::Broadcast { .. }
+            | Op::Reshape
+            | Op::Transpose { .. }
+            | Op::Reverse { .. }
+            | Op::Slice(_)
+            | Op::DynamicSlice { .. }
+            | Op::DynamicReshape
+            | Op::DynamicBroadcast { .. }
+            | Op::RealDynamicSlice => Self::View,
+            Op::Iota { .. } | Op::DynamicIota { .. } | Op::BitcastConvert => Self::Formula { cost: 1.0 },
+            Op::Pad(_) | Op::DynamicPad | Op::SetDimensionSize { .. } => Self::Formula { cost: 2.0 },
+            Op::Gather(_) => Self::Formula { cost: 3.0 },
+            Op::Concatenate { .. } => Self::Written { cost: 1.0 },
+            Op::Reduce { to_apply, .. } | Op::ReduceWindow { to_apply, .. } if !is_lanewise(&module[*to_apply]) => {
+                Self::Eager
+            }
+            Op::Reduce { dimensions, to_apply } => match estimate(dimensions.iter().map(|&axis| &operand(0)[axis])) {
+                terms if terms <= SHORT_FOLD && !is_variadic => Self::Fold { terms },
+                terms => Self::Written { cost: terms * (module[*to_apply].order().len() as f64 - 2.0).max(1.0) },
+            },
+            Op::ReduceWindow { .. } if is_variadic => Self::Eager,
+            Op::ReduceWindow { window, to_apply } => match running_axis(window, operand(0), &module[*to_apply]) {
+                Some(_) => Self::Written { cost: 6.0 },
+                None => Self::Fold { terms: taps(window) },
+            },
+            Op::SelectAndScatter { window, select, scatter }
+                if is_lanewise(&module[*select]) && is_lanewise(&module[*scatter]) =>
+            {
+                Self::Written { cost: 8.0 * taps(window) * estimate(operand(1)) / estimate(operand(0)).max(1.0) }
+            }
+            Op::Dot(dimensions) => Self::of_dot(instruction, dimensions, operand(0)),
+            op if op.is_elementwise() => Self::of_elementwise(computation, instruction),
+            _ => Self::Eager,
+        };
+        let is_scalar = dims(&instruction.shape).is_empty();
+        if is_scalar && !matches!(role, Self::Written { .. }) { Self::Eager } else { role }
+    }
+
+    fn of_elementwise(computation: &Computation, instruction: &Instruction) -> Self {
+        let element = |shape: &Shape| first_array(shape).map_or(ElementType::Pred, |array| array.element);
+        let element = element(&computation[instruction.operands[0]].shape);
+        // A call of a wide routine pays from a few elements on, but a reciprocal root has a vector form too.
+        let least = match math_of(&instruction.op) {
+            _ if !element.is_float() => f64::INFINITY,
+            Some(Math::Rsqrt) => 64.0,
+            Some(_) => 4.0,
+            None => f64::INFINITY,
+        };
+        if estimate(dims(&instruction.shape)) >= least {
+            Self::Written { cost: 10.0 }
+        } else {
+            Self::Formula { cost: operation_cost(&instruction.op, element) }
+        }
+    }
+
+    fn of_dot(instruction: &Instruction, dimensions: &DotDimensions, lhs: &[Dim]) -> Self {
+        let terms = estimate(dimensions.lhs_contracting.iter().map(|&axis| &lhs[axis]));
+        let outputs = estimate(&dims(&instruction.shape)[dimensions.lhs_batch.len()..]);
+        let is_float = first_array(&instruction.shape).is_some_and(|array| array.element.is_float());
+        if is_float && terms > 1.0 && terms * outputs >= LIBRARY_PRODUCT {
+            Self::Written { cost: 1.0 + terms / 4.0 }
+        } else {
+            Self::Fold { terms }
+        }
+    }
+}
+
+fn taps(window: &Window) -> f64 {
+    window.axes.iter().map(|axis| axis.size as f64).product()
+}
+
+/// The routine that computes an op on real floats.
+pub(crate) fn math_of(op: &Op) -> Option<Math> {
+    Some(match op {
+        Op::Unary(UnaryOp::Acos) => Math::Acos,
+        Op::Unary(UnaryOp::Acosh) => Math::Acosh,
+        Op::Unary(UnaryOp::Asin) => Math::Asin,
+        Op::Unary(UnaryOp::Asinh) => Math::Asinh,
+        Op::Unary(UnaryOp::Atanh) => Math::Atanh,
+        Op::Unary(UnaryOp::Cbrt) => Math::Cbrt,
+        Op::Unary(UnaryOp::Cosh) => Math::Cosh,
+        Op::Unary(UnaryOp::Cosine) => Math::Cos,
+        Op::Unary(UnaryOp::Erf) => Math::Erf,
+        Op::Unary(UnaryOp::Exponential) => Math::Exp,
+        Op::Unary(UnaryOp::ExponentialMinusOne) => Math::Expm1,
+        Op::Unary(UnaryOp::Log) => Math::Log,
+        Op::Unary(UnaryOp::LogPlusOne) => Math::Log1p,
+        Op::Unary(UnaryOp::Logistic) => Math::Logistic,
+        Op::Unary(UnaryOp::Rsqrt) => Math::Rsqrt,
+        Op::Unary(UnaryOp::Sine) => Math::Sin,
+        Op::Unary(UnaryOp::Sinh) => Math::Sinh,
+        Op::Unary(UnaryOp::Tan) => Math::Tan,
+        Op::Unary(UnaryOp::Tanh) => Math::Tanh,
+        Op::Binary(BinaryOp::Atan2) => Math::Atan2,
+        Op::Binary(BinaryOp::Power) => Math::Pow,
+        Op::Binary(BinaryOp::Remainder) => Math::Rem,
+        _ => return None,
+    })
+}
+
+/// About how many machine operations an elementwise op takes on operands of the given type.
+pub(crate) fn operation_cost(op: &Op, element: ElementType) -> f64 {
+    let cost = match op {
+        Op::Binary(BinaryOp::Divide | BinaryOp::Remainder) if element.is_integer() => 12.0,
+        Op::Binary(BinaryOp::Divide) | Op::Unary(UnaryOp::Sqrt | UnaryOp::Rsqrt) => 4.0,
+        _ if math_of(op).is_some() => 8.0,
+        _ => 1.0,
+    };
+    match element {
+        ElementType::F16 | ElementType::Bf16 if *op != Op::Convert => cost + 5.0,
+        ElementType::C64 | ElementType::C128 => cost * 4.0,
+        _ => cost,
+    }
+}
+
+/// Whether a computation on scalars is straight-line arithmetic, and so means the same on vectors.
+pub(crate) fn is_lanewise(computation: &Computation) -> bool {
+    computation.iter().all(|(id, it)| match it.op {
+        Op::Tuple => id == computation.root() && it.shape.arrays().len() == it.operands.len(),
+        Op::Parameter(_) | Op::Constant(_) | Op::BitcastConvert => it.shape.as_array().is_some_and(|it| it.rank() == 0),
+        ref op => op.is_elementwise(),
+    })
+}
+
+/// The operation of a reducer that is nothing but an associative, commutative operation with an identity.
+pub(crate) fn monoid(reducer: &Computation) -> Option<BinaryOp> {
+    use BinaryOp::*;
+    let (root, &[a, b]) = (&reducer[reducer.root()], reducer.parameters()) else { return None };
+    let is_complex = root.shape.as_array()?.element.is_complex();
+    let is_monoid = |op| op == Add || !is_complex && matches!(op, Multiply | Maximum | Minimum | And | Or | Xor);
+    match root.op {
+        Op::Binary(op) if is_monoid(op) && (root.operands[..] == [a, b] || root.operands[..] == [b, a]) => Some(op),
+        _ => None,
+    }
+}
+
+/// The axis along which each window holds all that comes before its place, or with `true` all that
+/// comes after, if the window is a single element on the other axes. This is how HLO spells `cumsum`.
+pub(crate) fn running_axis(window: &Window, input: &[Dim], reducer: &Computation) -> Option<(usize, bool)> {
+    let axis = window.axes.iter().position(|axis| axis.size > 1)?;
+    let WindowAxis { size, low, .. } = window.axes[axis];
+    let reach = size as i64 - 1;
+    let running = WindowAxis { low: low.min(1) * reach, high: (1 - low.min(1)) * reach, ..WindowAxis::of_size(size) };
+    let fits = |(at, it): (usize, &WindowAxis)| *it == if at == axis { running } else { WindowAxis::of_size(1) };
+    let is_running = low >= 0 && input[axis].bound()? <= size && window.axes.iter().enumerate().all(fits);
+    (is_running && monoid(reducer).is_some()).then_some((axis, low == 0))
+}
