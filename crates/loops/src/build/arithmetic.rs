@@ -5,7 +5,19 @@ use hlolift_runtime::abi::Math;
 use super::{Builder, Range, constant};
 use crate::{Binary, Cast, Kind, Node, Relation, Type, Unary, Value};
 
+/// Gives the commonest operations short names.
+macro_rules! shorthands {
+    ($method:ident, $family:ident: $($name:ident = $op:ident),*) => {$(
+        pub fn $name(&mut self, a: Value, b: Value) -> Value {
+            self.$method($family::$op, a, b)
+        }
+    )*};
+}
+
 impl Builder {
+    shorthands!(binary, Binary: add = Add, subtract = Subtract, multiply = Multiply, and = And, or = Or, xor = Xor);
+    shorthands!(compare, Relation: equal = Equal, unequal = NotEqual, less = Less, at_most = AtMost);
+
     pub fn unary(&mut self, op: Unary, x: Value) -> Value {
         let ty = self.ty(x);
         if self.goes_by_lane([x], matches!(op, Unary::LeadingZeros | Unary::Popcount)) {
@@ -40,6 +52,9 @@ impl Builder {
             DivideUnsigned | MultiplyHigh | RotateLeft => true,
             _ => op.is_shift() && self.ty(b).lanes > 1,
         };
+        if is_scalar_only && op != RotateLeft || op.is_shift() && self.varies(b) {
+            self.note_scalar_work(a.max(b));
+        }
         if self.goes_by_lane([a, b], is_scalar_only) {
             return self.by_lane([a, b], |code, [a, b]| code.binary(op, a, b));
         }
@@ -181,6 +196,9 @@ impl Builder {
             (Cast::Bits, ..) | (Cast::Signed, Kind::I32, _) | (Cast::Signed, Kind::F32, Kind::I32) => true,
             _ => from.is_float() == to.is_float(),
         };
+        if !has_vector_form {
+            self.note_scalar_work(x);
+        }
         if self.goes_by_lane([x], !has_vector_form) {
             return self.by_lane([x], |code, [x]| code.cast(cast, x, to));
         }
@@ -200,6 +218,7 @@ impl Builder {
     }
 
     pub fn math(&mut self, function: Math, x: Value, y: Option<Value>) -> Value {
+        self.note_scalar_work(x);
         self.by_lane([x, y.unwrap_or(x)], |code, [x, second]| code.make(Node::Math(function, x, y.and(Some(second))), code.ty(x)))
     }
 }

@@ -46,7 +46,7 @@ impl Builder {
         let carried: Vec<_> = itertools::izip!(open.initial, open.state, next)
             .map(|(initial, current, next)| Carried { initial, current, next, result: self.unknown(self.ty(current)) })
             .collect();
-        let results = carried.iter().map(|carried| carried.result).collect();
+        let results = carried.iter().map(|it| if it.next == it.current { it.initial } else { it.result }).collect();
         let name = self.origin.name.clone();
         self.push(Statement::Loop(Box::new(Loop { name, counter: open.counter, carried, body: open.body })));
         results
@@ -59,8 +59,8 @@ impl Builder {
         variable
     }
 
-    pub fn open_arm(&mut self) {
-        self.open(Hoist::Nothing);
+    pub fn open_arm(&mut self, hoist: Hoist) {
+        self.open(hoist);
     }
 
     /// Closes an arm. The two arms of a branch must yield the same types.

@@ -9,6 +9,9 @@ impl Builder {
         if divisor.is(1) || divisor.is(0) {
             return x.clone();
         }
+        if x.terms.iter().any(|term| self.varies(term.0)) {
+            self.note(|probe| probe.is_warped = true);
+        }
         // `(divisor * whole + rest) / divisor` is `whole + rest / divisor`.
         let (whole, rest) = self.split_multiples(x, divisor);
         if self.proves(&rest) { whole + self.irreducible_quotient(&rest, divisor) } else { self.irreducible_quotient(x, divisor) }
@@ -60,7 +63,7 @@ impl Builder {
     }
 
     /// What `factor` was multiplied by to give `product`.
-    fn cofactor(&mut self, product: Value, factor: Value) -> Option<Affine> {
+    pub(super) fn cofactor(&mut self, product: Value, factor: Value) -> Option<Affine> {
         let mut factors = self.factors(product);
         for factor in self.factors(factor) {
             factors.remove(factors.iter().position(|&other| other == factor)?);
@@ -74,8 +77,9 @@ impl Builder {
         }
         let high = self.bounds(x).high.max(0);
         let Some(divisor @ 1..) = divisor.as_constant() else {
-            let divisor = self.max(divisor, &1.into());
-            let (x, divisor) = (self.value(x), self.value(&divisor));
+            // The division may be hoisted to where the facts that keep its divisor from 0 do not hold.
+            let (x, divisor) = (self.value(x), self.value(divisor));
+            let divisor = self.with(Binary::Max, divisor, 1);
             let quotient = self.binary(Binary::DivideUnsigned, x, divisor);
             return self.bounded_atom(quotient, high);
         };

@@ -121,8 +121,7 @@ impl Builder {
         index
     }
 
-    /// The `Bool` that says, for each lane, whether an index is at least 0. A probe notes an open
-    /// question, so that the loop can be split where the answer changes.
+    /// The `Bool` that says, for each lane, whether an index is at least 0.
     pub fn guard(&mut self, index: &Index) -> Value {
         if self.holds(index) {
             return self.boolean(true);
@@ -131,17 +130,26 @@ impl Builder {
         self.pack(&lanes)
     }
 
-    /// Whether every lane of an index is certainly at least 0. A probe notes an open question.
+    /// Whether every lane of an index is certainly at least 0. A probe notes an open question and
+    /// answers yes, so that the loop can be split where the answer changes.
     pub fn holds(&mut self, index: &Index) -> bool {
-        let holds = (0..index.lanes()).all(|lane| self.proves(&index.lane(lane)));
-        if !holds {
-            self.note_condition(index);
-        }
-        holds
+        let first = index.lane(0);
+        let holds = match index {
+            Index::Uniform(_) => self.proves(&first),
+            Index::Ramp { lanes, .. } => self.proves(&first) && self.proves(&index.lane(lanes - 1)),
+            Index::Scattered(lanes) => lanes.iter().all(|lane| self.proves(lane)),
+        };
+        let is_open = !holds && self.is_probing() && !self.proves(&(-&first - 1));
+        self.note(|probe| {
+            probe.is_warped = true;
+            probe.conditions.extend(is_open.then_some(first));
+        });
+        holds || is_open
     }
 
     /// An index as data: integers of the given kind.
     pub fn index_value(&mut self, index: &Index, kind: Kind) -> Value {
+        self.note_access(index, 0, false);
         let scalar = |code: &mut Self, lane: &Affine| {
             let value = code.value(lane);
             code.cast(Cast::Signed, value, kind)

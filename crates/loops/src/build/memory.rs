@@ -113,14 +113,15 @@ impl Builder {
     pub fn load(&mut self, pointer: Pointer, storage: Storage, place: &Index) -> Value {
         let defined = self.depths[self.contents[pointer.buffer.position()].block.position()];
         let floor = self.scope().load_floor.max(defined.expect("a buffer is used only in its scope"));
-        self.note_access(place, storage, false);
+        self.note_access(place, storage.bytes(), false);
         self.load_within(pointer, storage, place, floor, true)
     }
 
     /// Loads from a buffer that the open loops may write.
     pub fn reload(&mut self, pointer: Pointer, storage: Storage, place: &Index) -> Value {
         let is_straight = self.contents[pointer.buffer.position()].block == self.block();
-        self.note_access(place, storage, false);
+        self.program[pointer.buffer].is_loop_state |= !is_straight && !self.is_probing();
+        self.note_access(place, storage.bytes(), false);
         self.load_within(pointer, storage, place, self.scopes.len() as u32 - 1, is_straight)
     }
 
@@ -134,6 +135,14 @@ impl Builder {
                 let ascending = Index::ramp(place.lane(lanes - 1), 1, lanes);
                 let reversed = self.load_within(pointer, storage, &ascending, floor, forwards);
                 self.shuffle(reversed, (0..lanes).rev())
+            }
+            // The second half starts one place early, so that it ends at the last lane and not past it.
+            Index::Ramp { start, step: 2, .. } if lanes >= 4 => {
+                let [low, high] = [0, i64::from(lanes) - 1]
+                    .map(|skip| self.load_within(pointer, storage, &Index::ramp(start + skip, 1, lanes), floor, forwards));
+                let places = (0..lanes / 2).map(|lane| (low, 2 * lane)).chain((0..lanes / 2).map(|lane| (high, 2 * lane + 1)));
+                let lanes: SmallVec<[Value; 16]> = places.map(|(half, lane)| self.extract(half, lane)).collect();
+                self.pack(&lanes)
             }
             Index::Uniform(start) | Index::Ramp { start, step: 1, .. } if moves_at_once(storage, lanes) => {
                 let address = self.address(pointer, &(start * storage.bytes()));
@@ -150,6 +159,14 @@ impl Builder {
 
     /// The value at a constant place of a literal, or of a buffer whose contents are known.
     fn forwarded(&mut self, buffer: BufferId, storage: Storage, place: &Index) -> Option<Value> {
+        if let Index::Ramp { start, step: 1, lanes } = place
+            && let Some(known) = self.contents[buffer.position()].known.get(usize::try_from(start.as_constant()?).ok()?..)
+            && let Some(&Some((whole, 0))) = known.first()
+            && self.ty(whole).lanes == *lanes
+            && known.iter().zip(0..*lanes).all(|(&known, lane)| known == Some((whole, lane)))
+        {
+            return Some(whole);
+        }
         let mut lanes = SmallVec::<[Value; 16]>::new();
         for lane in 0..place.lanes() {
             let place = usize::try_from(place.lane(lane).as_constant()?).ok()?;
@@ -168,7 +185,7 @@ impl Builder {
     pub fn store(&mut self, pointer: Pointer, storage: Storage, place: &Index, value: Value) {
         let lanes = place.lanes();
         match place {
-            _ if self.probe.is_some() => self.note_access(place, storage, true),
+            _ if self.probe.is_some() => self.note_access(place, storage.bytes(), true),
             Index::Uniform(start) | Index::Ramp { start, step: 1, .. } if moves_at_once(storage, lanes) => {
                 let value = self.splat(value, lanes);
                 let address = self.address(pointer, &(start * storage.bytes()));

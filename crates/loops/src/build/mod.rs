@@ -24,7 +24,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use affine::Affine;
 pub(crate) use index::{Index, Indices, lanes_of};
 pub(crate) use memory::Pointer;
-pub(crate) use probe::{Access, Probe, Stride};
+pub(crate) use probe::Probe;
 pub(crate) use range::Range;
 
 use crate::{BlockId, Definition, Function, Kind, Node, Program, Statement, Type, Value};

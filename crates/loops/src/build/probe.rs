@@ -4,49 +4,47 @@
 //! that the body came from. Its code is thrown away.
 
 use super::{Affine, Builder, Hoist, Index};
-use crate::{Storage, Value};
+use crate::Value;
 
 /// What one iteration of a body does.
 #[derive(Default)]
 pub(crate) struct Probe {
     pub accesses: Vec<Access>,
-    /// Expressions whose sign the body tests.
+    /// Expressions that the body would like to be at least 0. The probe takes it that they are.
     pub conditions: Vec<Affine>,
     /// The arithmetic outside any inner loop that can be vectorised.
     pub work: f64,
     /// The arithmetic inside such loops.
     pub inner_work: f64,
-    /// Whether it does something that has no vector form, or that threads cannot share.
+    /// The arithmetic that has no vector form.
+    pub scalar_work: f64,
+    /// Whether it has an inner loop.
+    pub has_loop: bool,
+    /// Whether it does something that neither lanes nor threads can share.
     pub is_serial: bool,
+    /// Whether it relies on each index staying below the size of its axis.
+    pub is_warped: bool,
     /// The bytes of the widest lane that it moves.
     pub widest: i64,
-    /// How often the code being probed runs in one iteration.
-    weight: f64,
-    /// The variable of the inner loop that can be vectorised, if the code being probed is in one.
-    inner: Option<Value>,
+    frame: Frame,
     variables: u32,
 }
 
-/// A load or a store.
+/// The inner loops around the code being probed.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Frame {
+    /// How often the code runs in one iteration.
+    weight: f64,
+    /// The variable along which those loops can be vectorised.
+    inner: Option<Value>,
+}
+
+/// A load or a store; or, with no weight, an index that is used as data.
 pub(crate) struct Access {
-    place: Affine,
+    pub place: Affine,
     pub is_store: bool,
     pub weight: f64,
     pub inner: Option<Value>,
-}
-
-/// How an access moves when a variable grows by 1.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Stride {
-    Constant(i64),
-    Irregular,
-}
-
-impl Probe {
-    /// The operations of one iteration.
-    pub fn cost(&self) -> f64 {
-        self.work + self.inner_work + self.accesses.iter().map(|access| access.weight).sum::<f64>()
-    }
 }
 
 impl Builder {
@@ -55,13 +53,16 @@ impl Builder {
     }
 
     pub fn open_probe(&mut self) {
-        self.open(Hoist::Nothing);
-        self.probe = Some(Probe { weight: 1.0, ..Probe::default() });
+        self.open(Hoist::Arithmetic);
+        self.probe = Some(Probe { frame: Frame { weight: 1.0, inner: None }, ..Probe::default() });
     }
 
-    pub fn close_probe(&mut self) -> Probe {
+    /// Ends a probe, and lets `study` look at it while its variables are still in scope.
+    pub fn close_probe<T>(&mut self, study: impl FnOnce(&mut Self, Probe) -> T) -> T {
+        let probe = self.probe.take().expect("a probe is open");
+        let findings = study(self, probe);
         self.close();
-        self.probe.take().expect("a probe is open")
+        findings
     }
 
     /// A symbolic index in `0..count`.
@@ -76,50 +77,67 @@ impl Builder {
 
     /// Counts what follows `trips` times, as the body of an inner loop that could be vectorised along
     /// `variable`. Returns what [`Self::leave_probed_loop`] needs.
-    pub fn enter_probed_loop(&mut self, trips: f64, variable: Option<Value>) -> (f64, Option<Value>) {
+    pub fn enter_probed_loop(&mut self, trips: f64, variable: Option<Value>) -> Frame {
         let probe = self.probe.as_mut().expect("a probe is open");
-        let outer = (probe.weight, probe.inner);
-        (probe.weight, probe.inner) = (outer.0 * trips, variable.or(outer.1));
+        let outer = probe.frame;
+        probe.has_loop |= trips > 1.0;
+        probe.frame = Frame { weight: outer.weight * trips, inner: variable.or(outer.inner) };
         outer
     }
 
-    pub fn leave_probed_loop(&mut self, outer: (f64, Option<Value>)) {
-        let probe = self.probe.as_mut().expect("a probe is open");
-        (probe.weight, probe.inner) = outer;
+    pub fn leave_probed_loop(&mut self, outer: Frame) {
+        self.note(|probe| probe.frame = outer);
+    }
+
+    /// Tells the running probe something, if there is one.
+    pub fn note(&mut self, note: impl FnOnce(&mut Probe)) {
+        self.probe.as_mut().map(note);
     }
 
     pub fn note_work(&mut self, operations: f64) {
-        if let Some(probe) = &mut self.probe {
-            *(if probe.inner.is_some() { &mut probe.inner_work } else { &mut probe.work }) += operations * probe.weight;
+        self.note(|probe| {
+            let work = if probe.frame.inner.is_some() { &mut probe.inner_work } else { &mut probe.work };
+            *work += operations * probe.frame.weight;
+        });
+    }
+
+    /// Notes an operation on `operand` that vectors do one lane at a time.
+    pub(super) fn note_scalar_work(&mut self, operand: Value) {
+        if self.varies(operand) {
+            self.note(|probe| probe.scalar_work += probe.frame.weight);
         }
     }
 
-    pub fn note_serial(&mut self) {
-        if let Some(probe) = &mut self.probe {
-            probe.is_serial = true;
-        }
+    /// Notes an access to lanes of `bytes` bytes; 0 bytes for an index that is used as data.
+    pub(super) fn note_access(&mut self, place: &Index, bytes: i64, is_store: bool) {
+        self.note(|probe| {
+            let Frame { weight, inner } = probe.frame;
+            probe.widest = probe.widest.max(bytes);
+            probe.accesses.push(Access { place: place.lane(0), is_store, weight: weight * bytes.min(1) as f64, inner });
+        });
     }
 
-    pub(super) fn note_access(&mut self, place: &Index, storage: Storage, is_store: bool) {
-        if let Some(probe) = &mut self.probe {
-            probe.widest = probe.widest.max(storage.bytes());
-            probe.accesses.push(Access { place: place.lane(0), is_store, weight: probe.weight, inner: probe.inner });
-        }
+    /// Whether a value depends on a variable of a probe.
+    pub fn varies(&self, value: Value) -> bool {
+        self.knowledge[value.position()].varies != 0
     }
 
-    pub(super) fn note_condition(&mut self, index: &Index) {
-        if let Some(probe) = &mut self.probe {
-            probe.conditions.push(index.lane(0));
-        }
-    }
-
-    pub fn stride(&self, access: &Access, variable: Value) -> Stride {
+    /// How much an expression grows with a probe's variable, if that is the same everywhere.
+    pub fn stride(&mut self, place: &Affine, variable: Value) -> Option<Affine> {
         let bit = self.knowledge[variable.position()].varies;
-        let depends = |&(atom, _): &(Value, i64)| atom != variable && self.knowledge[atom.position()].varies & bit != 0;
-        if access.place.terms.iter().any(depends) { Stride::Irregular } else { Stride::Constant(access.place.coefficient(variable)) }
+        place.terms.iter().try_fold(Affine::default(), |stride, &(atom, coefficient)| {
+            if atom == variable {
+                return Some(stride + coefficient);
+            }
+            if self.knowledge[atom.position()].varies & bit == 0 {
+                return Some(stride);
+            }
+            let cofactor = self.cofactor(atom, variable).filter(|it| it.terms.iter().all(|term| !self.varies(term.0)))?;
+            Some(stride + cofactor * coefficient)
+        })
     }
 
-    /// Whether an expression that a probe found, with its variables replaced, can be computed here.
+    /// Whether an expression that a probe found can be computed here.
     pub fn is_available(&self, affine: &Affine) -> bool {
         affine.terms.iter().all(|&(atom, _)| self.is_in_scope(atom))
     }

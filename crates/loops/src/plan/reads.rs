@@ -34,7 +34,8 @@ pub(super) fn read(computation: &Computation, instruction: &Instruction, role: R
     match (&instruction.op, number) {
         (Op::GetDimensionSize { .. }, _) => Read::Nothing,
         _ if operand.is_empty() => Read::Whole,
-        (op, _) if op.is_elementwise() => Read::Same,
+        (op, _) if op.is_elementwise() && long_axes(result).eq(long_axes(operand)) => Read::Same,
+        (op, _) if op.is_elementwise() => moved(1.0, untouched(&|_| true)),
         (Op::Broadcast { dimensions }, _) => moved(ratio(), aligned(result, operand, |axis| Some(dimensions[axis]))),
         (Op::DynamicBroadcast { dimensions }, 0) => {
             // An axis whose size turns out to be 1 is repeated, so only sizes that are known to be equal align.
@@ -106,7 +107,7 @@ pub(super) fn is_splittable(module: &Module, computation: &Computation, instruct
 }
 
 /// The axes whose size is not 1.
-pub(super) fn long_axes(dims: &[Dim]) -> impl Iterator<Item = usize> {
+pub(crate) fn long_axes(dims: &[Dim]) -> impl Iterator<Item = usize> {
     (0..dims.len()).filter(|&axis| dims[axis] != Dim::Fixed(1))
 }
 

@@ -30,7 +30,7 @@ pub(super) const SHORT_FOLD: f64 = 32.0;
 const LIBRARY_PRODUCT: f64 = 1024.0;
 
 /// What a dynamic size is taken to be when choosing between strategies.
-const TYPICAL_SIZE: usize = 256;
+pub(crate) const TYPICAL_SIZE: usize = 256;
 
 /// About how many elements the axes have.
 pub(crate) fn estimate<'a>(dims: impl IntoIterator<Item = &'a Dim>) -> f64 {
@@ -38,7 +38,7 @@ pub(crate) fn estimate<'a>(dims: impl IntoIterator<Item = &'a Dim>) -> f64 {
 }
 
 /// The first array of a result; the others of a reduction have its sizes.
-pub(super) fn first_array(shape: &Shape) -> Option<&ArrayShape> {
+pub(crate) fn first_array(shape: &Shape) -> Option<&ArrayShape> {
     shape.as_array().or_else(|| shape.as_tuple()?.first()?.as_array())
 }
 

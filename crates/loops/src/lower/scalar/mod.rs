@@ -1,0 +1,151 @@
+//! One element of any type, in each lane of a vector, and the elementwise ops on it.
+
+mod compare;
+mod complex;
+mod convert;
+mod float;
+mod integer;
+
+use hlolift_ir::{BinaryOp, ElementType, Op, UnaryOp};
+
+use crate::build::Builder;
+use crate::{Kind, Storage, Value};
+
+/// An element in registers. A narrow integer is extended to an `I32` as its sign says, and a 16-bit
+/// float is its bits, so that moving it changes none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Element {
+    pub ty: ElementType,
+    /// The whole of a real number.
+    pub re: Value,
+    pub im: Option<Value>,
+}
+
+impl Element {
+    pub fn real(ty: ElementType, re: Value) -> Self {
+        Self { ty, re, im: None }
+    }
+
+    /// An element made of the values that `part` gives, the real part first.
+    pub fn from_parts(ty: ElementType, mut part: impl FnMut() -> Value) -> Self {
+        Self { ty, re: part(), im: ty.is_complex().then(part) }
+    }
+
+    pub fn parts(self) -> impl Iterator<Item = Value> {
+        [self.re].into_iter().chain(self.im)
+    }
+
+    pub fn map(self, mut function: impl FnMut(Value) -> Value) -> Self {
+        Self { re: function(self.re), im: self.im.map(function), ..self }
+    }
+
+    pub fn zip(self, other: Self, mut function: impl FnMut(Value, Value) -> Value) -> Self {
+        Self { re: function(self.re, other.re), im: self.im.zip(other.im).map(|(a, b)| function(a, b)), ..self }
+    }
+}
+
+/// How a real number, or one part of a complex one, lies in memory.
+pub(super) fn storage(ty: ElementType) -> Storage {
+    match ty.real() {
+        ElementType::Pred => Storage::Plain(Kind::Bool),
+        ElementType::F32 => Storage::Plain(Kind::F32),
+        ElementType::F64 => Storage::Plain(Kind::F64),
+        ty if ty.bytes() == 8 => Storage::Plain(Kind::I64),
+        ty if ty.bytes() == 4 => Storage::Plain(Kind::I32),
+        ty => Storage::Narrow { bytes: ty.bytes() as u8, signed: ty.is_signed() },
+    }
+}
+
+pub(super) fn kind(ty: ElementType) -> Kind {
+    storage(ty).kind()
+}
+
+pub(super) fn is_half(ty: ElementType) -> bool {
+    matches!(ty, ElementType::F16 | ElementType::Bf16)
+}
+
+/// The type that arithmetic on a type is done in.
+pub(super) fn working_type(ty: ElementType) -> ElementType {
+    if is_half(ty) { ElementType::F32 } else { ty }
+}
+
+fn width(ty: ElementType) -> i64 {
+    8 * ty.bytes() as i64
+}
+
+impl Builder {
+    pub(super) fn zero(&mut self, ty: ElementType) -> Element {
+        Element::from_parts(ty, || self.constant(kind(ty), 0))
+    }
+
+    /// An elementwise op whose result has type `ty`.
+    pub(super) fn elementwise(&mut self, op: &Op, ty: ElementType, operands: &[Element]) -> Element {
+        match (op, operands) {
+            (&Op::Unary(op), &[x]) => self.unary_op(op, x),
+            (&Op::Binary(op), &[x, y]) => self.binary_op(op, x, y),
+            (&Op::Compare { direction, total_order }, &[x, y]) => {
+                Element::real(ty, self.compare_op(direction, total_order, x, y))
+            }
+            (Op::Select, &[condition, x, y]) => self.choose(condition.re, x, y),
+            (Op::Clamp, &[low, x, high]) => {
+                let above = self.binary_op(BinaryOp::Maximum, low, x);
+                self.binary_op(BinaryOp::Minimum, above, high)
+            }
+            (Op::Convert, &[x]) => self.convert(x, ty),
+            (Op::BitcastConvert, &[x]) => self.reinterpret(x, ty),
+            (&Op::ReducePrecision { exponent_bits, mantissa_bits }, &[x]) => {
+                self.reduce_precision(x, exponent_bits.into(), mantissa_bits.into())
+            }
+            _ => unreachable!("the verifier has checked the operands of {}", op.opcode()),
+        }
+    }
+
+    pub(super) fn choose(&mut self, condition: Value, x: Element, y: Element) -> Element {
+        x.zip(y, |x, y| self.select(condition, x, y))
+    }
+
+    fn unary_op(&mut self, op: UnaryOp, x: Element) -> Element {
+        match op {
+            UnaryOp::Real => Element::real(x.ty.real(), x.re),
+            UnaryOp::Imag => Element::real(x.ty.real(), x.im.unwrap_or_else(|| self.zero(x.ty).re)),
+            _ if x.ty.is_complex() => self.complex_unary(op, x),
+            _ if x.ty.is_float() => self.float_unary(op, x),
+            _ => self.integer_unary(op, x),
+        }
+    }
+
+    pub(super) fn binary_op(&mut self, op: BinaryOp, x: Element, y: Element) -> Element {
+        match op {
+            BinaryOp::Complex => {
+                let ty = if x.ty == ElementType::F64 { ElementType::C128 } else { ElementType::C64 };
+                Element { ty, re: x.re, im: Some(y.re) }
+            }
+            _ if x.ty.is_complex() => self.complex_binary(op, x, y),
+            _ if x.ty.is_float() => self.float_binary(op, x, y),
+            _ => self.integer_binary(op, x, y),
+        }
+    }
+
+    /// `x + y`, in one operation with the multiplication that `x` may be the result of.
+    pub(super) fn fused_sum(&mut self, x: Element, y: Element) -> Element {
+        if kind(x.ty).is_float() { x.zip(y, |x, y| self.fused_add(x, y)) } else { self.binary_op(BinaryOp::Add, x, y) }
+    }
+
+    /// The element that a monoid leaves its other operand unchanged with.
+    pub(super) fn identity(&mut self, op: BinaryOp, ty: ElementType) -> Element {
+        let highest = if ty.is_signed() { i64::MAX >> (64 - width(ty)) } else { -1 };
+        let (integer, float) = match op {
+            BinaryOp::Multiply => (1, 1.0),
+            BinaryOp::And => (-1, 0.0),
+            BinaryOp::Minimum => (highest, f64::INFINITY),
+            BinaryOp::Maximum => (!highest, f64::NEG_INFINITY),
+            _ => return self.zero(ty),
+        };
+        let source = if ty.is_float() {
+            Element::real(ElementType::F64, self.float(Kind::F64, float))
+        } else {
+            Element::real(ElementType::S64, self.word(integer))
+        };
+        self.convert(source, ty)
+    }
+}
