@@ -15,7 +15,7 @@ pub use ir::*;
 
 /// Lowers a verified module of core ops.
 pub fn lower(module: &hlolift_ir::Module) -> hlolift_ir::Result<Program> {
-    let mut program = lower::module(module)?;
+    let mut program = lower::module(module);
     finish::run(&mut program)?;
     Ok(program)
 }

@@ -9,7 +9,7 @@ impl Builder {
         if divisor.is(1) || divisor.is(0) {
             return x.clone();
         }
-        if x.terms.iter().any(|term| self.varies(term.0)) {
+        if self.is_varying(x) {
             self.note(|probe| probe.is_warped = true);
         }
         // `(divisor * whole + rest) / divisor` is `whole + rest / divisor`.
@@ -21,6 +21,14 @@ impl Builder {
     pub fn quotient_up(&mut self, x: &Affine, divisor: &Affine) -> Affine {
         let divisor = self.max(divisor, &1.into());
         self.quotient(&(x + &divisor - 1), &divisor)
+    }
+
+    /// Like [`Self::quotient`], where the caller goes on to check that the divisor is a factor.
+    pub fn exact_quotient(&mut self, x: &Affine, divisor: &Affine) -> Affine {
+        match self.split_multiples(x, divisor) {
+            (whole, rest) if rest.is(0) => whole,
+            _ => self.quotient(x, divisor),
+        }
     }
 
     pub fn divide(&mut self, x: &Affine, divisor: &Affine) -> (Affine, Affine) {
@@ -36,6 +44,13 @@ impl Builder {
         }
         let value = self.value(x);
         Affine::atom(self.refine(value, range))
+    }
+
+    /// An index that the caller vouches is in `0..count`, as one atom that is known to be.
+    pub fn index_below(&mut self, index: &Affine, count: &Affine) -> Affine {
+        let index = self.refine_affine(index, Range::new(0, self.bounds(count).high.max(1) - 1));
+        self.assume(count - &index - 1);
+        index
     }
 
     fn split_multiples(&mut self, x: &Affine, divisor: &Affine) -> (Affine, Affine) {

@@ -121,6 +121,39 @@ impl Builder {
         index
     }
 
+    /// The index with the same row-major position in an array of other sizes. Wherever the sizes so far have
+    /// the same product, the two fall into parts that need no division between them.
+    pub fn reshape(&mut self, index: &[Index], from: &[Affine], to: &[Affine]) -> Indices {
+        let mut products = |extents: &[Affine]| -> Vec<_> { (1..=extents.len()).map(|end| self.product_of(&extents[..end])).collect() };
+        let (ours, theirs) = (products(from), products(to));
+        let (mut reshaped, mut done) = (Indices::new(), 0);
+        for end in 1..=from.len() {
+            let common = theirs.iter().rposition(|product| *product == ours[end - 1]).filter(|&last| last >= reshaped.len());
+            if let Some(last) = common.filter(|&last| end < from.len() && last + 1 < to.len()) {
+                let position = self.flatten(&index[done..end], &from[done..end]);
+                reshaped.extend(self.unflatten(&position, &to[reshaped.len()..=last]));
+                done = end;
+            }
+        }
+        let position = self.flatten(&index[done..], &from[done..]);
+        reshaped.extend(self.unflatten(&position, &to[reshaped.len()..]));
+        reshaped
+    }
+
+    /// The element at or before a place in a row whose elements lie `step` apart, and whether it is at it.
+    pub fn undilate(&mut self, place: &Index, step: &Affine) -> (Index, Value) {
+        if step.is(1) {
+            return (place.clone(), self.boolean(true));
+        }
+        let element = place.map(|lane| self.quotient(lane, step));
+        let is_exact = |lane| {
+            let exact = self.product(&element.lane(lane), step);
+            self.are_equal(&exact, &place.lane(lane))
+        };
+        let lanes: SmallVec<[Value; 16]> = (0..place.lanes()).map(is_exact).collect();
+        (element, self.pack(&lanes))
+    }
+
     /// The `Bool` that says, for each lane, whether an index is at least 0.
     pub fn guard(&mut self, index: &Index) -> Value {
         if self.holds(index) {

@@ -74,6 +74,11 @@ impl Builder {
         self.pointer(buffer)
     }
 
+    /// One lane of a literal, as a constant.
+    pub fn literal_lane(&mut self, literal: &Literal, storage: Storage, place: usize) -> Value {
+        self.constant(storage.kind(), read(literal.bytes(), storage, place).expect("the place is in the literal"))
+    }
+
     pub fn argument_size(&mut self, argument: usize, axis: usize) -> Value {
         self.make(Node::ArgumentSize { argument, axis }, Kind::I64.into())
     }
@@ -131,7 +136,7 @@ impl Builder {
             return value;
         }
         match place {
-            Index::Ramp { step: -1, .. } if moves_at_once(storage, lanes) => {
+            Index::Ramp { step: -1, .. } => {
                 let ascending = Index::ramp(place.lane(lanes - 1), 1, lanes);
                 let reversed = self.load_within(pointer, storage, &ascending, floor, forwards);
                 self.shuffle(reversed, (0..lanes).rev())
@@ -144,7 +149,7 @@ impl Builder {
                 let lanes: SmallVec<[Value; 16]> = places.map(|(half, lane)| self.extract(half, lane)).collect();
                 self.pack(&lanes)
             }
-            Index::Uniform(start) | Index::Ramp { start, step: 1, .. } if moves_at_once(storage, lanes) => {
+            Index::Uniform(start) | Index::Ramp { start, step: 1, .. } => {
                 let address = self.address(pointer, &(start * storage.bytes()));
                 let version = (self.contents[pointer.buffer.position()].writes, self.scopes[floor as usize].block);
                 self.make_within(Node::Load { address, storage, version }, Type { kind: storage.kind(), lanes }, floor)
@@ -186,7 +191,7 @@ impl Builder {
         let lanes = place.lanes();
         match place {
             _ if self.probe.is_some() => self.note_access(place, storage.bytes(), true),
-            Index::Uniform(start) | Index::Ramp { start, step: 1, .. } if moves_at_once(storage, lanes) => {
+            Index::Uniform(start) | Index::Ramp { start, step: 1, .. } => {
                 let value = self.splat(value, lanes);
                 let address = self.address(pointer, &(start * storage.bytes()));
                 self.push(Statement::Store { address, storage, value });
@@ -218,11 +223,6 @@ impl Builder {
         contents.writes += 1;
         contents.known.clear();
     }
-}
-
-/// Whether consecutive lanes are moved by whole registers. Half a register is not.
-fn moves_at_once(storage: Storage, lanes: u8) -> bool {
-    lanes != 2 || storage.bytes() == 8
 }
 
 /// The bits of one lane of a literal.

@@ -122,6 +122,20 @@ impl Builder {
         self.knowledge[value.position()].varies != 0
     }
 
+    pub fn is_varying(&self, affine: &Affine) -> bool {
+        affine.terms.iter().any(|term| self.varies(term.0))
+    }
+
+    pub fn depends_on(&self, affine: &Affine, variable: Value) -> bool {
+        let bit = self.knowledge[variable.position()].varies;
+        affine.terms.iter().any(|term| self.knowledge[term.0.position()].varies & bit != 0)
+    }
+
+    /// While a probe is being studied, whether an expression can still be computed afterwards.
+    pub fn outlives_probe(&self, affine: &Affine) -> bool {
+        self.is_available(affine) && affine.terms.iter().all(|term| self.knowledge[term.0.position()].block != self.block())
+    }
+
     /// How much an expression grows with a probe's variable, if that is the same everywhere.
     pub fn stride(&mut self, place: &Affine, variable: Value) -> Option<Affine> {
         let bit = self.knowledge[variable.position()].varies;

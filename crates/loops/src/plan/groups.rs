@@ -217,10 +217,13 @@ impl Grouper<'_> {
         let tile_elements = if only_reduces { 8 * TILE_BYTES } else { TILE_BYTES } / bytes;
         let size = estimate(dims(shape));
         let depth = (1..limit).find(|&depth| size / self.tiles(widest, depth) <= 2.0 * tile_elements as f64);
+        let depth = depth.unwrap_or(limit);
+        let is_split = |&&stage: &&usize| self.finished_axes(stage) < depth;
         self.steps.push(Step::Tile(Group {
             stages: stages.iter().map(|&stage| self.stage(stage)).collect(),
             local,
-            depth: depth.unwrap_or(limit),
+            split: stages.iter().filter(is_split).map(|&stage| nodes[stage].id).collect(),
+            depth,
             widest: nodes[widest].id,
             tile_elements: tile_elements as i64,
             work: stages.iter().map(|&stage| nodes[stage].work).sum::<f64>() / size.max(1.0),

@@ -41,6 +41,8 @@ pub(crate) struct Group {
     pub stages: Vec<Stage>,
     /// The values that nothing outside the group reads. Only a tile of each is ever stored.
     pub local: Vec<InstructionId>,
+    /// The reductions that are cut along axes that they reduce.
+    pub split: Vec<InstructionId>,
     /// How many leading axes are cut into tiles.
     pub depth: usize,
     /// The largest array that a stage walks.
@@ -49,6 +51,17 @@ pub(crate) struct Group {
     pub tile_elements: i64,
     /// The operations of all the stages, for each of its elements.
     pub work: f64,
+}
+
+impl Step {
+    /// The instruction that the step's code is named after.
+    pub fn instruction(&self) -> InstructionId {
+        match self {
+            Self::Define(id, _) => *id,
+            Self::Store(stage) => stage[0],
+            Self::Tile(group) => group.stages[group.stages.len() - 1][0],
+        }
+    }
 }
 
 impl Plan {

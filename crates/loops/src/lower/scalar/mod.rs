@@ -6,7 +6,7 @@ mod convert;
 mod float;
 mod integer;
 
-use hlolift_ir::{BinaryOp, ElementType, Op, UnaryOp};
+use hlolift_ir::{BinaryOp, ElementType, Literal, Op, UnaryOp};
 
 use crate::build::Builder;
 use crate::{Kind, Storage, Value};
@@ -21,7 +21,15 @@ pub(super) struct Element {
     pub im: Option<Value>,
 }
 
+pub(super) type Elements = smallvec::SmallVec<[Element; 3]>;
+
 impl Element {
+    /// Elements with the types of `models`, made of the given parts.
+    pub fn like(models: &[Self], parts: &[Value]) -> Elements {
+        let mut parts = parts.iter().copied();
+        models.iter().map(|it| Self::from_parts(it.ty, || parts.next().expect("there is a value for each part"))).collect()
+    }
+
     pub fn real(ty: ElementType, re: Value) -> Self {
         Self { ty, re, im: None }
     }
@@ -76,6 +84,12 @@ fn width(ty: ElementType) -> i64 {
 impl Builder {
     pub(super) fn zero(&mut self, ty: ElementType) -> Element {
         Element::from_parts(ty, || self.constant(kind(ty), 0))
+    }
+
+    pub(super) fn scalar_literal(&mut self, literal: &Literal) -> Element {
+        let ty = literal.element();
+        let mut part = |place| self.literal_lane(literal, storage(ty), place);
+        Element { ty, re: part(0), im: ty.is_complex().then(|| part(1)) }
     }
 
     /// An elementwise op whose result has type `ty`.

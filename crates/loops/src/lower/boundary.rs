@@ -1,0 +1,52 @@
+//! The arguments and results of the entry computation.
+
+use hlolift_ir::{ArrayShape, Computation, Dim, Shape};
+
+use super::array::{Array, Datum, Extents};
+use super::dense::Dense;
+use super::Lowerer;
+use crate::build::{Affine, Range};
+use crate::{Home, Statement};
+
+impl Lowerer {
+    pub(super) fn arguments(&mut self, entry: &Computation) -> Vec<Datum> {
+        let shapes = entry.parameter_shapes().flat_map(Shape::arrays);
+        let arrays: Vec<_> = shapes.enumerate().map(|(number, shape)| self.argument(number, shape)).collect();
+        let mut arrays = arrays.into_iter();
+        entry.parameter_shapes().map(|shape| Datum::assemble(shape, &mut arrays)).collect()
+    }
+
+    /// The host has checked the sizes against their bounds and names.
+    fn argument(&mut self, number: usize, shape: &ArrayShape) -> Array {
+        let extent = |(axis, &dim): (usize, &Dim)| {
+            self.stated(dim).unwrap_or_else(|| {
+                let size = Affine::atom(self.code.argument_size(number, axis));
+                match dim {
+                    Dim::Bounded(bound) => self.code.refine_affine(&size, Range::new(0, bound as i64)),
+                    Dim::Named(name) => self.names.entry(name).or_insert(size).clone(),
+                    _ => size,
+                }
+            })
+        };
+        let extents: Extents = shape.dims.iter().enumerate().map(extent).collect();
+        let buffer = self.code.buffer(Home::Argument(number), Some(static_bytes(shape).unwrap_or(0)));
+        Dense::new(shape.element, self.code.pointer(buffer), &extents).array(&mut self.code)
+    }
+
+    pub(super) fn results(&mut self, shape: &Shape, result: &Datum) {
+        for (number, (shape, array)) in shape.arrays().into_iter().zip(result.arrays()).enumerate() {
+            let dense = self.dense(&array);
+            let bytes = static_bytes(shape).map_or_else(|| dense.bytes(&mut self.code), |bytes| (bytes as i64).into());
+            let buffer = self.code.buffer(Home::Result(number), static_bytes(shape));
+            self.code.copy(buffer, dense.pointer.buffer, &bytes, true);
+            for (axis, extent) in array.extents.iter().enumerate().filter(|_| !shape.is_static()) {
+                let size = self.code.value(extent);
+                self.code.push(Statement::ResultSize { result: number, axis, size });
+            }
+        }
+    }
+}
+
+pub(super) fn static_bytes(shape: &ArrayShape) -> Option<usize> {
+    shape.count().map(|count| count * shape.element.bytes())
+}

@@ -1,0 +1,121 @@
+//! Arrays in memory, which is always in row-major order.
+
+use std::rc::Rc;
+
+use hlolift_ir::ElementType;
+
+use super::Lowerer;
+use super::array::{Array, Source};
+use super::nest::Span;
+use super::scalar::{Element, storage};
+use crate::build::{Affine, Builder, Index, Pointer};
+use crate::{Address, Home, Storage, Value};
+
+/// Scratch memory of a dynamic size is static if it is never more than this many bytes.
+const STATIC_SCRATCH: i64 = 1 << 16;
+
+#[derive(Clone)]
+pub(super) struct Dense {
+    pub ty: ElementType,
+    pub pointer: Pointer,
+    /// The place of the first element. It is 0 unless the buffer holds just a tile, or more than this array.
+    pub offset: Affine,
+    pub extents: Rc<[Affine]>,
+}
+
+impl Dense {
+    pub fn new(ty: ElementType, pointer: Pointer, extents: &[Affine]) -> Self {
+        Self { ty, pointer, offset: 0.into(), extents: extents.into() }
+    }
+
+    pub fn reshaped(&self, extents: &[Affine]) -> Self {
+        Self { extents: extents.into(), ..self.clone() }
+    }
+
+    /// The part at one index of the first axis.
+    pub fn row(&self, code: &mut Builder, index: &Affine) -> Self {
+        let (rest, stride) = (self.reshaped(&self.extents[1..]), code.product_of(&self.extents[1..]));
+        Self { offset: code.product(index, &stride) + &self.offset, ..rest }
+    }
+
+    /// The array that the memory now holds.
+    pub fn array(&self, code: &mut Builder) -> Array {
+        Array::new(self.ty, self.extents.to_vec(), self.source(code))
+    }
+
+    pub fn source(&self, code: &mut Builder) -> Source {
+        if self.extents.is_empty() { Source::Scalar(self.load(code, &[])) } else { Source::Dense(self.clone()) }
+    }
+
+    pub fn bytes(&self, code: &mut Builder) -> Affine {
+        code.product_of(self.extents.iter()) * self.ty.bytes() as i64
+    }
+
+    /// How many elements into the buffer an index is.
+    pub fn place(&self, code: &mut Builder, index: &[Index]) -> Index {
+        code.flatten(index, &self.extents).plus(&self.offset)
+    }
+
+    /// The address of the first element of a region, or of the whole array if the region has no axes.
+    pub fn address(&self, code: &mut Builder, region: &[Span]) -> Address {
+        let place = self.place(code, &Span::origin(region)).lane(0);
+        code.address(self.pointer, &(place * self.ty.bytes() as i64))
+    }
+
+    pub fn load(&self, code: &mut Builder, index: &[Index]) -> Element {
+        let place = self.place(code, index);
+        self.read(code, &place, Builder::load)
+    }
+
+    /// Loads from a place that the open loops may write.
+    pub fn reload(&self, code: &mut Builder, place: &Index) -> Element {
+        self.read(code, place, Builder::reload)
+    }
+
+    pub fn store(&self, code: &mut Builder, index: &[Index], element: Element) {
+        let place = self.place(code, index);
+        self.store_at(code, &place, element);
+    }
+
+    pub fn store_at(&self, code: &mut Builder, place: &Index, element: Element) {
+        for (part, value) in (0..).zip(element.parts()) {
+            code.store(self.pointer, storage(self.ty), &self.part(place, part), value);
+        }
+    }
+
+    fn read(&self, code: &mut Builder, place: &Index, load: Load) -> Element {
+        let mut load = |part| load(code, self.pointer, storage(self.ty), &self.part(place, part));
+        Element { ty: self.ty, re: load(0), im: self.ty.is_complex().then(|| load(1)) }
+    }
+
+    fn part(&self, place: &Index, part: i64) -> Index {
+        if self.ty.is_complex() { place.times(2).plus(part) } else { place.clone() }
+    }
+}
+
+type Load = fn(&mut Builder, Pointer, Storage, &Index) -> Value;
+
+impl Lowerer {
+    pub(super) fn allocate(&mut self, ty: ElementType, extents: &[Affine]) -> Dense {
+        let bytes = self.code.product_of(extents) * ty.bytes() as i64;
+        Dense::new(ty, self.code.allocate(&bytes), extents)
+    }
+
+    /// Memory for just one region of an array. The region must be a contiguous part of it.
+    pub(super) fn allocate_region(&mut self, ty: ElementType, extents: &[Affine], region: &[Span]) -> Dense {
+        let size = ty.bytes() as i64;
+        let bytes = self.code.product_of(region.iter().map(|span| &span.most)) * size;
+        let (pointer, start) = match self.code.bounds(&bytes).high {
+            most @ ..=STATIC_SCRATCH => (self.code.allocate(&most.max(0).into()), 0.into()),
+            _ if bytes.as_constant().is_some() || !self.code.in_task() => (self.code.allocate(&bytes), 0.into()),
+            _ => {
+                let start = self.code.quotient(&self.dynamic_scratch, &size.into());
+                self.dynamic_scratch = self.code.quotient_up(&bytes, &64.into()) * 64 + &self.dynamic_scratch;
+                let buffer = self.code.buffer(Home::DynamicScratch, Some(0));
+                (self.code.pointer(buffer), start)
+            }
+        };
+        let first = self.code.flatten(&Span::origin(region), extents).lane(0);
+        Dense { offset: start - first, ..Dense::new(ty, pointer, extents) }
+    }
+}

@@ -1,0 +1,176 @@
+//! Emits the loops of a schedule.
+//!
+//! A level is split where the conditions of its body change. In a stencil that leaves an interior in
+//! which the ranges of the indices prove every guard, and a thin border that tests them.
+
+use itertools::Itertools;
+
+use super::schedule::{Condition, Level, Schedule};
+use super::{Body, State};
+use crate::build::{Affine, Hoist, Index, Indices};
+use crate::lower::Lowerer;
+
+/// The most places at which a static level is split.
+const MOST_SPLITS: usize = 8;
+
+/// The most operations that splitting the borders of a nest may make.
+const LARGEST_SPLIT_NEST: f64 = 1024.0;
+
+/// A body of more operations is not copied for the sake of a few indices at the end of a level.
+const HEAVY: f64 = 48.0;
+
+struct Nest<'a> {
+    schedule: &'a Schedule,
+    body: Body<'a>,
+    index: Indices,
+    splits_borders: bool,
+}
+
+/// A part of a level.
+struct Segment {
+    start: Affine,
+    extent: Affine,
+    standing: Standing,
+    /// Whether the code inside it is at the border of this level or of an outer one.
+    is_border: bool,
+}
+
+/// How the conditions of a level stand in a segment.
+#[derive(Clone, Copy, PartialEq)]
+enum Standing {
+    AllHold,
+    /// Each holds everywhere or nowhere.
+    Decided,
+    Open,
+}
+
+impl Lowerer {
+    pub(super) fn emit(&mut self, schedule: &Schedule, state: &mut State, body: Body) {
+        let split = schedule.levels.iter().filter(|level| !level.conditions.is_empty()).count();
+        let splits_borders = schedule.size * 3_f64.powi(split as i32) <= LARGEST_SPLIT_NEST;
+        let mut nest = Nest { schedule, body, index: schedule.origin.clone(), splits_borders };
+        let always = self.code.boolean(true);
+        let all_hold = schedule.preconditions.iter().fold(always, |all, precondition| {
+            let holds = self.code.is_non_negative(precondition);
+            self.code.and(all, holds)
+        });
+        *state = self.either(all_hold, Hoist::Arithmetic, |this, holds| {
+            let mut state = state.clone();
+            schedule.preconditions.iter().filter(|_| holds).for_each(|it| this.code.assume(it.clone()));
+            nest.level(this, 0, !holds, &mut state);
+            state
+        });
+    }
+}
+
+impl Nest<'_> {
+    fn level(&mut self, lower: &mut Lowerer, depth: usize, is_border: bool, state: &mut State) {
+        let Some(level) = self.schedule.levels.get(depth) else { return (self.body)(lower, &self.index, state) };
+        let (start, extent) = (level.span.start.clone(), level.span.extent.clone());
+        if level.conditions.is_empty() || is_border && !self.splits_borders {
+            let standing = if level.conditions.is_empty() { Standing::AllHold } else { Standing::Open };
+            return self.segment(lower, depth, &Segment { start, extent, standing, is_border }, state);
+        }
+        let segments = static_segments(level).unwrap_or_else(|| interior_and_borders(lower, level));
+        for (start, end, standing) in segments {
+            let is_border = is_border || standing != Standing::AllHold;
+            self.segment(lower, depth, &Segment { extent: end - &start, start, standing, is_border }, state);
+        }
+    }
+
+    /// Covers a segment with vectors as wide as it has room for, and then with narrower ones.
+    fn segment(&mut self, lower: &mut Lowerer, depth: usize, segment: &Segment, state: &mut State) {
+        let Schedule { ref levels, register, size, has_loop, walk, .. } = *self.schedule;
+        let level = &levels[depth];
+        let lanes = match segment.standing {
+            Standing::Open => 1,
+            Standing::Decided if has_loop => 1,
+            _ if segment.is_border && !has_loop => level.lanes.min(register),
+            _ => level.lanes,
+        };
+        let room = lower.code.bounds(&segment.extent).high.clamp(1, lanes.into());
+        let lanes = if room < register.into() { 1 } else { 1_u8 << room.ilog2() };
+        let is_heavy = size > HEAVY || levels[depth + 1..].iter().any(|inner| !inner.is_unrolled);
+
+        if let Some(extent) = segment.extent.as_constant()
+            && let left @ 1.. = extent % i64::from(lanes)
+            && walk.is_repeatable
+            && !level.is_unrolled
+        {
+            // The last vector ends where the segment does, and so overlaps the one before.
+            let width = i64::from(lanes);
+            if is_heavy {
+                return lower.repeat(&(extent / width + 1).into(), Hoist::Everything, state, |lower, step, state| {
+                    let offset = lower.code.min(&(step * width), &(extent - width).into());
+                    self.visit(lower, depth, segment, offset, lanes, state);
+                });
+            }
+            self.run(lower, depth, segment, 0.into(), lanes, state);
+            let last = if left == 1 { 1 } else { (left as u8).next_power_of_two().max(register) };
+            return self.visit(lower, depth, segment, (extent - i64::from(last)).into(), last, state);
+        }
+        let middle = if is_heavy && !has_loop { 1 } else { register.min(lanes) };
+        [lanes, middle, 1].into_iter().dedup().fold(0.into(), |done, lanes| self.run(lower, depth, segment, done, lanes, state));
+    }
+
+    /// Emits as many vectors as fit in a segment after `done` indices, and returns how many are done then.
+    fn run(&mut self, lower: &mut Lowerer, depth: usize, segment: &Segment, done: Affine, lanes: u8, state: &mut State) -> Affine {
+        let width = i64::from(lanes);
+        let count = lower.code.quotient(&(&segment.extent - &done), &width.into());
+        match count.as_constant() {
+            Some(count) if self.schedule.levels[depth].is_unrolled => {
+                (0..count).for_each(|step| self.visit(lower, depth, segment, &done + step * width, lanes, state));
+            }
+            _ => lower.repeat(&count, Hoist::Everything, state, |lower, step, state| {
+                self.visit(lower, depth, segment, &done + step * width, lanes, state);
+            }),
+        }
+        done + count * width
+    }
+
+    fn visit(&mut self, lower: &mut Lowerer, depth: usize, segment: &Segment, offset: Affine, lanes: u8, state: &mut State) {
+        let level = &self.schedule.levels[depth];
+        let index = Index::ramp(&segment.start + offset, 1, lanes);
+        for Condition { coefficient, rest } in level.conditions.iter().filter(|_| segment.standing == Standing::AllHold) {
+            lower.code.assume(index.lane(if *coefficient > 0 { 0 } else { lanes - 1 }) * *coefficient + rest);
+        }
+        self.index[level.axis] = index;
+        self.level(lower, depth + 1, segment.is_border, state);
+    }
+}
+
+/// The parts of a static level in each of which no condition changes, if they are few.
+fn static_segments(level: &Level) -> Option<Vec<(Affine, Affine, Standing)>> {
+    let start = level.span.start.as_constant()?;
+    let end = start + level.span.extent.as_constant()?;
+    let constant = |it: &Condition| Some((it.coefficient, it.rest.as_constant()?));
+    let conditions = level.conditions.iter().map(constant).collect::<Option<Vec<_>>>()?;
+    let change = |&(coefficient, rest): &(i64, i64)| {
+        if coefficient > 0 { -rest.div_euclid(coefficient) } else { rest.div_euclid(-coefficient) + 1 }.clamp(start, end)
+    };
+    let edges = conditions.iter().map(change).chain([start, end]).sorted().dedup().collect_vec();
+    let segment = |(start, end): (i64, i64)| {
+        let all_hold = conditions.iter().all(|(coefficient, rest)| coefficient * start + rest >= 0);
+        (start.into(), end.into(), if all_hold { Standing::AllHold } else { Standing::Decided })
+    };
+    (edges.len() <= MOST_SPLITS + 2).then(|| edges.into_iter().tuple_windows().map(segment).collect())
+}
+
+/// The part of a level in which every condition holds, and the parts before and after it.
+fn interior_and_borders(Lowerer { code, .. }: &mut Lowerer, level: &Level) -> Vec<(Affine, Affine, Standing)> {
+    let (start, end) = (level.span.start.clone(), &level.span.start + &level.span.extent);
+    let (mut low, mut high) = (start.clone(), end.clone());
+    for &Condition { coefficient, ref rest } in &level.conditions {
+        let reach = if coefficient > 0 { -rest + (coefficient - 1) } else { rest - coefficient };
+        let reach = if coefficient.abs() == 1 { reach } else { code.max(&reach, &0.into()) };
+        let change = code.quotient(&reach, &coefficient.abs().into());
+        if coefficient > 0 {
+            low = code.max(&low, &change);
+        } else {
+            high = code.min(&high, &change);
+        }
+    }
+    let low = if low == start { low } else { code.min(&low, &end) };
+    let high = if high == end { high } else { code.max(&high, &low) };
+    vec![(start, low.clone(), Standing::Open), (low, high.clone(), Standing::AllHold), (high, end, Standing::Open)]
+}

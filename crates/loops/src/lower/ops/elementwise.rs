@@ -1,0 +1,100 @@
+//! Ops that take each element on its own.
+
+use hlolift_ir::{BinaryOp, ElementType, Op, UnaryOp};
+use hlolift_runtime::abi::{Math, Routine};
+
+use super::Site;
+use super::library::number;
+use crate::build::{Index, Indices};
+use crate::lower::Lowerer;
+use crate::lower::array::{Array, Datum, Source};
+use crate::lower::dense::Dense;
+use crate::lower::nest::Span;
+use crate::lower::scalar::{Element, Elements, is_half, working_type};
+use crate::plan::{Role, math_of, operation_cost};
+use crate::{Argument, Kind};
+
+impl Lowerer {
+    pub(super) fn elementwise(&mut self, site: &Site) -> Datum {
+        let (op, ty, operands) = (site.instruction.op.clone(), site.shape().element, site.arrays());
+        let extents = self.common_extents(&operands);
+        if let (Role::Written { .. }, Some(function)) = (site.role, math_of(&op)) {
+            let source = Source::written(move |this, region, targets| this.wide(function, &operands, region, &targets[0]));
+            return self.result(site, &extents, source);
+        }
+        let (cost, product) = (operation_cost(&op, operands[0].ty), fused_product(site));
+        let rule = move |this: &mut Self, index: &[Index]| {
+            let elements: Elements = operands.iter().map(|operand| this.at(operand, index)).collect();
+            this.code.note_work(cost);
+            let Some(product) = product else { return this.code.elementwise(&op, ty, &elements) };
+            let mut terms = [elements[0], elements[1]];
+            if op == Op::Binary(BinaryOp::Subtract) {
+                terms[1] = this.code.elementwise(&Op::Unary(UnaryOp::Negate), ty, &terms[1..]);
+            }
+            this.code.fused_sum(terms[product], terms[1 - product])
+        };
+        if extents.is_empty() { Datum::Array(rule(self, &[]).into()) } else { self.result(site, &extents, Source::formula(rule)) }
+    }
+
+    /// Applies a function to a contiguous region by one call of the runtime, which has the widest vectors.
+    fn wide(&mut self, function: Math, operands: &[Array], region: &[Span], target: &Dense) {
+        let ty = working_type(operands[0].ty);
+        let output = if target.ty == ty { target.clone() } else { self.allocate_region(ty, &target.extents, region) };
+        let mut unused = Some(output.clone());
+        let inputs = operands.iter().map(|operand| {
+            let input = operand.as_dense().filter(|dense| dense.ty == ty).unwrap_or_else(|| {
+                let input = unused.take().unwrap_or_else(|| self.allocate_region(ty, &target.extents, region));
+                self.transfer(operand, region, &input);
+                input
+            });
+            Argument::Input(input.address(&mut self.code, region))
+        });
+        let inputs: Vec<_> = inputs.collect();
+        let count = self.code.product_of(region.iter().map(|span| &span.extent));
+        let results = [Argument::Output(output.address(&mut self.code, region)), Argument::Word(self.code.value(&count))];
+        self.code.call(Routine::Wide(function, number(ty)), results.into_iter().chain(inputs).collect());
+        if target.ty != ty {
+            let computed = output.array(&mut self.code);
+            self.transfer(&computed, region, target);
+        }
+    }
+
+    /// Between types of different widths, the narrower has one more axis, over the pieces of the wider.
+    pub(super) fn bitcast_convert(&mut self, site: &Site) -> Datum {
+        let (operand, ty) = (site.array(0).clone(), site.shape().element);
+        let (rank, mut extents) = (operand.rank(), operand.extents.clone());
+        let pieces = (operand.ty.bytes().max(ty.bytes()) / operand.ty.bytes().min(ty.bytes())) as i64;
+        let source = match site.shape().rank().cmp(&rank) {
+            std::cmp::Ordering::Equal => Source::formula(move |this, index| {
+                let element = this.at(&operand, index);
+                this.code.elementwise(&Op::BitcastConvert, ty, &[element])
+            }),
+            std::cmp::Ordering::Greater => {
+                extents.push(pieces.into());
+                Source::formula(move |this, index| {
+                    let (whole, number) = (this.at(&operand, &index[..rank]), this.code.index_value(&index[rank], Kind::I64));
+                    this.code.piece(whole, ty, number)
+                })
+            }
+            std::cmp::Ordering::Less => {
+                self.agree("the size of the last axis and the number of pieces", &extents[rank - 1], &pieces.into());
+                extents.pop();
+                Source::formula(move |this, index| {
+                    let index_of = |piece: i64| index.iter().cloned().chain([piece.into()]).collect::<Indices>();
+                    let pieces: Vec<Element> = (0..pieces).map(|piece| this.at(&operand, &index_of(piece))).collect();
+                    this.code.join(&pieces, ty)
+                })
+            }
+        };
+        self.result(site, &extents, source)
+    }
+}
+
+/// Which operand of a sum or a difference is a product that nothing else uses. Another user would see it
+/// rounded, and could tell that this one does not.
+fn fused_product(site: &Site) -> Option<usize> {
+    let ty: ElementType = site.shape().element;
+    let is_sum = matches!(site.instruction.op, Op::Binary(BinaryOp::Add | BinaryOp::Subtract));
+    let is_product = |&id: &_| site.computation[id].op == Op::Binary(BinaryOp::Multiply) && site.plan.uses[id] == 1;
+    site.instruction.operands.iter().rposition(is_product).filter(|_| is_sum && ty.is_float() && !is_half(ty))
+}

@@ -1,0 +1,180 @@
+//! Ops that move elements by indices that are data.
+
+use std::sync::Arc;
+
+use hlolift_ir::{Axes, ComputationId, ElementType, Gather, Indexing};
+
+use super::Site;
+use super::movement::strided;
+use crate::build::{Affine, Builder, Index, Indices};
+use crate::lower::Lowerer;
+use crate::lower::array::{Array, Datum, Extents, Source};
+use crate::lower::dense::Dense;
+use crate::lower::nest::{Span, Walk};
+use crate::lower::scalar::{Element, Elements};
+use crate::{Binary, Cast, Kind, Relation, Value};
+
+/// How `gather` and `scatter` pair an *outer* array (the result, or the updates) with the operand.
+struct Pairing {
+    dimensions: Indexing,
+    indices: Array,
+    /// The axes of the outer array that run over the index vectors.
+    batch_axes: Axes,
+    /// The axes of the operand that its window axes run along.
+    window_axes: Axes,
+}
+
+impl Lowerer {
+    pub(super) fn dynamic_slice(&mut self, site: &Site, sizes: &[usize]) -> Datum {
+        let extents: Extents = sizes.iter().map(|&size| (size as i64).into()).collect();
+        let starts = self.starts(site.array(0), &extents, &site.arrays()[1..]);
+        self.result(site, &extents, strided(site.array(0), starts.into_iter().map(|start| (start, 1.into())).collect()))
+    }
+
+    pub(super) fn dynamic_update_slice(&mut self, site: &Site) -> Datum {
+        let (operand, update) = (site.array(0), site.array(1));
+        let starts: Indices = self.starts(operand, &update.extents, &site.arrays()[2..]).into_iter().map(Index::from).collect();
+        let result = self.private_copy(operand);
+        let window = Dense { offset: result.place(&mut self.code, &starts).lane(0), ..result.clone() };
+        self.transfer(update, &Span::whole(&update.extents), &window);
+        self.stored_result(site, &[result])
+    }
+
+    /// Where a slice starts, once it is moved to fit in the operand.
+    fn starts(&mut self, operand: &Array, extents: &[Affine], starts: &[Array]) -> Extents {
+        let room = self.fit(extents, &operand.extents);
+        let start = |(start, room): (&Array, &Affine)| {
+            let start = self.at(start, &[]);
+            clamped(&mut self.code, start, room).lane(0)
+        };
+        starts.iter().zip(&room).map(start).collect()
+    }
+
+    pub(super) fn gather(&mut self, site: &Site, gather: &Arc<Gather>) -> Datum {
+        let operand = site.array(0).clone();
+        let pairing = self.pairing(&gather.dimensions, &operand, site.array(1));
+        let mut window: Extents = gather.slice_sizes.iter().map(|&size| (size as i64).into()).collect();
+        gather.dimensions.operand_batching_dims.iter().for_each(|&axis| window[axis] = 0.into());
+        let room = self.fit(&window, &operand.extents);
+        let mut extents = pairing.batch_extents();
+        for (&to, &from) in gather.dimensions.window_dims.iter().zip(&pairing.window_axes) {
+            extents.insert(to, window[from].clone());
+        }
+        let source = Source::formula(move |this, index| {
+            let batch: Indices = pairing.batch_axes.iter().map(|&axis| index[axis].clone()).collect();
+            let start = pairing.start(this, &batch, |code, start, axis| clamped(code, start, &room[axis]));
+            this.at(&operand, &pairing.inner(start, index))
+        });
+        self.result(site, &extents, source)
+    }
+
+    /// Applies the windows in order. One that is not wholly inside the operand is skipped.
+    pub(super) fn scatter(&mut self, site: &Site, dimensions: &Indexing, combine: ComputationId) -> Datum {
+        let arrays = site.arrays();
+        let (operands, (indices, updates)) = (&arrays[..arrays.len() / 2], arrays[arrays.len() / 2..].split_at(1));
+        let (extents, outer) = (self.common_extents(operands), self.common_extents(updates));
+        let pairing = self.pairing(dimensions, &operands[0], &indices[0]);
+        let batch = pairing.batch_extents();
+        for (extent, &axis) in batch.iter().zip(&pairing.batch_axes) {
+            self.agree("the sizes of the updates and of their indices", &outer[axis], extent);
+        }
+        let mut window: Extents = vec![0.into(); extents.len()];
+        dimensions.window_dims.iter().zip(&pairing.window_axes).for_each(|(&from, &to)| window[to] = outer[from].clone());
+        let mut room = self.fit(&window, &extents);
+        let mut has_room = self.code.boolean(true);
+        for &axis in &dimensions.collapsed_dims {
+            room[axis] = &room[axis] - 1;
+            let is_filled = self.code.is_non_negative(&room[axis]);
+            has_room = self.code.and(has_room, is_filled);
+        }
+
+        let results: Vec<_> = operands.iter().map(|operand| self.private_copy(operand)).collect();
+        self.each(&Span::whole(&batch), Walk::SERIAL, &mut |this, batch| {
+            let mut fits = has_room;
+            let start = pairing.start(this, batch, |code, start, axis| {
+                let (start, last) = with_limit(code, start, &room[axis]);
+                let is_inside = code.compare(Relation::AtMostUnsigned, start, last);
+                fits = code.and(fits, is_inside);
+                code.index(start)
+            });
+            let mut region = Span::whole(&outer);
+            pairing.batch_axes.iter().zip(batch).for_each(|(&axis, at)| region[axis] = Span::new(at.lane(0), 1.into()));
+            this.when(fits, |this| {
+                this.each(&region, Walk { ordered: u64::MAX, ..Walk::ONCE }, &mut |this, index| {
+                    let place = results[0].place(&mut this.code, &pairing.inner(start.clone(), index));
+                    let mut arguments: Elements = results.iter().map(|it| it.reload(&mut this.code, &place)).collect();
+                    arguments.extend(updates.iter().map(|update| this.at(update, index)));
+                    for (result, element) in results.iter().zip(this.apply(combine, &arguments)) {
+                        result.store_at(&mut this.code, &place, element);
+                    }
+                });
+            });
+        });
+        self.stored_result(site, &results)
+    }
+
+    fn pairing(&mut self, dimensions: &Indexing, operand: &Array, indices: &Array) -> Pairing {
+        let Indexing { window_dims, collapsed_dims, operand_batching_dims, indices_batching_dims, .. } = dimensions;
+        for (&ours, &theirs) in operand_batching_dims.iter().zip(indices_batching_dims) {
+            self.agree("the batch sizes of the operand and the indices", &operand.extents[ours], &indices.extents[theirs]);
+        }
+        let batch_rank = indices.rank() - usize::from(dimensions.index_vector_dim < indices.rank());
+        let is_window = |axis: &usize| !collapsed_dims.contains(axis) && !operand_batching_dims.contains(axis);
+        Pairing {
+            dimensions: dimensions.clone(),
+            indices: indices.clone(),
+            batch_axes: (0..batch_rank + window_dims.len()).filter(|axis| !window_dims.contains(axis)).collect(),
+            window_axes: (0..operand.rank()).filter(is_window).collect(),
+        }
+    }
+}
+
+impl Pairing {
+    fn batch_extents(&self) -> Extents {
+        let extents = self.indices.extents.iter().enumerate();
+        extents.filter(|it| it.0 != self.dimensions.index_vector_dim).map(|it| it.1.clone()).collect()
+    }
+
+    /// Where in the operand the window of an index vector starts. `admit` gets each component with its axis.
+    fn start(&self, lower: &mut Lowerer, batch: &[Index], mut admit: impl FnMut(&mut Builder, Element, usize) -> Index) -> Indices {
+        let Indexing { index_map, collapsed_dims, operand_batching_dims, indices_batching_dims, index_vector_dim, .. } = &self.dimensions;
+        let rank = self.window_axes.len() + collapsed_dims.len() + operand_batching_dims.len();
+        let (mut start, mut at): (Indices, Indices) = (smallvec::smallvec![0.into(); rank], batch.into());
+        at.insert(*index_vector_dim, 0.into());
+        operand_batching_dims.iter().zip(indices_batching_dims).for_each(|(&to, &from)| start[to] = at[from].clone());
+        for (component, &axis) in (0..).zip(index_map) {
+            at[*index_vector_dim] = component.into();
+            let element = lower.at(&self.indices, &at[..self.indices.rank()]);
+            start[axis] = admit(&mut lower.code, element, axis);
+        }
+        start
+    }
+
+    /// The index in the operand of an element of the outer array, whose window starts at `start`.
+    fn inner(&self, mut start: Indices, outer: &[Index]) -> Indices {
+        for (&from, &to) in self.dimensions.window_dims.iter().zip(&self.window_axes) {
+            start[to] = start[to].plus(outer[from].clone());
+        }
+        start
+    }
+}
+
+/// An integer of any type, kept between 0 and `last`.
+fn clamped(code: &mut Builder, index: Element, last: &Affine) -> Index {
+    if last.is(0) {
+        return 0.into();
+    }
+    let (value, last) = with_limit(code, index, last);
+    let value = if index.ty.is_signed() { code.with(Binary::Max, value, 0) } else { value };
+    let op = if code.range(value).low >= 0 { Binary::Min } else { Binary::MinUnsigned };
+    let value = code.binary(op, value, last);
+    code.index(value)
+}
+
+/// An integer and a limit, in a kind that holds both.
+fn with_limit(code: &mut Builder, index: Element, limit: &Affine) -> (Value, Value) {
+    let is_wide = index.ty.bytes() == 8 || code.bounds(limit).high > i32::MAX.into();
+    let value = if is_wide { code.convert(index, ElementType::S64).re } else { index.re };
+    let limit = code.value(limit);
+    (value, code.cast(Cast::Signed, limit, if is_wide { Kind::I64 } else { Kind::I32 }))
+}

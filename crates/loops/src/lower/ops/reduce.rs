@@ -1,0 +1,144 @@
+//! `reduce`, and the reducers that windows share with it.
+
+use std::rc::Rc;
+
+use hlolift_ir::{Axes, BinaryOp, ComputationId};
+
+use super::Site;
+use crate::build::{Affine, Index, Indices, lanes_of};
+use crate::lower::Lowerer;
+use crate::lower::array::{Array, Arrays, Datum, Extents, Source};
+use crate::lower::dense::Dense;
+use crate::lower::nest::{Span, Walk};
+use crate::lower::scalar::{Element, Elements, working_type};
+use crate::plan::{Role, monoid};
+
+/// Arrays, and the way in which their elements are combined.
+#[derive(Clone)]
+pub(super) struct Reducer {
+    pub inputs: Arrays,
+    /// The first accumulators. That of a monoid on 16-bit floats is an `f32`.
+    pub initial: Elements,
+    computation: ComputationId,
+    pub monoid: Option<BinaryOp>,
+}
+
+impl Reducer {
+    /// `operands` are the inputs and then the initial values.
+    pub fn new(lower: &mut Lowerer, operands: &[Array], computation: ComputationId) -> Self {
+        let ((inputs, initial), monoid) = (operands.split_at(operands.len() / 2), monoid(&lower.module[computation]));
+        let initial = initial.iter().map(|array| {
+            let element = lower.at(array, &[]);
+            lower.code.convert(element, if monoid.is_some() { working_type(array.ty) } else { array.ty })
+        });
+        Self { inputs: inputs.into(), initial: initial.collect(), computation, monoid }
+    }
+
+    /// The accumulators after they have taken in the inputs' elements at an index.
+    pub fn step(&self, lower: &mut Lowerer, index: &[Index], accumulators: &[Element]) -> Elements {
+        let terms: Elements = self.inputs.iter().map(|input| lower.at(input, index)).collect();
+        let Some(op) = self.monoid else { return lower.apply(self.computation, &[accumulators, &terms].concat()) };
+        let (total, term) = (accumulators[0], lower.code.convert(terms[0], accumulators[0].ty));
+        lower.code.note_work(if op == BinaryOp::Add { 1.0 } else { 2.0 });
+        smallvec::smallvec![if op == BinaryOp::Add { lower.code.fused_sum(term, total) } else { lower.code.binary_op(op, total, term) }]
+    }
+}
+
+/// The result of an op whose rule gives an element of each of its arrays at once.
+pub(super) fn folded(site: &Site, rule: impl Fn(&mut Lowerer, &[Index]) -> Elements + 'static) -> Source {
+    if let Some(shape) = site.instruction.shape.as_array() {
+        let ty = shape.element;
+        return Source::formula(move |this, index| {
+            let total = rule(this, index)[0];
+            this.code.convert(total, ty)
+        });
+    }
+    Source::written(move |this, region, targets| this.write_each(region, targets, &rule))
+}
+
+pub(in crate::lower) struct Reduction {
+    reducer: Reducer,
+    /// The sizes of the inputs.
+    extents: Extents,
+    reduced: Axes,
+    kept: Axes,
+}
+
+impl Lowerer {
+    pub(super) fn reduce(&mut self, site: &Site, dimensions: &[usize], computation: ComputationId) -> Datum {
+        let reducer = Reducer::new(self, &site.arrays(), computation);
+        let extents = self.common_extents(&reducer.inputs);
+        let (reduced, kept) = (0..extents.len()).partition(|axis| dimensions.contains(axis));
+        let reduction = Reduction { reducer, extents, reduced, kept };
+        let extents = pick(&reduction.extents, &reduction.kept);
+        let source = match site.role {
+            Role::Written { .. } => Source::Reduction(Rc::new(reduction)),
+            _ => folded(site, move |this, index| reduction.whole(this, index)),
+        };
+        self.result(site, &extents, source)
+    }
+}
+
+impl Reduction {
+    pub fn write(&self, lower: &mut Lowerer, region: &[Span], targets: &[Dense]) {
+        lower.write_each(region, targets, &|this, index| self.whole(this, index));
+    }
+
+    fn whole(&self, lower: &mut Lowerer, index: &[Index]) -> Elements {
+        self.fold(lower, index, &Span::whole(&pick(&self.extents, &self.reduced)), &self.reducer.initial)
+    }
+
+    /// Takes the terms in a region of the reduced axes into the results at an index.
+    fn fold(&self, lower: &mut Lowerer, index: &[Index], terms: &[Span], initial: &[Element]) -> Elements {
+        let mut at: Indices = smallvec::smallvec![0.into(); self.extents.len()];
+        self.kept.iter().zip(index).for_each(|(&axis, index)| at[axis] = index.clone());
+        lower.fold(terms, initial, lanes_of(index), self.reducer.monoid, &mut |this, term, accumulators| {
+            self.reduced.iter().zip(term).for_each(|(&axis, term)| at[axis] = term.clone());
+            self.reducer.step(this, &at, accumulators)
+        })
+    }
+
+    /// Memory for the results that each task comes to, from the terms that it has.
+    pub fn allocate_partials(&self, lower: &mut Lowerer, tasks: &Affine) -> Dense {
+        let extents = [vec![tasks.clone()], pick(&self.extents, &self.kept)].concat();
+        lower.allocate(self.reducer.initial[0].ty, &extents)
+    }
+
+    pub fn clear_partials(&self, lower: &mut Lowerer, partials: &Dense, task: &Affine) {
+        let (identity, own) = (self.identity(lower), partials.row(&mut lower.code, task));
+        lower.transfer(&identity.into(), &Span::whole(&own.extents), &own);
+    }
+
+    /// Takes a region of the input into the partial results of a task.
+    pub fn add_to_partials(&self, lower: &mut Lowerer, region: &[Span], partials: &Dense, task: &Affine) {
+        let (identity, own) = (self.identity(lower), partials.row(&mut lower.code, task));
+        lower.each(&pick(region, &self.kept), Walk::ONCE, &mut |this, index| {
+            let part = self.fold(this, index, &pick(region, &self.reduced), &[identity])[0];
+            let place = own.place(&mut this.code, index);
+            let earlier = own.reload(&mut this.code, &place);
+            let total = this.code.binary_op(self.monoid(), earlier, part);
+            own.store_at(&mut this.code, &place, total);
+        });
+    }
+
+    /// The reduction of the partial results of all the tasks.
+    pub fn total(&self, partials: &Dense) -> Source {
+        let extents = partials.extents.to_vec();
+        let inputs = smallvec::smallvec![Array::new(partials.ty, extents.clone(), Source::Dense(partials.clone()))];
+        let (reduced, kept) = (0..extents.len()).partition(|&axis| axis == 0);
+        Source::Reduction(Rc::new(Self { reducer: Reducer { inputs, ..self.reducer.clone() }, extents, reduced, kept }))
+    }
+
+    fn monoid(&self) -> BinaryOp {
+        self.reducer.monoid.expect("the plan splits only monoids")
+    }
+
+    fn identity(&self, lower: &mut Lowerer) -> Element {
+        lower.code.identity(self.monoid(), self.reducer.initial[0].ty)
+    }
+}
+
+/// The entries of a list for some of its axes.
+pub(super) fn pick<T: Clone>(list: &[T], axes: &[usize]) -> Vec<T> {
+    axes.iter().map(|&axis| list[axis].clone()).collect()
+}
