@@ -112,7 +112,9 @@ impl Builder {
         match *self.node(value) {
             Node::Constant(constant) => return constant.into(),
             _ if depth == 0 => {}
-            Node::Cast(Cast::Signed, x) if !self.kind(x).is_float() && Range::of(self.kind(value)).contains(self.range(x)) => {
+            Node::Cast(Cast::Signed, x)
+                if !self.kind(x).is_float() && Range::of(self.kind(value)).contains(self.range(x)) =>
+            {
                 return self.affine_within(x, depth);
             }
             Node::Binary(op @ (Binary::Add | Binary::Subtract | Binary::Multiply | Binary::ShiftLeft), a, b)
@@ -235,15 +237,6 @@ impl Builder {
 
     pub fn max(&mut self, a: &Affine, b: &Affine) -> Affine {
         self.extreme(Binary::Max, a, b)
-    }
-
-    /// `x` kept between 0 and `high`; 0 if `high` is negative.
-    pub fn clamp(&mut self, x: &Affine, high: &Affine) -> Affine {
-        if self.proves(x) && self.proves(&(high - x)) {
-            return x.clone();
-        }
-        let below = self.min(x, high);
-        self.max(&below, &0.into())
     }
 
     fn extreme(&mut self, op: Binary, a: &Affine, b: &Affine) -> Affine {

@@ -40,10 +40,13 @@ impl Builder {
             return self.constant(kind, bits);
         }
         // One order for commutative operands lets more be shared, and puts a constant second.
-        let is_commutative = matches!(op, Add | Multiply | And | Or | Xor) || matches!(op, Min | Max) && !kind.is_float();
+        let is_commutative =
+            matches!(op, Add | Multiply | And | Or | Xor) || matches!(op, Min | Max) && !kind.is_float();
         let rank = |value| (self.bits(value).is_some(), value);
         let (a, b) = if is_commutative && rank(a) > rank(b) { (b, a) } else { (a, b) };
-        if let Some(simpler) = if kind.is_float() { self.float_identity(op, a, b) } else { self.integer_identity(op, a, b) } {
+        if let Some(simpler) =
+            if kind.is_float() { self.float_identity(op, a, b) } else { self.integer_identity(op, a, b) }
+        {
             return simpler;
         }
         let b = self.uniform(b);
@@ -169,7 +172,9 @@ impl Builder {
             _ => (false, product),
         };
         match *self.node(inner) {
-            Node::Binary(Binary::Multiply, a, b) if self.kind(a).is_float() && self.float_value(addend) != Some(0.0) => {
+            Node::Binary(Binary::Multiply, a, b)
+                if self.kind(a).is_float() && self.float_value(addend) != Some(0.0) =>
+            {
                 let b = if is_negated { self.unary(Unary::Negate, b) } else { b };
                 let [a, b, addend] = self.widened([a, b, addend]);
                 self.make(Node::MultiplyAdd(a, b, addend), self.ty(a))
@@ -219,6 +224,8 @@ impl Builder {
 
     pub fn math(&mut self, function: Math, x: Value, y: Option<Value>) -> Value {
         self.note_scalar_work(x);
-        self.by_lane([x, y.unwrap_or(x)], |code, [x, second]| code.make(Node::Math(function, x, y.and(Some(second))), code.ty(x)))
+        self.by_lane([x, y.unwrap_or(x)], |code, [x, second]| {
+            code.make(Node::Math(function, x, y.and(Some(second))), code.ty(x))
+        })
     }
 }

@@ -27,9 +27,8 @@ impl Builder {
         let may_be_empty = count.is_none_or(|count| !self.proves(&(count - 1)));
         let count = count.map(|count| (count, self.value(count)));
         let body = self.open(if may_be_empty && hoist == Hoist::Everything { Hoist::Arithmetic } else { hoist });
-        let counter = count.map(|(count, value)| {
-            Counter { variable: self.variable_below(count), count: value, may_be_empty }
-        });
+        let counter =
+            count.map(|(count, value)| Counter { variable: self.variable_below(count), count: value, may_be_empty });
         OpenLoop {
             iteration: counter.map_or(0.into(), |counter| Affine::atom(counter.variable)),
             state: initial.iter().map(|&value| self.unknown(self.ty(value))).collect(),
@@ -41,7 +40,8 @@ impl Builder {
 
     /// Closes a loop, and returns its final state.
     pub fn close_loop(&mut self, open: OpenLoop, next: &[Value]) -> Vec<Value> {
-        let next: Vec<_> = next.iter().zip(&open.state).map(|(&next, &current)| self.splat(next, self.ty(current).lanes)).collect();
+        let next: Vec<_> =
+            next.iter().zip(&open.state).map(|(&next, &current)| self.splat(next, self.ty(current).lanes)).collect();
         self.close();
         let carried: Vec<_> = itertools::izip!(open.initial, open.state, next)
             .map(|(initial, current, next)| Carried { initial, current, next, result: self.unknown(self.ty(current)) })
@@ -96,7 +96,9 @@ impl Builder {
 
     /// Refuses the call unless `condition` holds. Each `{}` of the message stands for one of `values`.
     pub fn check(&mut self, condition: Value, kind: ErrorKind, message: impl FnOnce() -> String, values: &[&Affine]) {
-        if self.bits(condition) == Some(1) || self.scopes.iter().any(|scope| self.checked.contains(&(condition, scope.block))) {
+        if self.bits(condition) == Some(1)
+            || self.scopes.iter().any(|scope| self.checked.contains(&(condition, scope.block)))
+        {
             return;
         }
         self.checked.insert((condition, self.block()));

@@ -14,7 +14,11 @@ impl Builder {
         }
         // `(divisor * whole + rest) / divisor` is `whole + rest / divisor`.
         let (whole, rest) = self.split_multiples(x, divisor);
-        if self.proves(&rest) { whole + self.irreducible_quotient(&rest, divisor) } else { self.irreducible_quotient(x, divisor) }
+        if self.proves(&rest) {
+            whole + self.irreducible_quotient(&rest, divisor)
+        } else {
+            self.irreducible_quotient(x, divisor)
+        }
     }
 
     /// `x / divisor` rounded up, where `x` is at least 0.
@@ -57,7 +61,8 @@ impl Builder {
         let mut whole = Affine::default();
         match (divisor.constant, &divisor.terms[..]) {
             (divisor @ 1.., []) => {
-                whole.terms = x.terms.iter().filter(|term| term.1 % divisor == 0).map(|&(atom, n)| (atom, n / divisor)).collect();
+                whole.terms =
+                    x.terms.iter().filter(|term| term.1 % divisor == 0).map(|&(atom, n)| (atom, n / divisor)).collect();
                 let others = x - &whole * divisor;
                 whole.constant = match self.bounds(&others).low {
                     low if low.unsigned_abs() < 1 << 62 => low.div_euclid(divisor),
@@ -102,7 +107,8 @@ impl Builder {
         let common = x.terms.iter().fold(divisor, |common, term| gcd(common, term.1));
         if common > 1 {
             let terms = x.terms.iter().map(|&(atom, n)| (atom, n / common)).collect();
-            return self.quotient(&Affine { constant: x.constant.div_euclid(common), terms }, &(divisor / common).into());
+            return self
+                .quotient(&Affine { constant: x.constant.div_euclid(common), terms }, &(divisor / common).into());
         }
         let x = self.value(x);
         let quotient = if divisor.count_ones() > 1 && high.max(divisor) <= u32::MAX.into() {

@@ -14,7 +14,11 @@ pub(crate) enum Index {
     /// The same in every lane.
     Uniform(Affine),
     /// `start + step * lane`.
-    Ramp { start: Affine, step: i64, lanes: u8 },
+    Ramp {
+        start: Affine,
+        step: i64,
+        lanes: u8,
+    },
     Scattered(Rc<[Affine]>),
 }
 
@@ -60,7 +64,9 @@ impl Index {
         }
         let all: Rc<[Affine]> = (0..lanes).map(lane).collect();
         match (&all[1] - &all[0]).as_constant() {
-            Some(step) if all.windows(2).all(|pair| (&pair[1] - &pair[0]).is(step)) => Self::ramp(all[0].clone(), step, lanes),
+            Some(step) if all.windows(2).all(|pair| (&pair[1] - &pair[0]).is(step)) => {
+                Self::ramp(all[0].clone(), step, lanes)
+            }
             _ => Self::Scattered(all),
         }
     }
@@ -104,7 +110,10 @@ impl Builder {
 
     /// The row-major position of an index.
     pub fn flatten(&mut self, index: &[Index], extents: &[Affine]) -> Index {
-        index.iter().zip(extents).fold(0.into(), |position, (index, extent)| self.scale(&position, extent).plus(index.clone()))
+        index
+            .iter()
+            .zip(extents)
+            .fold(0.into(), |position, (index, extent)| self.scale(&position, extent).plus(index.clone()))
     }
 
     /// The index at a row-major position.
@@ -124,11 +133,14 @@ impl Builder {
     /// The index with the same row-major position in an array of other sizes. Wherever the sizes so far have
     /// the same product, the two fall into parts that need no division between them.
     pub fn reshape(&mut self, index: &[Index], from: &[Affine], to: &[Affine]) -> Indices {
-        let mut products = |extents: &[Affine]| -> Vec<_> { (1..=extents.len()).map(|end| self.product_of(&extents[..end])).collect() };
+        let mut products = |extents: &[Affine]| -> Vec<_> {
+            (1..=extents.len()).map(|end| self.product_of(&extents[..end])).collect()
+        };
         let (ours, theirs) = (products(from), products(to));
         let (mut reshaped, mut done) = (Indices::new(), 0);
         for end in 1..=from.len() {
-            let common = theirs.iter().rposition(|product| *product == ours[end - 1]).filter(|&last| last >= reshaped.len());
+            let common =
+                theirs.iter().rposition(|product| *product == ours[end - 1]).filter(|&last| last >= reshaped.len());
             if let Some(last) = common.filter(|&last| end < from.len() && last + 1 < to.len()) {
                 let position = self.flatten(&index[done..end], &from[done..end]);
                 reshaped.extend(self.unflatten(&position, &to[reshaped.len()..=last]));
@@ -159,7 +171,8 @@ impl Builder {
         if self.holds(index) {
             return self.boolean(true);
         }
-        let lanes: SmallVec<[Value; 16]> = (0..index.lanes()).map(|lane| self.is_non_negative(&index.lane(lane))).collect();
+        let lanes: SmallVec<[Value; 16]> =
+            (0..index.lanes()).map(|lane| self.is_non_negative(&index.lane(lane))).collect();
         self.pack(&lanes)
     }
 

@@ -32,7 +32,7 @@ const KNOWN_PLACES: i64 = 512;
 impl Builder {
     /// A buffer that no statement has defined yet.
     pub fn buffer(&mut self, home: Home, bytes: Option<usize>) -> BufferId {
-        self.program.buffers.push(Buffer { bytes, home, offset: 0, is_loop_state: false });
+        self.program.buffers.push(Buffer { bytes, home, offset: 0 });
         self.contents.push(Contents { block: self.block(), writes: 0, known: Vec::new() });
         BufferId::new(self.program.buffers.len() - 1)
     }
@@ -90,12 +90,6 @@ impl Builder {
         self.push(Statement::Copy { to, from, bytes, defines });
     }
 
-    /// Notes that the loop about to open reads, in one iteration, what the one before wrote to a buffer.
-    pub fn carry(&mut self, buffer: BufferId) {
-        self.forget(buffer);
-        self.program[buffer].is_loop_state = true;
-    }
-
     pub fn call(&mut self, routine: Routine, arguments: Vec<Argument>) {
         for argument in &arguments {
             if let (Argument::Output(address), None) = (argument, &self.probe) {
@@ -125,7 +119,6 @@ impl Builder {
     /// Loads from a buffer that the open loops may write.
     pub fn reload(&mut self, pointer: Pointer, storage: Storage, place: &Index) -> Value {
         let is_straight = self.contents[pointer.buffer.position()].block == self.block();
-        self.program[pointer.buffer].is_loop_state |= !is_straight && !self.is_probing();
         self.note_access(place, storage.bytes(), false);
         self.load_within(pointer, storage, place, self.scopes.len() as u32 - 1, is_straight)
     }
@@ -143,9 +136,11 @@ impl Builder {
             }
             // The second half starts one place early, so that it ends at the last lane and not past it.
             Index::Ramp { start, step: 2, .. } if lanes >= 4 => {
-                let [low, high] = [0, i64::from(lanes) - 1]
-                    .map(|skip| self.load_within(pointer, storage, &Index::ramp(start + skip, 1, lanes), floor, forwards));
-                let places = (0..lanes / 2).map(|lane| (low, 2 * lane)).chain((0..lanes / 2).map(|lane| (high, 2 * lane + 1)));
+                let [low, high] = [0, i64::from(lanes) - 1].map(|skip| {
+                    self.load_within(pointer, storage, &Index::ramp(start + skip, 1, lanes), floor, forwards)
+                });
+                let places =
+                    (0..lanes / 2).map(|lane| (low, 2 * lane)).chain((0..lanes / 2).map(|lane| (high, 2 * lane + 1)));
                 let lanes: SmallVec<[Value; 16]> = places.map(|(half, lane)| self.extract(half, lane)).collect();
                 self.pack(&lanes)
             }
@@ -165,7 +160,8 @@ impl Builder {
     /// The value at a constant place of a literal, or of a buffer whose contents are known.
     fn forwarded(&mut self, buffer: BufferId, storage: Storage, place: &Index) -> Option<Value> {
         if let Index::Ramp { start, step: 1, lanes } = place
-            && let Some(known) = self.contents[buffer.position()].known.get(usize::try_from(start.as_constant()?).ok()?..)
+            && let Some(known) =
+                self.contents[buffer.position()].known.get(usize::try_from(start.as_constant()?).ok()?..)
             && let Some(&Some((whole, 0))) = known.first()
             && self.ty(whole).lanes == *lanes
             && known.iter().zip(0..*lanes).all(|(&known, lane)| known == Some((whole, lane)))
@@ -218,7 +214,8 @@ impl Builder {
         }
     }
 
-    fn forget(&mut self, buffer: BufferId) {
+    /// Notes that a buffer may hold anything from here on.
+    pub fn forget(&mut self, buffer: BufferId) {
         let contents = &mut self.contents[buffer.position()];
         contents.writes += 1;
         contents.known.clear();

@@ -181,7 +181,9 @@ impl Builder {
         let value = Value::new(self.program.values.len());
         let definition = Definition { node, ty };
         match self.existing.entry(definition.clone()) {
-            Entry::Occupied(entry) if self.depths[self.knowledge[entry.get().position()].block.position()].is_some() => {
+            Entry::Occupied(entry)
+                if self.depths[self.knowledge[entry.get().position()].block.position()].is_some() =>
+            {
                 return *entry.get();
             }
             entry => entry.insert_entry(value),

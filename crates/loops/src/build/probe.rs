@@ -133,7 +133,8 @@ impl Builder {
 
     /// While a probe is being studied, whether an expression can still be computed afterwards.
     pub fn outlives_probe(&self, affine: &Affine) -> bool {
-        self.is_available(affine) && affine.terms.iter().all(|term| self.knowledge[term.0.position()].block != self.block())
+        self.is_available(affine)
+            && affine.terms.iter().all(|term| self.knowledge[term.0.position()].block != self.block())
     }
 
     /// How much an expression grows with a probe's variable, if that is the same everywhere.
@@ -146,7 +147,8 @@ impl Builder {
             if self.knowledge[atom.position()].varies & bit == 0 {
                 return Some(stride);
             }
-            let cofactor = self.cofactor(atom, variable).filter(|it| it.terms.iter().all(|term| !self.varies(term.0)))?;
+            let cofactor =
+                self.cofactor(atom, variable).filter(|it| it.terms.iter().all(|term| !self.varies(term.0)))?;
             Some(stride + cofactor * coefficient)
         })
     }

@@ -34,7 +34,12 @@ impl Range {
 
     /// The results of an operation that is monotonic in each operand, unless it can overflow.
     fn corners(self, other: Self, op: impl Fn(i64, i64) -> Option<i64>) -> Option<Self> {
-        let ends = [op(self.low, other.low)?, op(self.low, other.high)?, op(self.high, other.low)?, op(self.high, other.high)?];
+        let ends = [
+            op(self.low, other.low)?,
+            op(self.low, other.high)?,
+            op(self.high, other.low)?,
+            op(self.high, other.high)?,
+        ];
         ends.into_iter().map(|end| Self::new(end, end)).reduce(Self::union)
     }
 }
@@ -99,10 +104,15 @@ impl Builder {
             Binary::ShiftLeft if is_count => a.corners(b, |a, b| a.checked_mul(2_i64.checked_pow(b as u32)?)),
             Binary::ShiftRight if is_count => a.corners(b, |a, b| Some(a >> b)),
             Binary::ShiftRightUnsigned if is_count && a.low >= 0 => a.corners(b, |a, b| Some(a >> b)),
-            Binary::ShiftRightUnsigned if is_count && b.low > 0 => Some(Range::new(0, Range::of(kind).high >> (b.low - 1))),
-            Binary::And | Binary::MinUnsigned => {
-                [a, b].iter().filter(|range| range.low >= 0).map(|range| range.high).min().map(|high| Range::new(0, high))
+            Binary::ShiftRightUnsigned if is_count && b.low > 0 => {
+                Some(Range::new(0, Range::of(kind).high >> (b.low - 1)))
             }
+            Binary::And | Binary::MinUnsigned => [a, b]
+                .iter()
+                .filter(|range| range.low >= 0)
+                .map(|range| range.high)
+                .min()
+                .map(|high| Range::new(0, high)),
             _ => None,
         };
         range.filter(|&range| Range::of(kind).contains(range))

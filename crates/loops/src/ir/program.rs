@@ -49,6 +49,17 @@ impl Program {
         (0..self.functions.len()).map(FunctionId::new)
     }
 
+    pub(crate) fn buffers(&self) -> impl Iterator<Item = BufferId> + use<> {
+        (0..self.buffers.len()).map(BufferId::new)
+    }
+
+    /// Adds room for a scalar or a vector at the end of the arena, and returns its offset.
+    pub(crate) fn grow_arena(&mut self, bytes: usize) -> usize {
+        let offset = self.arena_bytes.next_multiple_of(bytes.min(16));
+        self.arena_bytes = offset + bytes;
+        offset
+    }
+
     /// Whether a value is made wherever it is used, and so has no statement: a constant, a vector of
     /// constants, or the base of a buffer that never moves.
     pub fn is_immediate(&self, value: Value) -> bool {
@@ -72,8 +83,6 @@ pub struct Buffer {
     pub home: Home,
     /// Its place in its home. If `bytes` is `None`, the place in the arena of a pointer to it.
     pub offset: usize,
-    /// Whether an iteration of a loop reads what the one before wrote.
-    pub(crate) is_loop_state: bool,
 }
 
 /// Where a buffer is.

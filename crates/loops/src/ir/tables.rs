@@ -17,7 +17,7 @@ impl Program {
 
     /// A new buffer, at the start of its home.
     pub fn add_buffer(&mut self, home: Home, bytes: Option<usize>) -> BufferId {
-        self.buffers.push(Buffer { bytes, home, offset: 0, is_loop_state: false });
+        self.buffers.push(Buffer { bytes, home, offset: 0 });
         BufferId::new(self.buffers.len() - 1)
     }
 

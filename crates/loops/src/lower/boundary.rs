@@ -2,9 +2,9 @@
 
 use hlolift_ir::{ArrayShape, Computation, Dim, Shape};
 
+use super::Lowerer;
 use super::array::{Array, Datum, Extents};
 use super::dense::Dense;
-use super::Lowerer;
 use crate::build::{Affine, Range};
 use crate::{Home, Statement};
 

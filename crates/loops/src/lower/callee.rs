@@ -32,7 +32,11 @@ impl Lowerer {
     }
 
     /// The value of each instruction of a lanewise computation, but for a tuple at its root.
-    pub(super) fn evaluate(&mut self, callee: &Computation, arguments: &[Element]) -> SecondaryMap<InstructionId, Element> {
+    pub(super) fn evaluate(
+        &mut self,
+        callee: &Computation,
+        arguments: &[Element],
+    ) -> SecondaryMap<InstructionId, Element> {
         let mut values = SecondaryMap::<_, Element>::with_capacity(callee.order().len());
         for (id, instruction) in callee.iter() {
             let value = match &instruction.op {

@@ -18,8 +18,9 @@ pub(super) struct Layout {
 impl Layout {
     /// The address of the element that is `steps` from the first along some axes.
     pub fn address(&self, code: &mut Builder, steps: impl IntoIterator<Item = (usize, Affine)>) -> Address {
-        let place =
-            steps.into_iter().fold(self.first.clone(), |sum, (axis, step)| sum + code.product(&step, &self.strides[axis]));
+        let place = steps
+            .into_iter()
+            .fold(self.first.clone(), |sum, (axis, step)| sum + code.product(&step, &self.strides[axis]));
         code.address(self.memory.pointer, &(place * self.memory.ty.bytes() as i64))
     }
 
@@ -38,7 +39,8 @@ impl Lowerer {
         self.code.open_probe();
         let variables: Vec<_> = region.iter().map(|span| self.code.probe_variable(&span.extent)).collect();
         let step = |span: &Span, variable| if span.extent.is(1) { 0.into() } else { Affine::atom(variable) };
-        let index: Indices = region.iter().zip(&variables).map(|(span, &it)| (&span.start + step(span, it)).into()).collect();
+        let index: Indices =
+            region.iter().zip(&variables).map(|(span, &it)| (&span.start + step(span, it)).into()).collect();
         let found = self.locate(array, &index);
         let layout = self.code.close_probe(|code, probe| {
             let (memory, place) = found.filter(|_| probe.conditions.is_empty())?;
@@ -46,7 +48,7 @@ impl Lowerer {
             let walked = variables.iter().zip(&strides).map(|(&it, stride)| code.product(&Affine::atom(it), stride));
             Some(Layout { memory, first: walked.fold(place, |place, walked| place - walked), strides })
         })?;
-        layout.strides.iter().chain([&layout.first]).all(|it| self.code.is_available(it)).then_some(layout)
+        Some(layout).filter(|it| it.strides.iter().chain([&it.first]).all(|it| self.code.is_available(it)))
     }
 
     /// The layout of a region of stored memory.

@@ -1,6 +1,6 @@
 //! Gives each instruction its meaning in the loop IR.
 //!
-//! An [`Array`] is a rule for its element at an index. An op makes a new rule from those of its operands,
+//! An [`array::Array`] is a rule for its element at an index. An op makes a new rule from those of its operands,
 //! and emits nothing but checks of sizes. Code appears where the plan stores an array: [`nest`] walks its
 //! indices, and asks for the element at each. A static size is a dynamic one that happens to be a
 //! constant, and a scalar a vector of one lane, so there is one lowering for all of them.
@@ -25,7 +25,7 @@ use slotmap::SecondaryMap;
 use crate::Program;
 use crate::build::{Affine, Builder};
 use crate::plan::{Plan, Step};
-use array::{Array, Datum};
+use array::Datum;
 use ops::Site;
 
 struct Lowerer {

@@ -66,10 +66,16 @@ impl Lowerer {
                 self.agree("the size of its result and the declared size", extent, &stated);
                 stated
             }
-            None => self.within("the size of its result", extent, 0, dim.bound().unwrap_or(limits::DYNAMIC_SIZE) as i64),
+            None => {
+                self.within("the size of its result", extent, 0, dim.bound().unwrap_or(limits::DYNAMIC_SIZE) as i64)
+            }
         };
         let extents: Extents = shape.dims.iter().zip(extents).map(declare).collect();
-        if self.limit_product("its result", shape.element.bytes(), &extents) { extents } else { vec![0.into(); shape.rank()] }
+        if self.limit_product("its result", shape.element.bytes(), &extents) {
+            extents
+        } else {
+            vec![0.into(); shape.rank()]
+        }
     }
 
     /// Refuses the call if a product of sizes is over the limit on bytes. Says whether the call can go on.
@@ -118,8 +124,18 @@ impl Lowerer {
         let [value, low, high] = [number, &least.into(), &most.into()].map(|it| self.code.value(it));
         let (is_above, is_below) = (self.code.at_most(low, value), self.code.at_most(value, high));
         let kind = if most >= limits::DYNAMIC_SIZE as i64 { ErrorKind::Limit } else { ErrorKind::Invalid };
-        self.code.check(is_above, ErrorKind::Invalid, || format!("{what} is {{}}, but must be at least {least}"), &[number]);
-        self.code.check(is_below, kind, || format!("{what} is {{}}, which is too large: the most is {most}"), &[number]);
+        self.code.check(
+            is_above,
+            ErrorKind::Invalid,
+            || format!("{what} is {{}}, but must be at least {least}"),
+            &[number],
+        );
+        self.code.check(
+            is_below,
+            kind,
+            || format!("{what} is {{}}, which is too large: the most is {most}"),
+            &[number],
+        );
         if bounds.high < least || bounds.low > most {
             return least.max(0).into();
         }
@@ -148,7 +164,8 @@ impl Lowerer {
                 Datum::Tuple(shapes.iter().zip(elements.iter()).map(|(shape, it)| self.conform(shape, it)).collect())
             }
             (Shape::Array(shape), Datum::Array(array)) => {
-                if shape.dims.iter().zip(&array.extents).all(|(&dim, extent)| self.stated(dim).as_ref() == Some(extent)) {
+                if shape.dims.iter().zip(&array.extents).all(|(&dim, extent)| self.stated(dim).as_ref() == Some(extent))
+                {
                     return datum.clone();
                 }
                 let extents = self.declare(shape, &array.extents);

@@ -42,17 +42,25 @@ impl Lowerer {
         match arrays[0].source() {
             Source::Written(writer) => writer(self, region, targets),
             Source::Reduction(reduction) => reduction.write(self, region, targets),
-            _ => self.write_each(region, targets, &|this, index| arrays.iter().map(|array| this.at(array, index)).collect()),
+            _ => self
+                .write_each(region, targets, &|this, index| arrays.iter().map(|array| this.at(array, index)).collect()),
         }
     }
 
     /// Copies a region of an array that can be read.
     pub(super) fn transfer(&mut self, array: &Array, region: &[Span], target: &Dense) {
-        self.write_each(region, std::slice::from_ref(target), &|this, index| smallvec::smallvec![this.at(array, index)]);
+        self.write_each(region, std::slice::from_ref(target), &|this, index| {
+            smallvec::smallvec![this.at(array, index)]
+        });
     }
 
     /// Stores, at each index of a region, the elements that `rule` gives, converted to the targets' types.
-    pub(super) fn write_each(&mut self, region: &[Span], targets: &[Dense], rule: &dyn Fn(&mut Self, &[Index]) -> Elements) {
+    pub(super) fn write_each(
+        &mut self,
+        region: &[Span],
+        targets: &[Dense],
+        rule: &dyn Fn(&mut Self, &[Index]) -> Elements,
+    ) {
         self.each(region, Walk::FREE, &mut |this, index| {
             for (target, element) in targets.iter().zip(rule(this, index)) {
                 let element = this.code.convert(element, target.ty);

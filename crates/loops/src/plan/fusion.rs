@@ -104,7 +104,8 @@ impl<'a> Graph<'a> {
     fn decide(&mut self, position: usize) {
         let &Node { instruction, role, .. } = &self.nodes[position];
         if role == Role::Alias {
-            let (contexts, is_needed_whole) = (self.nodes[position].contexts.clone(), self.nodes[position].is_needed_whole);
+            let (contexts, is_needed_whole) =
+                (self.nodes[position].contexts.clone(), self.nodes[position].is_needed_whole);
             let tuple = &mut self.nodes[self.positions[instruction.operands[0]]];
             if tuple.role != Role::Eager {
                 tuple.contexts.extend(contexts);
@@ -129,7 +130,8 @@ impl<'a> Graph<'a> {
         contexts.iter().for_each(|context| self.nodes[context.reader].work += work * context.reuse);
 
         // A splittable reduction walks its input, not its result.
-        let walks_input = matches!(role, Role::Written { .. }) && is_splittable(self.module, self.computation, instruction);
+        let walks_input =
+            matches!(role, Role::Written { .. }) && is_splittable(self.module, self.computation, instruction);
         for (number, &operand) in instruction.operands.iter().enumerate() {
             let read = read(self.computation, instruction, role, number);
             let operand = &mut self.nodes[self.positions[operand]];
@@ -147,7 +149,8 @@ impl<'a> Graph<'a> {
                         context.path = (context.path ^ step).wrapping_mul(0x9E37_79B9_7F4A_7C15).rotate_left(29) | 1;
                         context.reuse *= reuse;
                         context.aligned = if walks_input { ALL } else { context.aligned.min(aligned) };
-                        context.in_fold |= matches!(instruction.op, Op::Reduce { .. } | Op::ReduceWindow { .. } | Op::Dot(_));
+                        context.in_fold |=
+                            matches!(instruction.op, Op::Reduce { .. } | Op::ReduceWindow { .. } | Op::Dot(_));
                     }
                 }
                 // A scalar that is computed where it stands has nothing to decide.
@@ -196,6 +199,7 @@ impl<'a> Graph<'a> {
         let is_formula = |node: &Node| matches!(node.role, Role::Formula { .. });
         let is_in_step = node.contexts.iter().all(|context| context.reader != first.reader || context.path == 0);
         let is_own_stage = host.stage == Some(first.reader);
-        (is_formula(node) && is_formula(host) && is_own_stage && is_in_step && first.depth < DEEPEST_FUSION).then_some(first)
+        (is_formula(node) && is_formula(host) && is_own_stage && is_in_step && first.depth < DEEPEST_FUSION)
+            .then_some(first)
     }
 }

@@ -88,7 +88,9 @@ impl Grouper<'_> {
         let is_stage = node.stage == Some(position);
         let may_update = matches!(node.instruction.op, Op::DynamicUpdateSlice | Op::Scatter { .. } | Op::While { .. });
         // Scalars and sizes are read as soon as their user is defined.
-        self.close(|this, group| may_update || this.alignment(group, position).is_some_and(|axes| axes == 0 || !is_stage));
+        self.close(|this, group| {
+            may_update || this.alignment(group, position).is_some_and(|axes| axes == 0 || !is_stage)
+        });
         self.define(position);
         if is_stage {
             self.place(position);
@@ -145,7 +147,9 @@ impl Grouper<'_> {
     /// On how many axes a stage's result is aligned with what the stage walks.
     fn finished_axes(&self, stage: usize) -> usize {
         match (self.space(stage), &self.graph.nodes[stage].instruction.op) {
-            ((input, _), Op::Reduce { dimensions, .. }) if input != stage => kept_axes(self.graph.nodes[input].dims(), dimensions),
+            ((input, _), Op::Reduce { dimensions, .. }) if input != stage => {
+                kept_axes(self.graph.nodes[input].dims(), dimensions)
+            }
             ((_, limit), _) => limit,
         }
     }
@@ -170,11 +174,14 @@ impl Grouper<'_> {
     /// Two groups as one, unless that makes the tiles too large or too few.
     fn merged(&self, a: &OpenGroup, b: &OpenGroup, aligned: usize) -> Option<OpenGroup> {
         let size = |position: usize| estimate(self.graph.nodes[position].dims());
-        let (limit, widest) = (a.limit.min(b.limit).min(aligned), if size(a.widest) >= size(b.widest) { a } else { b }.widest);
+        let (limit, widest) =
+            (a.limit.min(b.limit).min(aligned), if size(a.widest) >= size(b.widest) { a } else { b }.widest);
         let tiles = self.tiles(widest, limit);
         let is_good = limit > 0 && tiles >= 4.0 && size(widest) / tiles <= LARGEST_TILE;
-        (is_good && a.stages.len() + b.stages.len() < MOST_STAGES).then(|| {
-            OpenGroup { stages: itertools::merge(&a.stages, &b.stages).copied().collect(), limit, widest }
+        (is_good && a.stages.len() + b.stages.len() < MOST_STAGES).then(|| OpenGroup {
+            stages: itertools::merge(&a.stages, &b.stages).copied().collect(),
+            limit,
+            widest,
         })
     }
 

@@ -30,7 +30,8 @@ pub(super) fn read(computation: &Computation, instruction: &Instruction, role: R
     let (result, operand) = (dims(&instruction.shape), dims(&computation[id].shape));
     let ratio = || estimate(result) / estimate(operand).max(1.0);
     let moved = |reuse, aligned| Read::Moved { reuse, aligned };
-    let untouched = |is_untouched: &dyn Fn(usize) -> bool| aligned(result, operand, |axis| is_untouched(axis).then_some(axis));
+    let untouched =
+        |is_untouched: &dyn Fn(usize) -> bool| aligned(result, operand, |axis| is_untouched(axis).then_some(axis));
     match (&instruction.op, number) {
         (Op::GetDimensionSize { .. }, _) => Read::Nothing,
         _ if operand.is_empty() => Read::Whole,
@@ -42,37 +43,52 @@ pub(super) fn read(computation: &Computation, instruction: &Instruction, role: R
             let to = |axis: usize| Some(dimensions[axis]).filter(|&to| result[to].is_same(operand[axis]));
             moved(if result.len() > operand.len() { ratio() } else { ratio().max(2.0) }, aligned(result, operand, to))
         }
-        (Op::Reshape | Op::DynamicReshape, 0) => {
-            moved(1.0, long_axes(result).zip(long_axes(operand)).take_while(|&(a, b)| result[a].is_same(operand[b])).count())
-        }
+        (Op::Reshape | Op::DynamicReshape, 0) => moved(
+            1.0,
+            long_axes(result).zip(long_axes(operand)).take_while(|&(a, b)| result[a].is_same(operand[b])).count(),
+        ),
         (Op::Transpose { permutation }, _) => {
             moved(1.0, aligned(result, operand, |axis| permutation.iter().position(|&from| from == axis)))
         }
         (Op::Reverse { dimensions }, _) => moved(1.0, untouched(&|axis| !dimensions.contains(&axis))),
-        (Op::Slice(_) | Op::DynamicSlice { .. }, 0) => moved(ratio(), untouched(&|axis| result[axis].is_same(operand[axis]))),
-        (Op::Pad(axes), 0) => moved(1.0, untouched(&|axis| (axes[axis].low, axes[axis].high, axes[axis].interior) == (0, 0, 0))),
+        (Op::Slice(_) | Op::DynamicSlice { .. }, 0) => {
+            moved(ratio(), untouched(&|axis| result[axis].is_same(operand[axis])))
+        }
+        (Op::Pad(axes), 0) => {
+            moved(1.0, untouched(&|axis| (axes[axis].low, axes[axis].high, axes[axis].interior) == (0, 0, 0)))
+        }
         (Op::Concatenate { dimension }, _) => moved(1.0, untouched(&|axis| axis != *dimension)),
         (Op::RealDynamicSlice | Op::DynamicPad | Op::SetDimensionSize { .. }, 0) => moved(1.0, 0),
         (Op::BitcastConvert, _) if result.len() == operand.len() => Read::Same,
         (Op::BitcastConvert, _) => moved(ratio().max(1.0), untouched(&|axis| axis < result.len())),
-        (Op::Gather(_), 0) | (Op::Convolution(_) | Op::DynamicConvolution(_), 0 | 1) | (Op::Sort { .. }, _) => moved(OFTEN, 0),
+        (Op::Gather(_), 0) | (Op::Convolution(_) | Op::DynamicConvolution(_), 0 | 1) | (Op::Sort { .. }, _) => {
+            moved(OFTEN, 0)
+        }
         (Op::Gather(_), _) => moved(ratio().max(1.0), 0),
         (Op::Reduce { dimensions, .. }, _) => moved(1.0, kept_axes(operand, dimensions)),
-        (Op::ReduceWindow { .. }, _) if matches!(role, Role::Written { .. }) => moved(1.0, tile_limit(instruction, role)),
+        (Op::ReduceWindow { .. }, _) if matches!(role, Role::Written { .. }) => {
+            moved(1.0, tile_limit(instruction, role))
+        }
         (Op::ReduceWindow { window, .. }, _) => moved(overlap(window), untouched(&|axis| is_single(window, axis))),
         (Op::SelectAndScatter { window, .. }, _) => {
             moved(if number == 0 { overlap(window) } else { 1.0 }, untouched(&|axis| is_single(window, axis)))
         }
         (Op::Dot(dot), _) => {
-            let (batch, contracting) =
-                if number == 0 { (&dot.lhs_batch, &dot.lhs_contracting) } else { (&dot.rhs_batch, &dot.rhs_contracting) };
+            let (batch, contracting) = if number == 0 {
+                (&dot.lhs_batch, &dot.lhs_contracting)
+            } else {
+                (&dot.rhs_batch, &dot.rhs_contracting)
+            };
             let terms = estimate(contracting.iter().map(|&axis| &operand[axis]));
             let free = |axis| (0..axis).filter(|axis| !batch.contains(axis) && !contracting.contains(axis)).count();
             let to = |axis| match batch.iter().position(|&it| it == axis) {
                 None if number == 0 && !contracting.contains(&axis) => Some(batch.len() + free(axis)),
                 position => position,
             };
-            moved(if matches!(role, Role::Written { .. }) { OFTEN } else { ratio() * terms }, aligned(result, operand, to))
+            moved(
+                if matches!(role, Role::Written { .. }) { OFTEN } else { ratio() * terms },
+                aligned(result, operand, to),
+            )
         }
         (Op::DynamicUpdateSlice, 1) | (Op::Scatter { .. }, 2) if instruction.shape.as_array().is_some() => {
             // An update that is computed from its target is finished before the target changes.
@@ -102,7 +118,8 @@ pub(super) fn tile_limit(instruction: &Instruction, role: Role) -> usize {
 /// Whether a reduction may be cut along the axes that it reduces, each thread keeping partial results.
 pub(super) fn is_splittable(module: &Module, computation: &Computation, instruction: &Instruction) -> bool {
     let Op::Reduce { to_apply, .. } = instruction.op else { return false };
-    let (outputs, inputs) = (estimate(dims(&instruction.shape)), estimate(dims(&computation[instruction.operands[0]].shape)));
+    let (outputs, inputs) =
+        (estimate(dims(&instruction.shape)), estimate(dims(&computation[instruction.operands[0]].shape)));
     monoid(&module[to_apply]).is_some() && outputs <= 65536.0 && inputs >= 64.0 * outputs
 }
 

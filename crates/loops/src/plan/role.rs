@@ -1,8 +1,8 @@
 //! What kind of thing each instruction is to the planner, and roughly what it costs.
 
 use hlolift_ir::{
-    ArrayShape, BinaryOp, Computation, Dim, DotDimensions, ElementType, Instruction, Module, Op, Shape, UnaryOp, Window,
-    WindowAxis,
+    ArrayShape, BinaryOp, Computation, Dim, DotDimensions, ElementType, Instruction, Module, Op, Shape, UnaryOp,
+    Window, WindowAxis,
 };
 use hlolift_runtime::abi::Math;
 

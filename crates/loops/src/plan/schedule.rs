@@ -45,7 +45,9 @@ pub(super) fn order(computation: &Computation) -> Vec<InstructionId> {
         for &operand in &instruction.operands {
             unread[operand] -= 1;
             if unread[operand] == 1 {
-                ready.extend(users[operand].iter().filter(|&&user| !done[user] && missing[user] == 0).copied().map(Reverse));
+                ready.extend(
+                    users[operand].iter().filter(|&&user| !done[user] && missing[user] == 0).copied().map(Reverse),
+                );
             }
         }
         for &user in &users[order[position]] {

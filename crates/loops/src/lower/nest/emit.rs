@@ -110,11 +110,22 @@ impl Nest<'_> {
             return self.visit(lower, depth, segment, (extent - i64::from(last)).into(), last, state);
         }
         let middle = if is_heavy && !has_loop { 1 } else { register.min(lanes) };
-        [lanes, middle, 1].into_iter().dedup().fold(0.into(), |done, lanes| self.run(lower, depth, segment, done, lanes, state));
+        [lanes, middle, 1]
+            .into_iter()
+            .dedup()
+            .fold(0.into(), |done, lanes| self.run(lower, depth, segment, done, lanes, state));
     }
 
     /// Emits as many vectors as fit in a segment after `done` indices, and returns how many are done then.
-    fn run(&mut self, lower: &mut Lowerer, depth: usize, segment: &Segment, done: Affine, lanes: u8, state: &mut State) -> Affine {
+    fn run(
+        &mut self,
+        lower: &mut Lowerer,
+        depth: usize,
+        segment: &Segment,
+        done: Affine,
+        lanes: u8,
+        state: &mut State,
+    ) -> Affine {
         let width = i64::from(lanes);
         let count = lower.code.quotient(&(&segment.extent - &done), &width.into());
         match count.as_constant() {
@@ -128,10 +139,19 @@ impl Nest<'_> {
         done + count * width
     }
 
-    fn visit(&mut self, lower: &mut Lowerer, depth: usize, segment: &Segment, offset: Affine, lanes: u8, state: &mut State) {
+    fn visit(
+        &mut self,
+        lower: &mut Lowerer,
+        depth: usize,
+        segment: &Segment,
+        offset: Affine,
+        lanes: u8,
+        state: &mut State,
+    ) {
         let level = &self.schedule.levels[depth];
         let index = Index::ramp(&segment.start + offset, 1, lanes);
-        for Condition { coefficient, rest } in level.conditions.iter().filter(|_| segment.standing == Standing::AllHold) {
+        for Condition { coefficient, rest } in level.conditions.iter().filter(|_| segment.standing == Standing::AllHold)
+        {
             lower.code.assume(index.lane(if *coefficient > 0 { 0 } else { lanes - 1 }) * *coefficient + rest);
         }
         self.index[level.axis] = index;
@@ -146,7 +166,8 @@ fn static_segments(level: &Level) -> Option<Vec<(Affine, Affine, Standing)>> {
     let constant = |it: &Condition| Some((it.coefficient, it.rest.as_constant()?));
     let conditions = level.conditions.iter().map(constant).collect::<Option<Vec<_>>>()?;
     let change = |&(coefficient, rest): &(i64, i64)| {
-        if coefficient > 0 { -rest.div_euclid(coefficient) } else { rest.div_euclid(-coefficient) + 1 }.clamp(start, end)
+        if coefficient > 0 { -rest.div_euclid(coefficient) } else { rest.div_euclid(-coefficient) + 1 }
+            .clamp(start, end)
     };
     let edges = conditions.iter().map(change).chain([start, end]).sorted().dedup().collect_vec();
     let segment = |(start, end): (i64, i64)| {

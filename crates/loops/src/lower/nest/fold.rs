@@ -28,7 +28,8 @@ impl Lowerer {
         }
         let monoid = monoid.filter(|_| lanes == 1);
         let walk = Walk { scalar: if monoid.is_some() { 0 } else { u64::MAX }, ..Walk::SERIAL };
-        let mut state: State = initial.iter().flat_map(|it| it.parts()).map(|part| self.code.splat(part, lanes)).collect();
+        let mut state: State =
+            initial.iter().flat_map(|it| it.parts()).map(|part| self.code.splat(part, lanes)).collect();
         let parts = state.len();
         let body: Body = &mut |this, index, state| {
             let width = lanes_of(index);
@@ -59,16 +60,30 @@ impl Lowerer {
     }
 
     /// Combines all the lanes of vectors of 1, 2, 4, ... lanes.
-    fn combine_partials(&mut self, op: BinaryOp, identity: Element, register: u8, mut partials: Vec<Element>) -> Element {
+    fn combine_partials(
+        &mut self,
+        op: BinaryOp,
+        identity: Element,
+        register: u8,
+        mut partials: Vec<Element>,
+    ) -> Element {
         let combine = |this: &mut Self, a: Element, b: Element| {
-            let is_identity = |it: Element| it.parts().zip(identity.parts()).all(|(a, b)| this.code.bits(a) == this.code.bits(b));
-            if is_identity(a) { b } else if is_identity(b) { a } else { this.code.binary_op(op, a, b) }
+            let is_identity =
+                |it: Element| it.parts().zip(identity.parts()).all(|(a, b)| this.code.bits(a) == this.code.bits(b));
+            if is_identity(a) {
+                b
+            } else if is_identity(b) {
+                a
+            } else {
+                this.code.binary_op(op, a, b)
+            }
         };
         while let [_, .., vector] = partials[..] {
             let width = 1_u8 << (partials.len() - 1);
             partials.pop();
             if width > register {
-                let [low, high] = [0, width / 2].map(|from| vector.map(|it| self.code.shuffle(it, from..from + width / 2)));
+                let [low, high] =
+                    [0, width / 2].map(|from| vector.map(|it| self.code.shuffle(it, from..from + width / 2)));
                 let halves = combine(self, low, high);
                 let narrower = partials.last_mut().expect("the scalar is left");
                 *narrower = combine(self, *narrower, halves);

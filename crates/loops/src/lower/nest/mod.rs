@@ -97,7 +97,12 @@ impl Lowerer {
     }
 
     /// Emits `arm` for each value that a scalar condition may have, and returns what the one that runs gives.
-    pub(super) fn either(&mut self, condition: Value, hoist: Hoist, mut arm: impl FnMut(&mut Self, bool) -> State) -> State {
+    pub(super) fn either(
+        &mut self,
+        condition: Value,
+        hoist: Hoist,
+        mut arm: impl FnMut(&mut Self, bool) -> State,
+    ) -> State {
         if let Some(known) = self.code.bits(condition) {
             return arm(self, known != 0);
         }

@@ -50,7 +50,14 @@ type Strides = Vec<Option<Affine>>;
 
 impl Lowerer {
     /// `outer_lanes` is the width of the vectors that the body works on in any case.
-    pub(super) fn schedule(&mut self, region: &[Span], walk: Walk, outer_lanes: u8, state: &State, body: Body) -> Schedule {
+    pub(super) fn schedule(
+        &mut self,
+        region: &[Span],
+        walk: Walk,
+        outer_lanes: u8,
+        state: &State,
+        body: Body,
+    ) -> Schedule {
         let level = |(axis, span): (usize, &Span)| {
             let (trips, is_unrolled) = (self.estimate(&span.extent), span.extent.as_constant().is_some());
             Level { axis, span: span.clone(), trips, lanes: 1, is_unrolled, conditions: Vec::new() }
@@ -76,7 +83,8 @@ impl Lowerer {
     pub(super) fn probe_nest(&mut self, region: &[Span], walk: Walk, state: &mut State, body: Body) {
         let (index, variables) = self.probe_index(region);
         let last = region.iter().rposition(|span| !span.extent.is(1));
-        let can_vectorise = last.is_some_and(|axis| walk.scalar >> axis & 1 == 0 && self.estimate(&region[axis].extent) >= 4.0);
+        let can_vectorise =
+            last.is_some_and(|axis| walk.scalar >> axis & 1 == 0 && self.estimate(&region[axis].extent) >= 4.0);
         let trips = region.iter().map(|span| self.estimate(&span.extent)).product();
         let outer = self.code.enter_probed_loop(trips, variables.last().copied().filter(|_| can_vectorise));
         body(self, &index, state);
@@ -168,14 +176,18 @@ impl Schedule {
             _ => 2.0,
         };
         let scalar_moves = probe.accesses.iter().map(|access| {
-            access.weight * access.inner.map_or(1.0, |it| cost_of(code.stride(&access.place, it).as_ref(), access.is_store).min(1.0))
+            access.weight
+                * access
+                    .inner
+                    .map_or(1.0, |it| cost_of(code.stride(&access.place, it).as_ref(), access.is_store).min(1.0))
         });
         let gathering = if probe.inner_work > 0.0 { 6.0 } else { 0.0 };
         let scalar = probe.work + probe.inner_work / lanes + probe.scalar_work + gathering + scalar_moves.sum::<f64>();
 
         let mut best = (scalar, None);
         for (at, level) in self.levels.iter().enumerate().rev().filter(|(_, it)| self.walk.scalar >> it.axis & 1 == 0) {
-            let moves = probe.accesses.iter().zip(&strides[at]).map(|(it, by)| it.weight * cost_of(by.as_ref(), it.is_store));
+            let moves =
+                probe.accesses.iter().zip(&strides[at]).map(|(it, by)| it.weight * cost_of(by.as_ref(), it.is_store));
             let vector = (probe.work + probe.inner_work) / lanes + 2.0 * probe.scalar_work + moves.sum::<f64>();
             let in_vectors = (level.trips / lanes).floor() * lanes / level.trips.max(1.0);
             let cost = vector * in_vectors + scalar * (1.0 - in_vectors);
@@ -191,10 +203,17 @@ impl Schedule {
     /// Unrolls the levels, from the innermost on, as far as the code is worth its size.
     fn unroll(&mut self, heat: f64, crowd: usize) {
         let budget = |heat: f64| {
-            let worth: f64 = if heat < 8.0 { 24.0 } else if heat < 512.0 { 96.0 } else { 400.0 };
+            let worth: f64 = if heat < 8.0 {
+                24.0
+            } else if heat < 512.0 {
+                96.0
+            } else {
+                400.0
+            };
             worth.min((40_000.0 / crowd as f64).max(24.0))
         };
-        let copies = |level: &Level| (level.trips / f64::from(level.lanes)).floor() + level.trips % f64::from(level.lanes);
+        let copies =
+            |level: &Level| (level.trips / f64::from(level.lanes)).floor() + level.trips % f64::from(level.lanes);
         let whole = self.size * self.levels.iter().map(copies).product::<f64>();
         if self.levels.iter().all(|level| level.is_unrolled) && whole <= budget(heat) {
             return;
@@ -210,7 +229,13 @@ impl Schedule {
                 size *= copies(level);
             } else if level.lanes > 1 {
                 // Several registers at once hide the latency of an accumulator, and the cost of the loop.
-                let registers = if self.has_loop || size <= 16.0 { 4 } else if size <= 48.0 { 2 } else { 1 };
+                let registers = if self.has_loop || size <= 16.0 {
+                    4
+                } else if size <= 48.0 {
+                    2
+                } else {
+                    1
+                };
                 let useful = (level.trips * heat.min(4.0) / 4.0).min(level.trips);
                 while level.lanes < registers * self.register && f64::from(2 * level.lanes) <= useful {
                     level.lanes *= 2;

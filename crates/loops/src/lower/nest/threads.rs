@@ -26,7 +26,8 @@ impl Lowerer {
         let is_free = |at: &usize| schedule.walk.ordered >> schedule.levels[*at].axis & 1 == 0 && pieces(at) > 1;
         let level = (0..schedule.levels.len()).rev().filter(is_free).max_by_key(pieces);
         let extents: Vec<_> = schedule.levels.iter().map(|level| level.span.extent.clone()).collect();
-        let Some((at, tasks)) = level.and_then(|at| Some((at, self.tasks(schedule.size, &extents, MOST_TASKS)?))) else {
+        let Some((at, tasks)) = level.and_then(|at| Some((at, self.tasks(schedule.size, &extents, MOST_TASKS)?)))
+        else {
             return self.emit(&schedule, &mut State::new(), body);
         };
         let level = &schedule.levels[at];

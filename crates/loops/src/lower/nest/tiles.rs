@@ -48,7 +48,8 @@ impl Lowerer {
         });
         let shares = self.tasks(group.work, &widest.extents, most).map(|tasks| self.cut_into(&tiles, &tasks, 1));
         let tasks = shares.as_ref().map_or(1.into(), |shares| shares.count.clone());
-        let parts: Vec<_> = group.stages.iter().map(|stage| self.part(computation, group, stage, values, &tasks)).collect();
+        let parts: Vec<_> =
+            group.stages.iter().map(|stage| self.part(computation, group, stage, values, &tasks)).collect();
 
         let run = |this: &mut Self, task: Affine, share: Span| {
             for (reduction, partials) in parts.iter().flat_map(|part| &part.partials) {
@@ -99,7 +100,14 @@ impl Lowerer {
         index.into_iter().map(|start| Span::new(start, 1.into())).chain([last]).collect()
     }
 
-    fn part(&mut self, computation: &Computation, group: &Group, stage: &[InstructionId], values: &Values, tasks: &Affine) -> Part {
+    fn part(
+        &mut self,
+        computation: &Computation,
+        group: &Group,
+        stage: &[InstructionId],
+        values: &Values,
+        tasks: &Affine,
+    ) -> Part {
         let (id, arrays) = (stage[0], crate::lower::stage::arrays(stage, values));
         if let (Source::Reduction(reduction), true) = (arrays[0].source(), group.split.contains(&id)) {
             let input = computation[id].operands[0];
@@ -107,7 +115,8 @@ impl Lowerer {
             let (extents, axes) = (values[input].array().extents.clone(), cut_axes(computation, input, group.depth));
             return Part { id, arrays, targets: Vec::new(), partials: Some((reduction, partials)), extents, axes };
         }
-        let stored = stage.iter().flat_map(|id| values[*id].arrays().into_iter().map(|it| (group.local.contains(id), it)));
+        let stored =
+            stage.iter().flat_map(|id| values[*id].arrays().into_iter().map(|it| (group.local.contains(id), it)));
         let targets = stored.map(|(is_local, it)| (!is_local).then(|| self.allocate(it.ty, &it.extents))).collect();
         let (extents, axes) = (arrays[0].extents.clone(), cut_axes(computation, id, group.depth));
         Part { id, arrays, targets, partials: None, extents, axes }

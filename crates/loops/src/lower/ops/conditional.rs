@@ -26,7 +26,10 @@ impl Lowerer {
     pub(super) fn conditional(&mut self, site: &Site, branches: &[ComputationId]) -> Datum {
         let result = |shape| {
             let (bytes, is_small) = (static_bytes(shape), shape.count().is_some_and(|count| count <= SMALL as usize));
-            (shape, (!is_small).then(|| self.code.buffer(if bytes.is_some() { Home::Arena } else { Home::Slot(0) }, bytes)))
+            (
+                shape,
+                (!is_small).then(|| self.code.buffer(if bytes.is_some() { Home::Arena } else { Home::Slot(0) }, bytes)),
+            )
         };
         let results = site.instruction.shape.arrays().into_iter().map(result).collect();
         let choice = Choice { site, branches, selector: self.at(site.array(0), &[]).re, results };
@@ -35,7 +38,8 @@ impl Lowerer {
             let extents = shape.dims.iter().map(|&dim| {
                 self.stated(dim).unwrap_or_else(|| {
                     let size = Affine::atom(yielded.next().expect("each branch yields each open size"));
-                    self.code.refine_affine(&size, build::Range::new(0, dim.bound().unwrap_or(limits::DYNAMIC_SIZE) as i64))
+                    self.code
+                        .refine_affine(&size, build::Range::new(0, dim.bound().unwrap_or(limits::DYNAMIC_SIZE) as i64))
                 })
             });
             let extents: Extents = extents.collect();
@@ -59,7 +63,9 @@ impl Choice<'_> {
             ElementType::Pred => self.selector,
             _ => lower.code.compare_with(Relation::LessUnsigned, self.selector, middle as i64),
         };
-        lower.either(is_lower, Hoist::Nothing, |this, is_lower| self.emit(this, if is_lower { range.start..middle } else { middle..range.end }))
+        lower.either(is_lower, Hoist::Nothing, |this, is_lower| {
+            self.emit(this, if is_lower { range.start..middle } else { middle..range.end })
+        })
     }
 
     fn branch(&self, lower: &mut Lowerer, number: usize) -> State {
@@ -71,7 +77,8 @@ impl Choice<'_> {
                 yielded.extend(lower.registers_as(&array, &array.extents));
                 continue;
             };
-            let open: Vec<_> = shape.dims.iter().zip(&array.extents).filter(|it| lower.stated(*it.0).is_none()).collect();
+            let open: Vec<_> =
+                shape.dims.iter().zip(&array.extents).filter(|it| lower.stated(*it.0).is_none()).collect();
             yielded.extend(open.into_iter().map(|(_, extent)| lower.code.value(extent)));
             let dense = lower.dense(&array);
             let bytes = dense.bytes(&mut lower.code);

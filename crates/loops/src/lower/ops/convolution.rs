@@ -40,9 +40,14 @@ impl Lowerer {
     pub(super) fn convolution(&mut self, site: &Site, attributes: &Arc<Convolution>) -> Datum {
         let Convolution { input: from, kernel: with, output: to, .. } = &**attributes;
         let (input, kernel, ty) = (site.array(0).clone(), site.array(1).clone(), site.shape().element);
-        let (feature_groups, batch_groups) = (attributes.feature_group_count as i64, attributes.batch_group_count as i64);
+        let (feature_groups, batch_groups) =
+            (attributes.feature_group_count as i64, attributes.batch_group_count as i64);
         let (depth, features) = (&kernel.extents[with.input_feature], &kernel.extents[with.output_feature]);
-        self.agree("the input features of the input and the kernel", &input.extents[from.feature], &(depth * feature_groups));
+        self.agree(
+            "the input features of the input and the kernel",
+            &input.extents[from.feature],
+            &(depth * feature_groups),
+        );
         let batch = self.group_size("a batch", &input.extents[from.batch], batch_groups);
         let group_features = self.group_size("an output feature count", features, feature_groups * batch_groups);
 
@@ -52,10 +57,19 @@ impl Lowerer {
         to.spatial.iter().zip(&axes).for_each(|(&to, axis)| extents[to] = axis.output.clone());
         let extents = self.declare(site.shape(), &extents);
 
-        let work: f64 = extents.iter().chain(axes.iter().map(|it| &it.size)).chain([depth]).map(|it| self.estimate(it)).product();
+        let work: f64 =
+            extents.iter().chain(axes.iter().map(|it| &it.size)).chain([depth]).map(|it| self.estimate(it)).product();
         let sum_type = sum_type([input.ty, kernel.ty, ty]);
         let is_library = sum_type.is_float() && axes.len() <= LIBRARY_AXES && work >= LIBRARY_CONVOLUTION;
-        let convolved = Convolved { attributes: attributes.clone(), input, kernel, axes, extents: extents.clone(), group_features, sum_type };
+        let convolved = Convolved {
+            attributes: attributes.clone(),
+            input,
+            kernel,
+            axes,
+            extents: extents.clone(),
+            group_features,
+            sum_type,
+        };
         let source = if is_library {
             match convolved.call(self) {
                 sums if sum_type == ty => sums.source(),
@@ -78,14 +92,19 @@ impl Lowerer {
         let padding = if is_dynamic { self.size_operand("the padding", site.array(2), None) } else { Vec::new() };
         let inputs = pick(&site.array(0).extents, &attributes.input.spatial);
         let sizes = pick(&site.array(1).extents, &attributes.kernel.spatial);
-        let axes = itertools::izip!(0.., attributes.window.axes.iter(), &inputs, sizes).map(|(number, axis, input, size)| {
-            let (size, low, high) = if is_dynamic {
-                (size, padding[2 * number].clone(), padding[2 * number + 1].clone())
-            } else {
-                (self.agree("the sizes of the window and the kernel", &(axis.size as i64).into(), &size), axis.low.into(), axis.high.into())
-            };
-            self.sliding(input, axis, [size, (axis.stride as i64).into(), low, high])
-        });
+        let axes =
+            itertools::izip!(0.., attributes.window.axes.iter(), &inputs, sizes).map(|(number, axis, input, size)| {
+                let (size, low, high) = if is_dynamic {
+                    (size, padding[2 * number].clone(), padding[2 * number + 1].clone())
+                } else {
+                    (
+                        self.agree("the sizes of the window and the kernel", &(axis.size as i64).into(), &size),
+                        axis.low.into(),
+                        axis.high.into(),
+                    )
+                };
+                self.sliding(input, axis, [size, (axis.stride as i64).into(), low, high])
+            });
         axes.collect()
     }
 
@@ -105,7 +124,8 @@ impl Convolved {
         let sums = lower.over_windows(&self.axes, &index, &mut |this, index, taps| {
             let (batch, feature) = (&index[self.axes.len()], &index[self.axes.len() + 1]);
             let mut group_start = |groups: usize, size: &Affine| {
-                let group = if groups > 1 { feature.map(|it| this.code.quotient(it, &self.group_features)) } else { 0.into() };
+                let group =
+                    if groups > 1 { feature.map(|it| this.code.quotient(it, &self.group_features)) } else { 0.into() };
                 this.code.scale(&group, size)
             };
             let first_feature = group_start(self.attributes.feature_group_count, depth);
@@ -116,10 +136,12 @@ impl Convolved {
                 let (pixel, is_element) = taps.input(&mut this.code, tap);
                 let mut in_input: Indices = smallvec::smallvec![batch.clone(); self.input.rank()];
                 let mut in_kernel: Indices = smallvec::smallvec![feature.clone(); self.kernel.rank()];
-                (in_input[from.feature], in_kernel[with.input_feature]) = (first_feature.plus(channel.clone()), channel.clone());
+                (in_input[from.feature], in_kernel[with.input_feature]) =
+                    (first_feature.plus(channel.clone()), channel.clone());
                 for (axis, (tap, pixel)) in tap.iter().zip(pixel).enumerate() {
                     let is_reversed = window.axes[axis].reversed;
-                    in_kernel[with.spatial[axis]] = if is_reversed { tap.times(-1).plus(&self.axes[axis].size - 1) } else { tap.clone() };
+                    in_kernel[with.spatial[axis]] =
+                        if is_reversed { tap.times(-1).plus(&self.axes[axis].size - 1) } else { tap.clone() };
                     in_input[from.spatial[axis]] = pixel;
                 }
                 let factors = [this.at(&self.input, &in_input), this.at(&self.kernel, &in_kernel)];
@@ -151,7 +173,9 @@ impl Convolved {
             let (from, with, to) = (from.spatial[number], with.spatial[number], to.spatial[number]);
             let kernel_stride = &kernel.strides[with] * if window.axes[number].reversed { -1 } else { 1 };
             words.extend([&self.input.extents[from], &axis.size, &self.extents[to]].map(Affine::clone));
-            words.extend([&input.strides[from], &kernel_stride, &output.strides[to], &axis.stride, &axis.low].map(Affine::clone));
+            words.extend(
+                [&input.strides[from], &kernel_stride, &output.strides[to], &axis.stride, &axis.low].map(Affine::clone),
+            );
             words.extend([axis.base_dilation, axis.window_dilation].map(Affine::from));
         }
 

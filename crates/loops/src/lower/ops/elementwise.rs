@@ -19,7 +19,8 @@ impl Lowerer {
         let (op, ty, operands) = (site.instruction.op.clone(), site.shape().element, site.arrays());
         let extents = self.common_extents(&operands);
         if let (Role::Written { .. }, Some(function)) = (site.role, math_of(&op)) {
-            let source = Source::written(move |this, region, targets| this.wide(function, &operands, region, &targets[0]));
+            let source =
+                Source::written(move |this, region, targets| this.wide(function, &operands, region, &targets[0]));
             return self.result(site, &extents, source);
         }
         let (cost, product) = (operation_cost(&op, operands[0].ty), fused_product(site));
@@ -33,7 +34,11 @@ impl Lowerer {
             }
             this.code.fused_sum(terms[product], terms[1 - product])
         };
-        if extents.is_empty() { Datum::Array(rule(self, &[]).into()) } else { self.result(site, &extents, Source::formula(rule)) }
+        if extents.is_empty() {
+            Datum::Array(rule(self, &[]).into())
+        } else {
+            self.result(site, &extents, Source::formula(rule))
+        }
     }
 
     /// Applies a function to a contiguous region by one call of the runtime, which has the widest vectors.
@@ -51,7 +56,8 @@ impl Lowerer {
         });
         let inputs: Vec<_> = inputs.collect();
         let count = self.code.product_of(region.iter().map(|span| &span.extent));
-        let results = [Argument::Output(output.address(&mut self.code, region)), Argument::Word(self.code.value(&count))];
+        let results =
+            [Argument::Output(output.address(&mut self.code, region)), Argument::Word(self.code.value(&count))];
         self.code.call(Routine::Wide(function, number(ty)), results.into_iter().chain(inputs).collect());
         if target.ty != ty {
             let computed = output.array(&mut self.code);
@@ -72,7 +78,8 @@ impl Lowerer {
             std::cmp::Ordering::Greater => {
                 extents.push(pieces.into());
                 Source::formula(move |this, index| {
-                    let (whole, number) = (this.at(&operand, &index[..rank]), this.code.index_value(&index[rank], Kind::I64));
+                    let (whole, number) =
+                        (this.at(&operand, &index[..rank]), this.code.index_value(&index[rank], Kind::I64));
                     this.code.piece(whole, ty, number)
                 })
             }

@@ -33,7 +33,8 @@ impl Lowerer {
 
     pub(super) fn dynamic_update_slice(&mut self, site: &Site) -> Datum {
         let (operand, update) = (site.array(0), site.array(1));
-        let starts: Indices = self.starts(operand, &update.extents, &site.arrays()[2..]).into_iter().map(Index::from).collect();
+        let starts: Indices =
+            self.starts(operand, &update.extents, &site.arrays()[2..]).into_iter().map(Index::from).collect();
         let result = self.private_copy(operand);
         let window = Dense { offset: result.place(&mut self.code, &starts).lane(0), ..result.clone() };
         self.transfer(update, &Span::whole(&update.extents), &window);
@@ -79,7 +80,11 @@ impl Lowerer {
             self.agree("the sizes of the updates and of their indices", &outer[axis], extent);
         }
         let mut window: Extents = vec![0.into(); extents.len()];
-        dimensions.window_dims.iter().zip(&pairing.window_axes).for_each(|(&from, &to)| window[to] = outer[from].clone());
+        dimensions
+            .window_dims
+            .iter()
+            .zip(&pairing.window_axes)
+            .for_each(|(&from, &to)| window[to] = outer[from].clone());
         let mut room = self.fit(&window, &extents);
         let mut has_room = self.code.boolean(true);
         for &axis in &dimensions.collapsed_dims {
@@ -116,7 +121,11 @@ impl Lowerer {
     fn pairing(&mut self, dimensions: &Indexing, operand: &Array, indices: &Array) -> Pairing {
         let Indexing { window_dims, collapsed_dims, operand_batching_dims, indices_batching_dims, .. } = dimensions;
         for (&ours, &theirs) in operand_batching_dims.iter().zip(indices_batching_dims) {
-            self.agree("the batch sizes of the operand and the indices", &operand.extents[ours], &indices.extents[theirs]);
+            self.agree(
+                "the batch sizes of the operand and the indices",
+                &operand.extents[ours],
+                &indices.extents[theirs],
+            );
         }
         let batch_rank = indices.rank() - usize::from(dimensions.index_vector_dim < indices.rank());
         let is_window = |axis: &usize| !collapsed_dims.contains(axis) && !operand_batching_dims.contains(axis);
@@ -136,8 +145,15 @@ impl Pairing {
     }
 
     /// Where in the operand the window of an index vector starts. `admit` gets each component with its axis.
-    fn start(&self, lower: &mut Lowerer, batch: &[Index], mut admit: impl FnMut(&mut Builder, Element, usize) -> Index) -> Indices {
-        let Indexing { index_map, collapsed_dims, operand_batching_dims, indices_batching_dims, index_vector_dim, .. } = &self.dimensions;
+    fn start(
+        &self,
+        lower: &mut Lowerer,
+        batch: &[Index],
+        mut admit: impl FnMut(&mut Builder, Element, usize) -> Index,
+    ) -> Indices {
+        let Indexing {
+            index_map, collapsed_dims, operand_batching_dims, indices_batching_dims, index_vector_dim, ..
+        } = &self.dimensions;
         let rank = self.window_axes.len() + collapsed_dims.len() + operand_batching_dims.len();
         let (mut start, mut at): (Indices, Indices) = (smallvec::smallvec![0.into(); rank], batch.into());
         at.insert(*index_vector_dim, 0.into());

@@ -20,13 +20,17 @@ impl Lowerer {
         let transformed = shape.dims[batch.len()..].iter().flat_map(|&dim| self.stated(dim));
         let extents: Extents = batch.iter().cloned().chain(transformed).collect();
         let (input, output) = (self.dense(operand), self.allocate(shape.element, &extents));
-        let (is_inverse, is_real) = (matches!(kind, FftKind::Ifft | FftKind::Irfft), matches!(kind, FftKind::Rfft | FftKind::Irfft));
+        let (is_inverse, is_real) =
+            (matches!(kind, FftKind::Ifft | FftKind::Irfft), matches!(kind, FftKind::Rfft | FftKind::Irfft));
         let lengths = [0, 1, 2].map(|axis| length.get(axis).map_or(1, |&size| size as i64));
-        let words = [is_inverse.into(), is_real.into(), length.len() as i64].into_iter().chain(lengths).map(Affine::from);
+        let words =
+            [is_inverse.into(), is_real.into(), length.len() as i64].into_iter().chain(lengths).map(Affine::from);
 
         let code = &mut self.code;
-        let mut arguments = vec![Argument::Input(input.address(code, &[])), Argument::Output(output.address(code, &[]))];
-        arguments.extend([code.product_of(batch)].into_iter().chain(words).map(|word| Argument::Word(code.value(&word))));
+        let mut arguments =
+            vec![Argument::Input(input.address(code, &[])), Argument::Output(output.address(code, &[]))];
+        arguments
+            .extend([code.product_of(batch)].into_iter().chain(words).map(|word| Argument::Word(code.value(&word))));
         code.call(Routine::Fft(number(if is_inverse { input.ty } else { output.ty })), arguments);
         self.stored_result(site, &[output])
     }
@@ -41,7 +45,11 @@ impl Lowerer {
         }
         let (routine, flags) = match site.instruction.op {
             Op::TriangularSolve(solve) => {
-                self.agree("the sizes that the matrices share", &order, &b.extents[batch + usize::from(!solve.left_side)]);
+                self.agree(
+                    "the sizes that the matrices share",
+                    &order,
+                    &b.extents[batch + usize::from(!solve.left_side)],
+                );
                 routine(Lapack::Trsm(solve))
             }
             _ => (abi::Lapack::Cholesky, (site.instruction.op == Op::Cholesky { lower: true }).into()),
@@ -63,20 +71,29 @@ impl Lowerer {
             let never = self.code.boolean(false);
             let message = || "the program reached a Python callback, which only its exporter can run".to_owned();
             self.code.check(never, ErrorKind::Unsupported, message, &[]);
-            let zeros = shapes.iter().zip(extents).map(|(it, extents)| Array::new(it.element, extents, Source::Scalar(self.code.zero(it.element))));
+            let zeros = shapes
+                .iter()
+                .zip(extents)
+                .map(|(it, extents)| Array::new(it.element, extents, Source::Scalar(self.code.zero(it.element))));
             return site.assemble(zeros);
         }
         let inputs: Vec<_> = site.arrays().iter().map(|operand| self.dense(operand)).collect();
-        let outputs: Vec<_> = shapes.iter().zip(&extents).map(|(shape, extents)| self.allocate(shape.element, extents)).collect();
+        let outputs: Vec<_> =
+            shapes.iter().zip(&extents).map(|(shape, extents)| self.allocate(shape.element, extents)).collect();
         if let Target::Lapack(target) = call.target {
             let (routine, flags) = routine(target);
             let batch = inputs[0].extents.len() - if target == Lapack::Gtsv { 1 } else { 2 };
             self.call_lapack(routine, flags, batch, &inputs, &outputs);
         } else {
-            let operands = site.instruction.operands.iter().flat_map(|&id| site.computation[id].shape.arrays()).cloned().collect();
+            let operands =
+                site.instruction.operands.iter().flat_map(|&id| site.computation[id].shape.arrays()).cloned().collect();
             let code = &mut self.code;
             let mut arguments = vec![Argument::Word(code.word(code.program.host_calls.len() as i64))];
-            code.program.host_calls.push(HostCall { call: call.clone(), operands, results: shapes.into_iter().cloned().collect() });
+            code.program.host_calls.push(HostCall {
+                call: call.clone(),
+                operands,
+                results: shapes.into_iter().cloned().collect(),
+            });
             arguments.extend(inputs.iter().map(|input| Argument::Input(input.address(code, &[]))));
             arguments.extend(outputs.iter().map(|output| Argument::Output(output.address(code, &[]))));
             code.call(Routine::Host, arguments);

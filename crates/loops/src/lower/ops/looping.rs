@@ -25,14 +25,18 @@ enum Home {
     /// The body does not change it.
     Outside,
     /// It follows from the number of the trip.
-    Counter { start: i64, step: i64 },
+    Counter {
+        start: i64,
+        step: i64,
+    },
     Registers,
     Buffer(Dense),
 }
 
 impl Lowerer {
     pub(super) fn while_loop(&mut self, site: &Site, condition: ComputationId, body: ComputationId) -> Datum {
-        let counter = Induction::of(&self.module, site.computation, site.id).filter(|_| is_pure(&self.module[condition]));
+        let counter =
+            Induction::of(&self.module, site.computation, site.id).filter(|_| is_pure(&self.module[condition]));
         let trips = counter.and_then(|counter| i64::try_from(counter.trips?).ok());
         let initial = site.operand(0).arrays();
         let homes = self.homes(site.operand(0), body, counter.filter(|_| trips.is_some()));
@@ -61,17 +65,21 @@ impl Lowerer {
     fn homes(&mut self, state: &Datum, body: ComputationId, counter: Option<Induction>) -> Vec<Home> {
         let body = self.module.shared(body);
         let places: Vec<Option<usize>> = match state {
-            Datum::Tuple(elements) => elements.iter().enumerate().flat_map(|(at, it)| repeat_n(Some(at), it.arrays().len())).collect(),
+            Datum::Tuple(elements) => {
+                elements.iter().enumerate().flat_map(|(at, it)| repeat_n(Some(at), it.arrays().len())).collect()
+            }
             _ => vec![None],
         };
         let home = |(array, place): (&Array, Option<usize>)| match counter {
-            Some(Induction { index, start: Some(start), step, .. }) if place == Some(index) => Home::Counter { start, step },
+            Some(Induction { index, start: Some(start), step, .. }) if place == Some(index) => {
+                Home::Counter { start, step }
+            }
             _ if place.is_some_and(|place| is_invariant(&body, place)) => Home::Outside,
             _ if fits_registers(array) => Home::Registers,
             _ => {
                 let dense = self.dense(array);
                 let dense = self.duplicate(&dense);
-                self.code.carry(dense.pointer.buffer);
+                self.code.forget(dense.pointer.buffer);
                 Home::Buffer(dense)
             }
         };
@@ -88,14 +96,18 @@ impl Lowerer {
                 self.code.convert(value, initial.ty).into()
             }
             Home::Registers => self.array_of_registers(initial.ty, &initial.extents, &mut registers),
-            Home::Buffer(dense) => Dense { pointer: self.code.pointer(dense.pointer.buffer), ..dense.clone() }.array(&mut self.code),
+            Home::Buffer(dense) => {
+                Dense { pointer: self.code.pointer(dense.pointer.buffer), ..dense.clone() }.array(&mut self.code)
+            }
         });
         site.assemble(arrays)
     }
 
     /// Puts the next state in its homes, and returns the part that is in registers.
     fn hand_on(&mut self, homes: &[Home], initial: &[Array], next: &[Array]) -> Vec<Value> {
-        let is_state = |from: &Dense| homes.iter().any(|it| matches!(it, Home::Buffer(it) if it.pointer.buffer == from.pointer.buffer));
+        let is_state = |from: &Dense| {
+            homes.iter().any(|it| matches!(it, Home::Buffer(it) if it.pointer.buffer == from.pointer.buffer))
+        };
         let (mut registers, mut copies) = (Vec::new(), Vec::new());
         for (home, initial, next) in itertools::izip!(homes, initial, next) {
             for (before, after) in initial.extents.iter().zip(&next.extents) {
@@ -138,7 +150,12 @@ impl Lowerer {
     }
 
     /// The inverse of [`Self::registers_as`]. Its memory goes away unless something indexes it by data.
-    pub(super) fn array_of_registers(&mut self, ty: ElementType, extents: &[Affine], registers: &mut impl Iterator<Item = Value>) -> Array {
+    pub(super) fn array_of_registers(
+        &mut self,
+        ty: ElementType,
+        extents: &[Affine],
+        registers: &mut impl Iterator<Item = Value>,
+    ) -> Array {
         let mut element = || Element::from_parts(ty, || registers.next().expect("there is a register for each part"));
         if extents.is_empty() {
             return element().into();
@@ -164,5 +181,7 @@ fn chunks(flat: &Dense) -> impl Iterator<Item = Index> + use<> {
 
 /// Whether a condition does nothing but give its answer, so that a counted loop need not run it.
 fn is_pure(condition: &Computation) -> bool {
-    condition.iter().all(|(_, it)| it.op.is_elementwise() || matches!(it.op, Op::Parameter(_) | Op::GetTupleElement(_) | Op::Constant(_)))
+    condition.iter().all(|(_, it)| {
+        it.op.is_elementwise() || matches!(it.op, Op::Parameter(_) | Op::GetTupleElement(_) | Op::Constant(_))
+    })
 }

@@ -35,7 +35,13 @@ pub(super) struct Site<'a> {
 }
 
 impl<'a> Site<'a> {
-    pub fn new(computation: &'a Computation, plan: &'a Plan, id: InstructionId, role: Role, values: &'a Values) -> Self {
+    pub fn new(
+        computation: &'a Computation,
+        plan: &'a Plan,
+        id: InstructionId,
+        role: Role,
+        values: &'a Values,
+    ) -> Self {
         Self { computation, plan, id, instruction: &computation[id], role, values }
     }
 
@@ -71,7 +77,9 @@ impl Lowerer {
                 self.conform(&site.instruction.shape, &tuple)
             }
             Op::GetTupleElement(index) => {
-                let Datum::Tuple(elements) = site.operand(0) else { unreachable!("the verifier has checked the tuple") };
+                let Datum::Tuple(elements) = site.operand(0) else {
+                    unreachable!("the verifier has checked the tuple")
+                };
                 self.conform(&site.instruction.shape, &elements[index])
             }
             Op::AfterAll => Datum::Token,
@@ -85,7 +93,9 @@ impl Lowerer {
     #[inline(never)]
     fn define_arrays(&mut self, site: &Site) -> Datum {
         let datum = match &site.instruction.op {
-            Op::Constant(literal) if literal.sizes().is_empty() => Datum::Array(self.code.scalar_literal(literal).into()),
+            Op::Constant(literal) if literal.sizes().is_empty() => {
+                Datum::Array(self.code.scalar_literal(literal).into())
+            }
             Op::Constant(literal) => {
                 let extents: Vec<_> = literal.sizes().iter().map(|&size| Affine::from(size as i64)).collect();
                 Datum::Array(Dense::new(literal.element(), self.code.literal(literal), &extents).array(&mut self.code))
@@ -111,7 +121,9 @@ impl Lowerer {
             Op::Scatter { dimensions, to_apply } => self.scatter(site, dimensions, *to_apply),
 
             Op::Reduce { dimensions, to_apply } => self.reduce(site, dimensions, *to_apply),
-            &Op::ReduceWindow { to_apply, .. } | &Op::DynamicReduceWindow { to_apply, .. } => self.reduce_window(site, to_apply),
+            &Op::ReduceWindow { to_apply, .. } | &Op::DynamicReduceWindow { to_apply, .. } => {
+                self.reduce_window(site, to_apply)
+            }
             &Op::SelectAndScatter { select, scatter, .. } | &Op::DynamicSelectAndScatter { select, scatter } => {
                 self.select_and_scatter(site, select, scatter)
             }
@@ -127,7 +139,9 @@ impl Lowerer {
         };
         if site.role == Role::Eager {
             match &datum.arrays()[..] {
-                arrays @ [first, ..] if matches!(first.source(), Source::Written(_) | Source::Reduction(_)) => self.store(arrays),
+                arrays @ [first, ..] if matches!(first.source(), Source::Written(_) | Source::Reduction(_)) => {
+                    self.store(arrays)
+                }
                 arrays => arrays.chunks(1).for_each(|array| self.store(array)),
             }
         }

@@ -97,7 +97,9 @@ impl Lowerer {
 
     pub(super) fn reverse(&mut self, site: &Site, dimensions: &Axes) -> Datum {
         let operand = site.array(0);
-        let axis = |(axis, extent): (usize, &Affine)| if dimensions.contains(&axis) { (extent - 1, (-1).into()) } else { (0.into(), 1.into()) };
+        let axis = |(axis, extent): (usize, &Affine)| {
+            if dimensions.contains(&axis) { (extent - 1, (-1).into()) } else { (0.into(), 1.into()) }
+        };
         let source = strided(operand, operand.extents.iter().enumerate().map(axis).collect());
         self.result(site, &operand.extents, source)
     }
@@ -105,9 +107,12 @@ impl Lowerer {
     pub(super) fn slice(&mut self, site: &Site) -> Datum {
         let operand = site.array(0);
         let [starts, limits, strides]: [Extents; 3] = match &site.instruction.op {
-            Op::Slice(axes) => [0, 1, 2].map(|field| axes.iter().map(|it| ([it.start, it.limit, it.stride][field] as i64).into()).collect()),
-            _ => [(1, "the start of the slice", 0), (2, "the limit of the slice", 0), (3, "the stride of the slice", 1)]
-                .map(|(number, what, least)| self.size_operand(what, site.array(number), Some(least))),
+            Op::Slice(axes) => [0, 1, 2]
+                .map(|field| axes.iter().map(|it| ([it.start, it.limit, it.stride][field] as i64).into()).collect()),
+            _ => {
+                [(1, "the start of the slice", 0), (2, "the limit of the slice", 0), (3, "the stride of the slice", 1)]
+                    .map(|(number, what, least)| self.size_operand(what, site.array(number), Some(least)))
+            }
         };
         let extent = |(start, limit, stride, size): (&Affine, &Affine, &Affine, &Affine)| {
             for slack in [limit - start, size - limit] {

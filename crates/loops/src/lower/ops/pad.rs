@@ -23,7 +23,8 @@ impl Lowerer {
     pub(super) fn pad(&mut self, site: &Site) -> Datum {
         let operand = site.array(0);
         let [lows, highs, interiors]: [Extents; 3] = match &site.instruction.op {
-            Op::Pad(axes) => [0, 1, 2].map(|field| axes.iter().map(|it| [it.low, it.high, it.interior as i64][field].into()).collect()),
+            Op::Pad(axes) => [0, 1, 2]
+                .map(|field| axes.iter().map(|it| [it.low, it.high, it.interior as i64][field].into()).collect()),
             _ => [(2, "the padding", None), (3, "the padding", None), (4, "the interior padding", Some(0))]
                 .map(|(number, what, least)| self.size_operand(what, site.array(number), least)),
         };
@@ -33,7 +34,8 @@ impl Lowerer {
             let has_edges = [&low, &high].map(|edge| !self.code.proves(&-edge));
             (&low + &spread + high, PaddedAxis { low, step, spread, has_edges })
         };
-        let (extents, axes): (Extents, _) = itertools::izip!(&operand.extents, lows, highs, interiors).map(axis).unzip();
+        let (extents, axes): (Extents, _) =
+            itertools::izip!(&operand.extents, lows, highs, interiors).map(axis).unzip();
         let value = self.at(site.array(1), &[]);
         let source = self.padded(operand, value, axes);
         self.result(site, &extents, source)
@@ -48,8 +50,11 @@ impl Lowerer {
         };
         self.require(&most - &size, "the size {} is more than the {} that the axis can hold", &[&size, &most]);
         let may_grow = !self.code.proves(&(&operand.extents[resized] - &size));
-        let axis = |(axis, spread): (usize, &Affine)| {
-            PaddedAxis { low: 0.into(), step: 1.into(), spread: spread.clone(), has_edges: [false, may_grow && axis == resized] }
+        let axis = |(axis, spread): (usize, &Affine)| PaddedAxis {
+            low: 0.into(),
+            step: 1.into(),
+            spread: spread.clone(),
+            has_edges: [false, may_grow && axis == resized],
         };
         let (axes, zero) = (operand.extents.iter().enumerate().map(axis).collect(), self.code.zero(operand.ty));
         let (mut extents, source) = (operand.extents.clone(), self.padded(operand, zero, axes));
@@ -75,7 +80,8 @@ impl Lowerer {
         let operand = operand.clone();
         Source::formula(move |this, index| {
             let mut is_inside = this.code.boolean(true);
-            let inner: Indices = axes.iter().zip(index).map(|(axis, it)| axis.locate(&mut this.code, it, &mut is_inside)).collect();
+            let inner: Indices =
+                axes.iter().zip(index).map(|(axis, it)| axis.locate(&mut this.code, it, &mut is_inside)).collect();
             let element = match (this.code.bits(is_inside), this.code.bits(has_elements)) {
                 (Some(0), _) | (_, Some(0)) => return value,
                 (Some(_), _) | (_, Some(_)) => this.at(&operand, &inner),
@@ -98,8 +104,9 @@ impl PaddedAxis {
     fn locate(&self, code: &mut Builder, index: &Index, is_inside: &mut Value) -> Index {
         let mut place = index.plus(-&self.low);
         let last = &self.spread - 1;
-        let [after_first, before_last] = [(self.has_edges[0], place.clone()), (self.has_edges[1], place.times(-1).plus(&last))]
-            .map(|(has_edge, slack)| if has_edge { code.guard(&slack) } else { code.boolean(true) });
+        let [after_first, before_last] =
+            [(self.has_edges[0], place.clone()), (self.has_edges[1], place.times(-1).plus(&last))]
+                .map(|(has_edge, slack)| if has_edge { code.guard(&slack) } else { code.boolean(true) });
         if code.bits(before_last) != Some(1) {
             place = place.map(|lane| code.min(lane, &last));
         }

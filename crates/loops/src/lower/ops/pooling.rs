@@ -35,11 +35,19 @@ impl Lowerer {
             self.agree("the number of windows and the size of the source", &axis.output, extent);
         }
         let sizes: Vec<_> = axes.iter().map(|axis| axis.size.clone()).collect();
-        let is_small = sizes.iter().try_fold(1_i64, |taps, size| taps.checked_mul(size.as_constant()?)).is_some_and(|taps| taps <= FEW_TAPS);
+        let is_small = sizes
+            .iter()
+            .try_fold(1_i64, |taps, size| taps.checked_mul(size.as_constant()?))
+            .is_some_and(|taps| taps <= FEW_TAPS);
         let is_disjoint = is_small && axes.iter().all(|axis| axis.base_dilation == 1 && !axis.may_overlap(&self.code));
         let extents = operand.extents.clone();
-        let selection = Selection { operand, source, initial, axes, select, scatter, disjoint: is_disjoint.then_some(sizes) };
-        self.result(site, &extents, Source::written(move |this, region, targets| selection.write(this, region, &targets[0])))
+        let selection =
+            Selection { operand, source, initial, axes, select, scatter, disjoint: is_disjoint.then_some(sizes) };
+        self.result(
+            site,
+            &extents,
+            Source::written(move |this, region, targets| selection.write(this, region, &targets[0])),
+        )
     }
 }
 
@@ -50,10 +58,14 @@ impl Selection {
         lower.when(has_gaps, |this| this.transfer(&self.initial.into(), region, target));
 
         let is_cut = |axis: usize| region[axis].extent != target.extents[axis];
-        let span = |axis: usize| if is_cut(axis) { region[axis].clone() } else { Span::new(0.into(), self.source.extents[axis].clone()) };
+        let span = |axis: usize| {
+            if is_cut(axis) { region[axis].clone() } else { Span::new(0.into(), self.source.extents[axis].clone()) }
+        };
         let windows: Vec<_> = (0..region.len()).map(span).collect();
         // Windows that overlap scatter in row-major order, which vectors keep only along the last axis.
-        let ordered = (0..region.len()).filter(|&axis| self.axes[axis].may_overlap(&lower.code)).fold(0, |mask, axis| mask | 1 << axis);
+        let ordered = (0..region.len())
+            .filter(|&axis| self.axes[axis].may_overlap(&lower.code))
+            .fold(0, |mask, axis| mask | 1 << axis);
         let last = windows.iter().rposition(|span| !span.extent.is(1)).unwrap_or(0);
         lower.each(&windows, Walk { scalar: ordered & !(1 << last), ordered, ..Walk::ONCE }, &mut |this, index| {
             this.over_windows(&self.axes, index, &mut |this, index, taps| {
@@ -119,7 +131,8 @@ impl Selection {
             for lane in 0..lanes_of(index) {
                 let (place, is_found) = (places.lane(lane).into(), this.code.extract(chosen[2].re, lane));
                 this.when(is_found, |this| {
-                    let arguments = [target.reload(&mut this.code, &place), source.map(|it| this.code.extract(it, lane))];
+                    let arguments =
+                        [target.reload(&mut this.code, &place), source.map(|it| this.code.extract(it, lane))];
                     let element = this.apply(self.scatter, &arguments)[0];
                     target.store_at(&mut this.code, &place, element);
                 });
@@ -128,25 +141,38 @@ impl Selection {
     }
 
     /// The chosen element, how far it lies from the first tap, and whether there is one.
-    fn choose(&self, lower: &mut Lowerer, lanes: u8, taps: &Taps, (first, is_element): (&[Index], Value), target: &Dense) -> Elements {
+    fn choose(
+        &self,
+        lower: &mut Lowerer,
+        lanes: u8,
+        taps: &Taps,
+        (first, is_element): (&[Index], Value),
+        target: &Dense,
+    ) -> Elements {
         let count: f64 = target.extents.iter().map(|extent| lower.code.bounds(extent).high as f64).product();
         let offset_type = if count < 2e9 && self.initial.ty.bytes() < 8 { ElementType::S32 } else { ElementType::S64 };
         let has_holes = self.axes.iter().any(|axis| axis.base_dilation > 1);
-        let initial = [lower.at(&self.operand, first), lower.code.zero(offset_type), Element::real(ElementType::Pred, is_element)];
+        let initial = [
+            lower.at(&self.operand, first),
+            lower.code.zero(offset_type),
+            Element::real(ElementType::Pred, is_element),
+        ];
         let back = target.place(&mut lower.code, first).times(-1);
-        let mut chosen = lower.fold(&taps.region, &initial[..2 + usize::from(has_holes)], lanes, None, &mut |this, tap, best| {
-            let (at, is_element) = taps.input(&mut this.code, tap);
-            let offset = target.place(&mut this.code, &at).plus(back.clone());
-            let offset = Element::real(offset_type, this.code.index_value(&offset, kind(offset_type)));
-            let candidate = [this.at(&self.operand, &at), offset, Element::real(ElementType::Pred, is_element)];
-            let mut keeps = this.apply(self.select, &[best[0], candidate[0]])[0].re;
-            if has_holes {
-                let (is_hole, is_better) = (this.code.unary(crate::Unary::Not, is_element), this.code.and(keeps, best[2].re));
-                keeps = this.code.or(is_hole, is_better);
-            }
-            this.code.note_work(2.0);
-            best.iter().zip(candidate).map(|(&best, candidate)| this.code.choose(keeps, best, candidate)).collect()
-        });
+        let mut chosen =
+            lower.fold(&taps.region, &initial[..2 + usize::from(has_holes)], lanes, None, &mut |this, tap, best| {
+                let (at, is_element) = taps.input(&mut this.code, tap);
+                let offset = target.place(&mut this.code, &at).plus(back.clone());
+                let offset = Element::real(offset_type, this.code.index_value(&offset, kind(offset_type)));
+                let candidate = [this.at(&self.operand, &at), offset, Element::real(ElementType::Pred, is_element)];
+                let mut keeps = this.apply(self.select, &[best[0], candidate[0]])[0].re;
+                if has_holes {
+                    let (is_hole, is_better) =
+                        (this.code.unary(crate::Unary::Not, is_element), this.code.and(keeps, best[2].re));
+                    keeps = this.code.or(is_hole, is_better);
+                }
+                this.code.note_work(2.0);
+                best.iter().zip(candidate).map(|(&best, candidate)| this.code.choose(keeps, best, candidate)).collect()
+            });
         chosen.extend((!has_holes).then_some(initial[2]));
         chosen
     }

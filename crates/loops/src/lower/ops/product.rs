@@ -6,6 +6,7 @@ use hlolift_runtime::abi::Routine;
 use super::Site;
 use super::library::number;
 use super::reduce::pick;
+use crate::Argument;
 use crate::build::{Affine, Builder, Index, Indices, lanes_of};
 use crate::lower::Lowerer;
 use crate::lower::array::{Array, Datum, Source};
@@ -14,7 +15,6 @@ use crate::lower::layout::Layout;
 use crate::lower::nest::{Span, Walk};
 use crate::lower::scalar::{Element, Elements};
 use crate::plan::Role;
-use crate::Argument;
 
 /// An operand, with the roles of its axes.
 struct Factor {
@@ -37,7 +37,10 @@ impl Lowerer {
         let lhs = Factor::new(site.array(0), &dimensions.lhs_batch, &dimensions.lhs_contracting);
         let rhs = Factor::new(site.array(1), &dimensions.rhs_batch, &dimensions.rhs_contracting);
         let mut paired = |what, ours: &[usize], theirs: &[usize]| -> Vec<_> {
-            ours.iter().zip(theirs).map(|(&a, &b)| self.agree(what, &lhs.array.extents[a], &rhs.array.extents[b])).collect()
+            ours.iter()
+                .zip(theirs)
+                .map(|(&a, &b)| self.agree(what, &lhs.array.extents[a], &rhs.array.extents[b]))
+                .collect()
         };
         let batch = paired("the batch sizes", &lhs.batch, &rhs.batch);
         let depth = Span::whole(&paired("the contracted sizes", &lhs.contracting, &rhs.contracting));
@@ -45,12 +48,15 @@ impl Lowerer {
         let ty = site.shape().element;
         let sum_type = sum_type([lhs.array.ty, rhs.array.ty, ty]);
         let source = match site.role {
-            Role::Written { .. } => Source::written(move |this, region, targets| this.product([&lhs, &rhs], sum_type, region, &targets[0])),
+            Role::Written { .. } => {
+                Source::written(move |this, region, targets| this.product([&lhs, &rhs], sum_type, region, &targets[0]))
+            }
             _ => Source::formula(move |this, index| {
                 let (batch, free) = index.split_at(lhs.batch.len());
                 let ((rows, columns), zero) = (free.split_at(lhs.free.len()), this.code.zero(sum_type));
                 let sum = this.fold(&depth, &[zero], lanes_of(index), Some(BinaryOp::Add), &mut |this, term, sum| {
-                    let factors = [(&lhs, rows), (&rhs, columns)].map(|(it, free)| this.at(&it.array, &it.index(batch, free, term)));
+                    let factors = [(&lhs, rows), (&rhs, columns)]
+                        .map(|(it, free)| this.at(&it.array, &it.index(batch, free, term)));
                     multiply_add(&mut this.code, factors, sum[0])
                 });
                 this.code.convert(sum[0], ty)
@@ -81,11 +87,16 @@ impl Lowerer {
         let count = self.code.product_of(batch[outer..].iter().map(|span| &span.extent));
         let loops: Vec<_> = batch[..outer].iter().map(|span| Span::new(0.into(), span.extent.clone())).collect();
         self.each(&loops, Walk::SERIAL, &mut |Lowerer { code, .. }, steps| {
-            let mut arguments: Vec<_> = [&count, &rows, &columns, &depth].map(|size| Argument::Word(code.value(size))).into();
+            let mut arguments: Vec<_> =
+                [&count, &rows, &columns, &depth].map(|size| Argument::Word(code.value(size))).into();
             for (number, (matrices, batch_stride)) in all.iter().zip(&batch_strides).enumerate() {
-                let address = matrices.layout.address(code, matrices.batch.iter().copied().zip(steps.iter().map(|it| it.lane(0))));
+                let address = matrices
+                    .layout
+                    .address(code, matrices.batch.iter().copied().zip(steps.iter().map(|it| it.lane(0))));
                 arguments.push(if number == 0 { Argument::Output(address) } else { Argument::Input(address) });
-                arguments.extend([batch_stride].into_iter().chain(&matrices.strides).map(|it| Argument::Word(code.value(it))));
+                arguments.extend(
+                    [batch_stride].into_iter().chain(&matrices.strides).map(|it| Argument::Word(code.value(it))),
+                );
             }
             code.note_work(1e3);
             code.call(Routine::Product(number(ty)), arguments);
@@ -101,14 +112,15 @@ impl Lowerer {
         let mut region = Span::whole(&factor.array.extents);
         factor.batch.iter().zip(batch).for_each(|(&axis, span)| region[axis] = span.clone());
         if let Some(layout) = (factor.array.ty == ty).then(|| self.layout(&factor.array, &region)).flatten()
-            && let [Some(free), Some(contracting)] =
-                [&factor.free, &factor.contracting].map(|axes| layout.joint_stride(&mut self.code, axes, &pick(&region, axes)))
+            && let [Some(free), Some(contracting)] = [&factor.free, &factor.contracting]
+                .map(|axes| layout.joint_stride(&mut self.code, axes, &pick(&region, axes)))
         {
             return Matrices { layout, batch: factor.batch.clone(), strides: [free, contracting] };
         }
         // The last axis stays last if it can, so that packing moves whole vectors.
         let is_flipped = factor.free.iter().max() > factor.contracting.iter().max();
-        let [outer, inner] = if is_flipped { [&factor.contracting, &factor.free] } else { [&factor.free, &factor.contracting] };
+        let [outer, inner] =
+            if is_flipped { [&factor.contracting, &factor.free] } else { [&factor.free, &factor.contracting] };
         let order = [&factor.batch[..], outer, inner].concat();
         let (extents, region) = (pick(&factor.array.extents, &order), pick(&region, &order));
         let packed = self.allocate_region(ty, &extents, &region);

@@ -40,7 +40,11 @@ impl Reducer {
         let Some(op) = self.monoid else { return lower.apply(self.computation, &[accumulators, &terms].concat()) };
         let (total, term) = (accumulators[0], lower.code.convert(terms[0], accumulators[0].ty));
         lower.code.note_work(if op == BinaryOp::Add { 1.0 } else { 2.0 });
-        smallvec::smallvec![if op == BinaryOp::Add { lower.code.fused_sum(term, total) } else { lower.code.binary_op(op, total, term) }]
+        smallvec::smallvec![if op == BinaryOp::Add {
+            lower.code.fused_sum(term, total)
+        } else {
+            lower.code.binary_op(op, total, term)
+        }]
     }
 }
 

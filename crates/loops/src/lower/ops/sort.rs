@@ -51,7 +51,8 @@ impl Lowerer {
             let rank = this.code.rank(element);
             if largest { this.code.unary(Unary::Not, rank) } else { rank }
         });
-        let values = Array::new(operand.ty, self.declare(site.shape(), &positions.extents), gathered(operand, axis, &positions));
+        let values =
+            Array::new(operand.ty, self.declare(site.shape(), &positions.extents), gathered(operand, axis, &positions));
         site.assemble([values, positions.array(&mut self.code)])
     }
 
@@ -60,13 +61,18 @@ impl Lowerer {
         let callee = self.module.shared(comparator);
         let root = &callee[callee.root()];
         let is_real = callee.iter().all(|(_, it)| it.shape.as_array().is_some_and(|it| !it.element.is_complex()));
-        if !is_real || !is_lanewise(&callee) || !matches!(root.op, Op::Compare { direction: Direction::Lt | Direction::Gt, .. }) {
+        if !is_real
+            || !is_lanewise(&callee)
+            || !matches!(root.op, Op::Compare { direction: Direction::Lt | Direction::Gt, .. })
+        {
             return None;
         }
         // Equal computations give the same value, so the two sides are compared by building them.
         self.code.open_probe();
         let types = callee.parameter_shapes().step_by(2).flat_map(|shape| shape.arrays()).map(|it| it.element);
-        let [a, b, c] = [(); 3].map(|()| -> Elements { types.clone().map(|ty| Element::real(ty, self.code.unknown(kind(ty).into()))).collect() });
+        let [a, b, c] = [(); 3].map(|()| -> Elements {
+            types.clone().map(|ty| Element::real(ty, self.code.unknown(kind(ty).into()))).collect()
+        });
         let [left, right] = [(&a, &b, 0), (&c, &a, 1)].map(|(first, second, side)| {
             let pairs: Elements = itertools::interleave(first, second).copied().collect();
             self.evaluate(&callee, &pairs)[root.operands[side]]
@@ -82,7 +88,8 @@ impl Lowerer {
         let mut compared = self.evaluate(&callee, &pairs)[root.operands[0]];
         if compared.ty.is_float() && !total_order {
             // The two zeros are equal, and so must keep their order.
-            let (wide, zero) = (self.code.convert(compared, working_type(compared.ty)), self.code.zero(working_type(compared.ty)));
+            let (wide, zero) =
+                (self.code.convert(compared, working_type(compared.ty)), self.code.zero(working_type(compared.ty)));
             let is_zero = self.code.equal(wide.re, zero.re);
             compared = self.code.choose(is_zero, zero, wide);
         }
@@ -99,7 +106,8 @@ impl Lowerer {
         });
         let positions = self.allocate(ElementType::S32, &[rows, std::slice::from_ref(keep)].concat());
         let code = &mut self.code;
-        let mut arguments: Vec<_> = [&code.product_of(rows), count, keep].map(|size| Argument::Word(code.value(size))).into();
+        let mut arguments: Vec<_> =
+            [&code.product_of(rows), count, keep].map(|size| Argument::Word(code.value(size))).into();
         arguments.extend([&keys, &positions].map(|dense| Argument::Output(dense.address(code, &[]))));
         code.call(if ty == ElementType::U32 { Routine::Order32 } else { Routine::Order64 }, arguments);
         positions
@@ -108,7 +116,8 @@ impl Lowerer {
     /// Like [`Self::order`], for any comparator: a stable merge sort with the comparator in its inner loop.
     fn merge_sort(&mut self, lines: &[Affine], less: Less) -> Dense {
         let (count, rows) = lines.split_last().expect("a sorted array has an axis");
-        let (positions, halves) = (self.allocate(ElementType::S32, lines), self.allocate(ElementType::S32, &[count * 2]));
+        let (positions, halves) =
+            (self.allocate(ElementType::S32, lines), self.allocate(ElementType::S32, &[count * 2]));
         let line = [Span::new(0.into(), count.clone())];
         self.each(&Span::whole(rows), Walk::SERIAL, &mut |this, row| {
             if this.code.is_probing() {
@@ -148,7 +157,8 @@ impl Lowerer {
                 });
                 let [a, b] = [right, left].map(|position| [row, &[this.code.index(position.re)]].concat());
                 let (is_less, [middle, end]) = (less(this, [&a, &b]), [&middle, &end].map(|it| this.code.value(it)));
-                let (left_is_done, right_has_more) = (this.code.at_most(middle, heads[0]), this.code.less(heads[1], end));
+                let (left_is_done, right_has_more) =
+                    (this.code.at_most(middle, heads[0]), this.code.less(heads[1], end));
                 let right_is_next = this.code.and(right_has_more, is_less);
                 let takes_right = this.code.or(left_is_done, right_is_next);
                 let taken = this.code.choose(takes_right, right, left);

@@ -41,13 +41,18 @@ pub(super) struct Taps<'a> {
 impl Lowerer {
     pub(super) fn reduce_window(&mut self, site: &Site, computation: ComputationId) -> Datum {
         let arrays = site.arrays();
-        let reduced = if matches!(site.instruction.op, Op::ReduceWindow { .. }) { arrays.len() } else { arrays.len() - 3 };
+        let reduced =
+            if matches!(site.instruction.op, Op::ReduceWindow { .. }) { arrays.len() } else { arrays.len() - 3 };
         let reducer = Reducer::new(self, &arrays[..reduced], computation);
         let input = self.common_extents(&reducer.inputs);
         if let (Op::ReduceWindow { window, .. }, Role::Written { .. }) = (&site.instruction.op, site.role) {
-            let dims = first_array(&site.computation[site.instruction.operands[0]].shape).map_or(&[][..], |it| &it.dims);
-            let (axis, is_reversed) = running_axis(window, dims, &self.module[computation]).expect("the plan has found it");
-            let source = Source::written(move |this, region, targets| this.running(&reducer, axis, is_reversed, region, &targets[0]));
+            let dims =
+                first_array(&site.computation[site.instruction.operands[0]].shape).map_or(&[][..], |it| &it.dims);
+            let (axis, is_reversed) =
+                running_axis(window, dims, &self.module[computation]).expect("the plan has found it");
+            let source = Source::written(move |this, region, targets| {
+                this.running(&reducer, axis, is_reversed, region, &targets[0])
+            });
             return self.result(site, &input, source);
         }
         let axes = self.window(site, &input, &arrays[reduced..]);
@@ -70,13 +75,19 @@ impl Lowerer {
         let line = std::mem::replace(&mut lines[axis], Span::new(0.into(), 1.into()));
         self.each(&lines, Walk::FREE, &mut |this, index| {
             let mut at: Indices = index.into();
-            this.fold(std::slice::from_ref(&line), &reducer.initial, lanes_of(index), None, &mut |this, step, total| {
-                at[axis] = if is_reversed { step[0].times(-1).plus(&line.extent - 1) } else { step[0].clone() };
-                let total = reducer.step(this, &at, total);
-                let element = this.code.convert(total[0], target.ty);
-                target.store(&mut this.code, &at, element);
-                total
-            });
+            this.fold(
+                std::slice::from_ref(&line),
+                &reducer.initial,
+                lanes_of(index),
+                None,
+                &mut |this, step, total| {
+                    at[axis] = if is_reversed { step[0].times(-1).plus(&line.extent - 1) } else { step[0].clone() };
+                    let total = reducer.step(this, &at, total);
+                    let element = this.code.convert(total[0], target.ty);
+                    target.store(&mut this.code, &at, element);
+                    total
+                },
+            );
         });
     }
 
@@ -85,7 +96,11 @@ impl Lowerer {
         let (base, window): (&[usize], &[usize]) = match &site.instruction.op {
             Op::ReduceWindow { window, .. } | Op::SelectAndScatter { window, .. } => {
                 let axis = |(axis, input): (&WindowAxis, _)| {
-                    self.sliding(input, axis, [axis.size as i64, axis.stride as i64, axis.low, axis.high].map(Affine::from))
+                    self.sliding(
+                        input,
+                        axis,
+                        [axis.size as i64, axis.stride as i64, axis.low, axis.high].map(Affine::from),
+                    )
                 };
                 return window.axes.iter().zip(input).map(axis).collect();
             }
@@ -104,7 +119,12 @@ impl Lowerer {
     }
 
     /// Takes only the dilations from `axis`.
-    pub(super) fn sliding(&mut self, input: &Affine, axis: &WindowAxis, [size, stride, low, high]: [Affine; 4]) -> Sliding {
+    pub(super) fn sliding(
+        &mut self,
+        input: &Affine,
+        axis: &WindowAxis,
+        [size, stride, low, high]: [Affine; 4],
+    ) -> Sliding {
         let (base_dilation, window_dilation) = (axis.base_dilation as i64, axis.window_dilation as i64);
         let spread = self.dilated("the dilated input", input, &base_dilation.into());
         let span = self.dilated("the dilated window", &size, &window_dilation.into());
@@ -167,7 +187,8 @@ impl Taps<'_> {
     pub fn input(&self, code: &mut Builder, tap: &[Index]) -> (Indices, Value) {
         let mut is_element = code.boolean(true);
         let index = itertools::izip!(self.axes, &self.firsts, tap).map(|(axis, first, tap)| {
-            let (index, is_exact) = code.undilate(&first.plus(tap.times(axis.window_dilation)), &axis.base_dilation.into());
+            let (index, is_exact) =
+                code.undilate(&first.plus(tap.times(axis.window_dilation)), &axis.base_dilation.into());
             is_element = code.and(is_element, is_exact);
             index
         });

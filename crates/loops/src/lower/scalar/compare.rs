@@ -7,7 +7,13 @@ use crate::build::Builder;
 use crate::{Binary, Relation, Value};
 
 impl Builder {
-    pub(in crate::lower) fn compare_op(&mut self, direction: Direction, total_order: bool, x: Element, y: Element) -> Value {
+    pub(in crate::lower) fn compare_op(
+        &mut self,
+        direction: Direction,
+        total_order: bool,
+        x: Element,
+        y: Element,
+    ) -> Value {
         if matches!(direction, Direction::Gt | Direction::Ge) {
             return self.compare_op(direction.swapped(), total_order, y, x);
         }
@@ -22,7 +28,8 @@ impl Builder {
         };
         if let (Some(x_im), Some(y_im)) = (x.im, y.im) {
             // The real parts decide, unless they are equal.
-            let (are_tied, by_re, by_im) = (self.equal(x.re, y.re), self.compare(relation, x.re, y.re), self.compare(relation, x_im, y_im));
+            let (are_tied, by_re, by_im) =
+                (self.equal(x.re, y.re), self.compare(relation, x.re, y.re), self.compare(relation, x_im, y_im));
             return self.select(are_tied, by_im, by_re);
         }
         let [a, b] = [x, y].map(|operand| match operand.ty {

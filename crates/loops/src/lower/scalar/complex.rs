@@ -87,7 +87,8 @@ impl Builder {
     /// Calls the runtime for each lane, on `f64` parts.
     fn complex_math(&mut self, function: ComplexMath, operands: &[Element]) -> Element {
         let (ty, storage) = (operands[0].ty, Storage::Plain(Kind::F64));
-        let inputs: SmallVec<[Value; 4]> = operands.iter().flat_map(|&z| parts(self.convert(z, ElementType::C128))).collect();
+        let inputs: SmallVec<[Value; 4]> =
+            operands.iter().flat_map(|&z| parts(self.convert(z, ElementType::C128))).collect();
         if self.is_probing() {
             self.note(|probe| probe.scalar_work += 20.0);
             return operands[0];

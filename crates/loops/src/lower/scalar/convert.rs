@@ -16,10 +16,18 @@ impl Builder {
             _ if from == to => return x,
             (_, ElementType::C64 | ElementType::C128) => {
                 let im = x.im.map_or_else(|| self.zero(to.real()), part);
-                return Element { ty: to, re: self.convert(part(x.re), to.real()).re, im: Some(self.convert(im, to.real()).re) };
+                return Element {
+                    ty: to,
+                    re: self.convert(part(x.re), to.real()).re,
+                    im: Some(self.convert(im, to.real()).re),
+                };
             }
             (ElementType::F16 | ElementType::Bf16, _) => {
-                let wide = if from == ElementType::F16 { self.widen_f16(x.re) } else { self.with(Binary::ShiftLeft, x.re, 16) };
+                let wide = if from == ElementType::F16 {
+                    self.widen_f16(x.re)
+                } else {
+                    self.with(Binary::ShiftLeft, x.re, 16)
+                };
                 let wide = self.with_bits(ElementType::F32, wide);
                 return self.convert(wide, to);
             }
@@ -60,7 +68,8 @@ impl Builder {
     fn widen_f16(&mut self, bits: Value) -> Value {
         let (sign, magnitude) = (self.with(Binary::And, bits, 0x8000), self.with(Binary::And, bits, 0x7fff));
         let (sign, shifted) = (self.with(Binary::ShiftLeft, sign, 16), self.with(Binary::ShiftLeft, magnitude, 13));
-        let (normal, special) = (self.with(Binary::Add, shifted, (127 - 15) << 23), self.with(Binary::Or, shifted, 0xff << 23));
+        let (normal, special) =
+            (self.with(Binary::Add, shifted, (127 - 15) << 23), self.with(Binary::Or, shifted, 0xff << 23));
         let (count, unit) = (self.cast(Cast::Signed, magnitude, Kind::F32), self.float(Kind::F32, 0.5_f64.powi(24)));
         let subnormal = self.multiply(count, unit);
         let subnormal = self.cast(Cast::Bits, subnormal, Kind::I32);

@@ -97,7 +97,9 @@ impl Builder {
         }
         if exponent_bits < own_exponent_bits {
             let [own_bias, bias] = [own_exponent_bits, exponent_bits].map(|bits| (1 << (bits - 1).max(0)) - 1);
-            let is_below = |code: &mut Self, exponent: i64| code.compare_with(Relation::Less, magnitude, exponent << own_mantissa_bits);
+            let is_below = |code: &mut Self, exponent: i64| {
+                code.compare_with(Relation::Less, magnitude, exponent << own_mantissa_bits)
+            };
             let (fits, underflows) = (is_below(self, own_bias + bias + 1), is_below(self, own_bias - bias + 1));
             let [zero, infinity] = [0, infinity].map(|bits| self.constant(self.kind(magnitude), bits));
             let flushed = self.select(underflows, zero, magnitude);
@@ -112,7 +114,8 @@ impl Builder {
     /// Adds what makes dropping the low bits of an integer round it to nearest, ties to even.
     pub(super) fn add_rounding_bias(&mut self, bits: Value, dropped: i64) -> Value {
         let kept = self.with(Binary::ShiftRightUnsigned, bits, dropped);
-        let (is_odd, biased) = (self.with(Binary::And, kept, 1), self.with(Binary::Add, bits, (1 << (dropped - 1)) - 1));
+        let (is_odd, biased) =
+            (self.with(Binary::And, kept, 1), self.with(Binary::Add, bits, (1 << (dropped - 1)) - 1));
         self.add(biased, is_odd)
     }
 }

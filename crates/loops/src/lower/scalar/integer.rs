@@ -86,7 +86,8 @@ impl Builder {
             }
             BinaryOp::ShiftLeft | BinaryOp::ShiftRightLogical => {
                 let shift = if op == BinaryOp::ShiftLeft { Binary::ShiftLeft } else { Binary::ShiftRightUnsigned };
-                let (own, keeps_some) = (self.zero_extend(a, width(ty)), self.compare_with(Relation::LessUnsigned, b, width(ty)));
+                let (own, keeps_some) =
+                    (self.zero_extend(a, width(ty)), self.compare_with(Relation::LessUnsigned, b, width(ty)));
                 let (shifted, zero) = (self.binary(shift, own, b), self.zero(ty).re);
                 self.select(keeps_some, shifted, zero)
             }
@@ -130,7 +131,8 @@ impl Builder {
         let kind = self.kind(a);
         if is_signed && self.range(a).low < 0 {
             // `(x ^ sign) - sign` is `x` or its negative.
-            let (sign, magnitude) = (self.with(Binary::ShiftRight, a, i64::from(kind.bits()) - 1), self.unary(Unary::Abs, a));
+            let (sign, magnitude) =
+                (self.with(Binary::ShiftRight, a, i64::from(kind.bits()) - 1), self.unary(Unary::Abs, a));
             let quotient = self.divide_by_constant(magnitude, divisor, false);
             let flipped = self.xor(quotient, sign);
             return self.subtract(flipped, sign);
@@ -151,7 +153,11 @@ impl Builder {
         let round = |code: &mut Self, [power, square, rest]: [Value; 3]| {
             let (bit, product) = (code.and(rest, one), code.multiply(power, square));
             let is_set = code.equal(bit, one);
-            [code.select(is_set, product, power), code.multiply(square, square), code.with(Binary::ShiftRightUnsigned, rest, 1)]
+            [
+                code.select(is_set, product, power),
+                code.multiply(square, square),
+                code.with(Binary::ShiftRightUnsigned, rest, 1),
+            ]
         };
         let power = if range.low == range.high {
             (0..rounds).fold([one, base, exponent], |state, _| round(self, state))[0]

@@ -27,7 +27,10 @@ impl Element {
     /// Elements with the types of `models`, made of the given parts.
     pub fn like(models: &[Self], parts: &[Value]) -> Elements {
         let mut parts = parts.iter().copied();
-        models.iter().map(|it| Self::from_parts(it.ty, || parts.next().expect("there is a value for each part"))).collect()
+        models
+            .iter()
+            .map(|it| Self::from_parts(it.ty, || parts.next().expect("there is a value for each part")))
+            .collect()
     }
 
     pub fn real(ty: ElementType, re: Value) -> Self {
