@@ -1,6 +1,6 @@
 //! Loops, branches, and calls out of the program.
 
-use hlolift_ir::{Collective, ComputationId, CustomCall, ElementType, Error, Result, Shape, Target};
+use hlolift_ir::{Axes, Collective, ComputationId, CustomCall, ElementType, Error, Result, Shape, Target};
 use smallvec::smallvec;
 
 use super::{arrays, linear};
@@ -49,18 +49,20 @@ pub fn scan(
     axis: usize,
     is_reverse: bool,
     inputs: &[&Array],
-    carries: &[&Array],
+    carries: &[Value],
 ) -> Result<Vec<Array>> {
     let meter = &machine.meter;
     let length = inputs.first().map_or(0, |input| input.sizes[axis]);
     inputs.iter().try_for_each(|input| agree("the scanned sizes", &[length], &[input.sizes[axis]]))?;
     let stack = |element, sizes: &[usize]| Array::zeros(meter, element, &inserted(sizes, axis, length));
-    let mut carries: Vec<Array> = carries.iter().copied().cloned().collect();
+    let carried = |carries: &[Value]| carries.iter().flat_map(Value::arrays).cloned().collect::<Vec<_>>();
+    let initial = carried(carries);
+    let mut carries = carries.to_vec();
     let mut stacks = Vec::new();
     if length == 0 {
         let body = &machine.module[body];
         let results = body[body.root()].shape.arrays();
-        for output in &results[..results.len() - carries.len()] {
+        for output in &results[..results.len() - initial.len()] {
             stacks.push(stack(output.element, &machine.names.sizes(output)?)?);
         }
     }
@@ -70,14 +72,15 @@ pub fn scan(
             let sizes = pick(&input.sizes, &other_axes(input.rank(), &[&[axis]]));
             Array::from_indices(meter, input.element, &sizes, |index| Ok(input.at(&inserted(index, axis, at))))
         });
-        let arguments = slices.chain(carries.iter().cloned().map(Ok)).map(|array| array.map(Value::Array));
+        let arguments = slices.map(|slice| slice.map(Value::Array)).chain(carries.iter().cloned().map(Ok));
         let result = machine.call(body, arguments.collect::<Result<_>>()?)?;
-        let results = result.arrays();
+        let results = if let Value::Tuple(results) = &result { results } else { std::slice::from_ref(&result) };
         let (outputs, next) = results.split_at(results.len() - carries.len());
-        for (carry, &next) in carries.iter_mut().zip(next) {
-            agree("the sizes of a carry before and after a step", &carry.sizes, &next.sizes)?;
-            carry.clone_from(next);
+        let outputs = arrays(outputs)?;
+        for (before, after) in initial.iter().zip(carried(next)) {
+            agree("the sizes of a carry before and after a step", &before.sizes, &after.sizes)?;
         }
+        carries.clone_from_slice(next);
         if step == 0 {
             stacks = outputs.iter().map(|output| stack(output.element, &output.sizes)).collect::<Result<_>>()?;
         }
@@ -89,12 +92,12 @@ pub fn scan(
             })?;
         }
     }
-    stacks.extend(carries);
+    stacks.extend(carried(&carries));
     Ok(stacks)
 }
 
-fn inserted(list: &[usize], axis: usize, entry: usize) -> hlolift_ir::Axes {
-    let mut list = hlolift_ir::Axes::from_slice(list);
+fn inserted(list: &[usize], axis: usize, entry: usize) -> Axes {
+    let mut list = Axes::from_slice(list);
     list.insert(axis, entry);
     list
 }

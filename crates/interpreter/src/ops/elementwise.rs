@@ -6,7 +6,7 @@ use smallvec::smallvec;
 use crate::array::Array;
 use crate::machine::{Machine, Scalars};
 use crate::meter::Meter;
-use crate::scalar::{self, Scalar};
+use crate::scalar;
 use crate::sizes;
 
 /// The operands broadcast as in NumPy.
@@ -54,16 +54,12 @@ pub fn map(machine: &Machine, function: ComputationId, element: ElementType, ope
 }
 
 /// A wider type is split along a new last axis, and a narrower one is joined along its last axis.
-pub fn bitcast_convert(meter: &Meter, x: &Array, element: ElementType) -> Result<Array> {
+pub fn bitcast_convert(x: &Array, element: ElementType) -> Result<Array> {
     let (from, to, mut sizes) = (x.element.bytes(), element.bytes(), x.sizes.clone());
     if from > to {
         sizes.push(from / to);
     } else if from < to {
-        sizes::agree("the last size and the ratio of the widths", sizes.pop().as_slice(), &[to / from])?;
+        sizes.pop();
     }
-    let result = x.reinterpret(element, &sizes)?;
-    if element != ElementType::Pred {
-        return Ok(result);
-    }
-    Array::from_positions(meter, element, &sizes, |position| Ok(Scalar::from_bool(result.get(position).is_true())))
+    x.reinterpret(element, &sizes)
 }

@@ -36,13 +36,10 @@ pub fn lapack(meter: &Meter, routine: Lapack, declared: &[&ArrayShape], operands
     operands.iter().try_for_each(|operand| agree("the batch sizes", batch, &operand.sizes[..leading]))?;
     let cores: Vec<_> = operands.iter().map(|operand| &operand.sizes[leading..]).collect();
     let result_cores = result_sizes(routine, &cores, declared)?;
-    let results = declared.iter().zip(result_cores).enumerate().map(|(number, (shape, core))| match shape.sizes() {
-        // Vectors that are not asked for may have any size.
-        Some(sizes) if routine == (Lapack::Gesdd { vectors: false }) && matches!(number, 2 | 3) => {
-            Array::zeros(meter, shape.element, &sizes)
-        }
-        _ => Array::zeros(meter, shape.element, &[batch, &core].concat()),
-    });
+    let results = declared
+        .iter()
+        .zip(result_cores)
+        .map(|(shape, core)| Array::zeros(meter, shape.element, &[batch, &core].concat()));
     let mut results = results.collect::<Result<Vec<_>>>()?;
     if results.iter().all(|result| result.count() == 0) {
         return Ok(results);

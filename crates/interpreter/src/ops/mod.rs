@@ -35,6 +35,11 @@ pub fn evaluate(machine: &Machine, op: &Op, shape: &Shape, mut operands: Values)
         Op::Call(callee) => machine.call(*callee, operands),
         Op::While { condition, body } => control::repeat(machine, *condition, *body, shape, operands.swap_remove(0)),
         Op::Conditional(branches) => control::branch(machine, branches, operands),
+        Op::Scan { dimension, num_carries, is_reverse, to_apply } => {
+            let (inputs, carries) = operands.split_at(operands.len() - num_carries);
+            let results = control::scan(machine, *to_apply, *dimension, *is_reverse, &arrays(inputs)?, carries)?;
+            Value::unflatten(shape, &mut results.into_iter())
+        }
         Op::CustomCall(call) => control::custom_call(machine, call, shape, operands),
         Op::Collective(Collective::ReplicaId | Collective::PartitionId) => {
             Ok(Value::Array(Scalar::zero(array_shape(shape)?.element).into()))
@@ -74,10 +79,6 @@ fn on_arrays(machine: &Machine, op: &Op, shape: &Shape, x: &[&Array]) -> Result<
         }
         Op::Sort { dimension, to_apply, .. } => sort::sort(machine, *to_apply, *dimension, x)?,
         Op::TopK { k, largest } => sort::top_k(meter, x[0], *k, *largest)?,
-        Op::Scan { dimension, num_carries, is_reverse, to_apply } => {
-            let (inputs, carries) = x.split_at(x.len() - num_carries);
-            control::scan(machine, *to_apply, *dimension, *is_reverse, inputs, carries)?
-        }
         Op::BatchNorm { kind, epsilon, feature_index } => {
             normalization::batch_norm(meter, *kind, f32::from_bits(epsilon.0).into(), *feature_index, x)?
         }
@@ -97,7 +98,7 @@ fn one_array(machine: &Machine, op: &Op, shape: &ArrayShape, x: &[&Array]) -> Re
     match op {
         _ if op.is_elementwise() => elementwise::apply(meter, op, element, x),
         Op::Map { to_apply } => elementwise::map(machine, *to_apply, element, x),
-        Op::BitcastConvert => elementwise::bitcast_convert(meter, x[0], element),
+        Op::BitcastConvert => elementwise::bitcast_convert(x[0], element),
 
         Op::Iota { dimension } => movement::iota(meter, element, &names.sizes(shape)?, *dimension),
         Op::Broadcast { dimensions } => movement::broadcast(machine, x[0], dimensions, shape),
@@ -137,11 +138,7 @@ fn one_array(machine: &Machine, op: &Op, shape: &ArrayShape, x: &[&Array]) -> Re
         Op::Convolution(attributes) => product::convolve(meter, attributes, element, x, product::OUTPUT),
         Op::ConvolutionInputGrad(attributes) => product::convolve(meter, attributes, element, x, product::INPUT),
         Op::ConvolutionKernelGrad(attributes) => product::convolve(meter, attributes, element, x, product::KERNEL),
-        Op::DynamicConvolution(attributes) => {
-            let mut attributes = hlolift_ir::Convolution::clone(attributes);
-            attributes.window = window::padded(&attributes.window, x[2])?;
-            product::convolve(meter, &attributes, element, &x[..2], product::OUTPUT)
-        }
+        Op::DynamicConvolution(attributes) => product::dynamic_convolution(meter, attributes, element, x),
         Op::Fft { kind, length } => fourier::fft(meter, *kind, length, element, x[0]),
         Op::Cholesky { lower } => linear::cholesky(meter, x[0], *lower),
         Op::TriangularSolve(attributes) => linear::triangular_solve(meter, *attributes, x[0], x[1]),

@@ -26,7 +26,7 @@ pub fn iota(meter: &Meter, element: ElementType, sizes: &[usize], axis: usize) -
 pub fn broadcast(machine: &Machine, x: &Array, dimensions: &[usize], shape: &ArrayShape) -> Result<Array> {
     let size = |(axis, &dim): (usize, &Dim)| {
         let inherited = dimensions.iter().position(|&to| to == axis).map(|from| x.sizes[from]);
-        inherited.or(machine.names.resolve(dim)?).ok_or_else(|| undecided(shape))
+        machine.names.resolve(dim)?.or(inherited).ok_or_else(|| undecided(shape))
     };
     repeat(&machine.meter, x, dimensions, &shape.dims.iter().enumerate().map(size).collect::<Result<Axes>>()?)
 }

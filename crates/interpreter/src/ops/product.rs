@@ -5,16 +5,17 @@
 //! `output * kernel` to the input, or `output * input` to the kernel.
 
 use std::num::Wrapping;
+use std::sync::Arc;
 
 use hlolift_ir::{Convolution, DotDimensions, ElementType, Error, Result};
 use num_complex::Complex64;
 
-use super::window::Sliding;
+use super::window::{Sliding, padded};
 use crate::array::Array;
 use crate::index::{each_index, origin, other_axes, pick, place, position, stride};
 use crate::meter::Meter;
 use crate::scalar::Number;
-use crate::sizes::agree;
+use crate::sizes::{agree, at_least};
 
 /// The places of the three arrays in a term.
 pub const INPUT: usize = 0;
@@ -107,6 +108,20 @@ pub fn convolve(
             })
         })
     })
+}
+
+/// The kernel gives the size of the window, and the third operand its padding.
+pub fn dynamic_convolution(
+    meter: &Meter,
+    attributes: &Convolution,
+    element: ElementType,
+    operands: &[&Array],
+) -> Result<Array> {
+    let mut window = padded(&attributes.window, operands[2])?;
+    for (axis, &kernel_axis) in Arc::make_mut(&mut window.axes).iter_mut().zip(&attributes.kernel.spatial) {
+        axis.size = at_least("the window's size", operands[KERNEL].sizes[kernel_axis] as i128, 1)?;
+    }
+    convolve(meter, &Convolution { window, ..attributes.clone() }, element, &operands[..2], OUTPUT)
 }
 
 fn group_size(what: &str, total: usize, groups: usize) -> Result<usize> {

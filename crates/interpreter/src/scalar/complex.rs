@@ -14,7 +14,6 @@ pub fn unary(op: UnaryOp, operand: Scalar) -> Option<Scalar> {
         UnaryOp::Real => return Some(Scalar::from_bits(part, operand.bits)),
         UnaryOp::Imag => return Some(Scalar::from_bits(part, operand.imaginary)),
         UnaryOp::Abs => return Some(Scalar::from_float(part, abs(z))),
-        UnaryOp::IsFinite => return Some(Scalar::from_bool(z.is_finite())),
         UnaryOp::Negate => -z,
         UnaryOp::Sign if z == Complex64::ZERO => z,
         UnaryOp::Sign => z / abs(z),

@@ -14,8 +14,6 @@ pub fn unary(op: UnaryOp, x: Scalar) -> Option<Scalar> {
         UnaryOp::Not => !value,
         UnaryOp::Popcnt => x.bits.count_ones().into(),
         UnaryOp::CountLeadingZeros => (x.bits.leading_zeros() - (64 - width(x.element))).into(),
-        UnaryOp::Real => value,
-        UnaryOp::Imag => 0,
         _ => return None,
     };
     Some(Scalar::from_integer(x.element, result))
