@@ -17,7 +17,7 @@ mod value;
 
 use std::sync::atomic::AtomicBool;
 
-use hlolift_ir::{ArrayShape, CustomCall, Literal, Module, Op, Result, Shape};
+use hlolift_ir::{ArrayShape, CustomCall, Instruction, Literal, Module, Op, Result, Shape};
 
 use crate::array::Array;
 use crate::machine::Machine;
@@ -26,6 +26,9 @@ use crate::value::{Value, Values};
 
 /// Runs a host's `custom-call`: from the flattened operands to flattened results of the given shapes.
 pub type Host<'a> = &'a dyn Fn(&CustomCall, &[Literal], &[&ArrayShape]) -> Result<Vec<Literal>>;
+
+/// Gets an instruction with its flattened operands, and may change the values of its flattened results.
+pub type Disturbance<'a> = &'a dyn Fn(&Instruction, &[Literal], &mut [Literal]) -> Result<()>;
 
 /// What the host can control in a run.
 #[derive(Clone, Copy, Default)]
@@ -39,6 +42,9 @@ pub struct Options<'a> {
     pub memory_limit: Option<usize>,
     /// The most work that the run may do, counted as in [`evaluate`].
     pub budget: Option<u64>,
+    /// Follows each instruction that computes something, so that a test can see how far other roundings
+    /// would move the results. A reduction, with its reducer, counts as one instruction.
+    pub disturbance: Option<Disturbance<'a>>,
 }
 
 /// An operand or the result of [`evaluate`].
@@ -63,8 +69,7 @@ pub fn run_with(module: &Module, arguments: &[Literal], options: &Options) -> Re
     let names = Names::bind(module, arguments)?;
     let mut arrays = arguments.iter().map(Array::from);
     let parameters = entry.parameters().iter().map(|&id| Value::unflatten(&entry[id].shape, &mut arrays));
-    let result = Machine::new(module, names, options).call(module.entry(), parameters.collect::<Result<_>>()?)?;
-    result.arrays().into_iter().map(Array::to_literal).collect()
+    Machine::new(module, names, options).call(module.entry(), parameters.collect::<Result<_>>()?)?.literals()
 }
 
 /// Evaluates one op, whose result has the given shape, for constant folding.

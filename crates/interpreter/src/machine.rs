@@ -14,7 +14,7 @@ use crate::plan::Plan;
 use crate::scalar::{self, Scalar};
 use crate::sizes::Names;
 use crate::value::{Value, Values};
-use crate::{Host, Options, ops};
+use crate::{Disturbance, Host, Options, ops};
 
 /// The state of one run.
 pub struct Machine<'a> {
@@ -22,6 +22,7 @@ pub struct Machine<'a> {
     pub names: Names,
     pub meter: Meter<'a>,
     pub host: Option<Host<'a>>,
+    pub disturbance: Option<Disturbance<'a>>,
     plans: RefCell<FxHashMap<ComputationId, Rc<Plan<'a>>>>,
     /// An error names the innermost instruction, and not the loops and calls around it.
     has_blamed: Cell<bool>,
@@ -29,8 +30,8 @@ pub struct Machine<'a> {
 
 impl<'a> Machine<'a> {
     pub fn new(module: &'a Module, names: Names, options: &Options<'a>) -> Self {
-        let meter = Meter::new(options);
-        Self { module, names, meter, host: options.host, plans: RefCell::default(), has_blamed: Cell::new(false) }
+        let (meter, &Options { host, disturbance, .. }) = (Meter::new(options), options);
+        Self { module, names, meter, host, disturbance, plans: RefCell::default(), has_blamed: Cell::new(false) }
     }
 
     pub fn call(&self, computation: ComputationId, arguments: Values) -> Result<Value> {
@@ -55,9 +56,10 @@ impl<'a> Machine<'a> {
                 let value = &mut values[operand.step];
                 if operand.is_last { take(value) } else { value.clone() }
             });
-            let value = match *op {
-                Op::Parameter(number) => Ok(take(&mut arguments[number])),
-                _ => ops::evaluate(self, op, shape, operands.collect()),
+            let value = match (op, self.disturbance) {
+                (&Op::Parameter(number), _) => Ok(take(&mut arguments[number])),
+                (Op::Tuple | Op::GetTupleElement(_), _) | (_, None) => ops::evaluate(self, op, shape, operands.collect()),
+                (_, Some(disturbance)) => self.disturbed(disturbance, step.instruction, operands.collect()),
             };
             let value = value
                 .and_then(|value| self.names.check(shape, &value).map(|()| value))
@@ -65,6 +67,14 @@ impl<'a> Machine<'a> {
             values.push(if step.is_used { value } else { Value::Token });
         }
         Ok(take(&mut values[plan.root]))
+    }
+
+    #[inline(never)]
+    fn disturbed(&self, disturbance: Disturbance, instruction: &Instruction, operands: Values) -> Result<Value> {
+        let inputs = Value::Tuple(operands.iter().cloned().collect()).literals()?;
+        let mut results = ops::evaluate(self, &instruction.op, &instruction.shape, operands)?.literals()?;
+        disturbance(instruction, &inputs, &mut results)?;
+        Value::unflatten(&instruction.shape, &mut results.iter().map(Array::from))
     }
 
     #[cold]
@@ -88,11 +98,7 @@ pub struct Function<'m, 'a> {
 impl Function<'_, '_> {
     /// The flattened results.
     pub fn apply(&mut self, arguments: &[Scalar]) -> Result<Scalars> {
-        let Some(results) = &self.plan.scalar_results else {
-            let arguments = arguments.iter().map(|&argument| Value::Array(argument.into())).collect();
-            let result = self.machine.run(&self.plan, arguments)?;
-            return Ok(result.arrays().iter().map(|array| array.get(0)).collect());
-        };
+        let Some(results) = &self.plan.scalar_results else { return self.call(arguments) };
         self.machine.meter.spend(self.plan.steps.len())?;
         self.registers.clear();
         for step in &self.plan.steps {
@@ -105,6 +111,13 @@ impl Function<'_, '_> {
             self.registers.push(value);
         }
         Ok(results.iter().map(|&step| self.registers[step]).collect())
+    }
+
+    /// Like [`Function::apply`], but always as any other computation is run, disturbance included.
+    pub fn call(&self, arguments: &[Scalar]) -> Result<Scalars> {
+        let arguments = arguments.iter().map(|&argument| Value::Array(argument.into())).collect();
+        let result = self.machine.run(&self.plan, arguments)?;
+        Ok(result.arrays().iter().map(|array| array.get(0)).collect())
     }
 
     /// The result of a computation that returns `pred[]`.

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use hlolift_ir::{Error, Result, Shape};
+use hlolift_ir::{Error, Literal, Result, Shape};
 use smallvec::{SmallVec, smallvec};
 
 use crate::Constant;
@@ -38,6 +38,10 @@ impl Value {
             Self::Tuple(elements) => elements.iter().flat_map(Self::arrays).collect(),
             Self::Token => SmallVec::new(),
         }
+    }
+
+    pub fn literals(&self) -> Result<Vec<Literal>> {
+        self.arrays().into_iter().map(Array::to_literal).collect()
     }
 
     pub fn array(&self) -> Result<&Array> {

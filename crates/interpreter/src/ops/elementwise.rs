@@ -49,7 +49,8 @@ pub fn broadcast_source(sizes: &[usize], index: &[usize]) -> usize {
 pub fn map(machine: &Machine, function: ComputationId, element: ElementType, operands: &[&Array]) -> Result<Array> {
     let mut function = machine.function(function);
     Array::from_positions(&machine.meter, element, sizes::common(operands)?, |position| {
-        Ok(function.apply(&operands.iter().map(|operand| operand.get(position)).collect::<Scalars>())?[0])
+        let arguments: Scalars = operands.iter().map(|operand| operand.get(position)).collect();
+        Ok(if machine.disturbance.is_some() { function.call(&arguments) } else { function.apply(&arguments) }?[0])
     })
 }
 

@@ -1,0 +1,86 @@
+//! Moving the results of an op at random, within their leeway.
+
+use std::cell::RefCell;
+
+use fastrand::Rng;
+use hlolift::Complex64;
+use hlolift_ir::{Literal, Module, Op, Result};
+
+use super::Contract;
+use super::leeway::{Evaluation, Leeway};
+use crate::numbers::{Format, floats, integers, numbers};
+
+/// The dice of one disturbed run.
+pub struct Disturber<'a> {
+    module: &'a Module,
+    contract: Contract,
+    rng: RefCell<Rng>,
+    /// Half of the runs go to the ends of each leeway. The others stay closer, where ties are.
+    is_extreme: bool,
+}
+
+impl<'a> Disturber<'a> {
+    pub fn new(module: &'a Module, contract: Contract, trial: u64) -> Self {
+        Self { module, contract, rng: RefCell::new(Rng::with_seed(trial)), is_extreme: trial.is_multiple_of(2) }
+    }
+
+    pub fn disturb(&self, op: &Op, operands: &[Literal], results: &mut [Literal]) -> Result<()> {
+        let original = results.to_vec();
+        let evaluation = Evaluation { module: self.module, contract: self.contract, op, operands, results: &original };
+        for (number, result) in results.iter_mut().enumerate() {
+            let moved = match evaluation.leeway(number)? {
+                Leeway::None => result.clone(),
+                Leeway::Open if !result.element().real().is_float() => self.any_integers(result),
+                _ if !result.element().real().is_float() => result.clone(),
+                Leeway::NanBits => self.map_parts(result, |_, x, rng| any_nan(x, rng)),
+                Leeway::Within(radii) => self.moved(result, |at| radii[at]),
+                Leeway::Open => self.moved(result, |_| f64::INFINITY),
+            };
+            *result = self.flushed(&moved);
+        }
+        Ok(())
+    }
+
+    /// Under XLA's contract, turns some subnormal numbers into zeros.
+    pub fn flushed(&self, array: &Literal) -> Literal {
+        if self.contract == Contract::Own || !array.element().real().is_float() {
+            return array.clone();
+        }
+        let least = Format::of(array.element()).least_normal.min(f32::MIN_POSITIVE.into());
+        self.map_parts(array, |_, x, rng| if x.abs() < least && rng.bool() { 0_f64.copysign(x) } else { x })
+    }
+
+    fn moved(&self, array: &Literal, radius: impl Fn(usize) -> f64) -> Literal {
+        self.map_parts(array, |at, x, rng| {
+            let (radius, sign) = (radius(at), if rng.bool() { 1.0 } else { -1.0 });
+            if !radius.is_finite() {
+                let choices = [f64::NAN, f64::INFINITY, 0.0, 1.0, x, rng.f64(), 100.0 * rng.f64()];
+                return any_nan(sign * choices[rng.usize(..choices.len())], rng);
+            }
+            let reach = if self.is_extreme { radius } else { radius * rng.f64().powi(4) };
+            if x == 0.0 { sign * reach } else { any_nan(x + sign * reach, rng) }
+        })
+    }
+
+    fn any_integers(&self, array: &Literal) -> Literal {
+        let (mut rng, count) = (self.rng.borrow_mut(), array.count());
+        let any = |_| if rng.bool() { rng.i64(-4..=4) } else { rng.i64(0..=count as i64) };
+        integers(array.element(), array.sizes(), (0..count).map(any))
+    }
+
+    fn map_parts(&self, array: &Literal, change: impl Fn(usize, f64, &mut Rng) -> f64) -> Literal {
+        let (rng, is_complex) = (&mut *self.rng.borrow_mut(), array.element().is_complex());
+        let changed = numbers(array).into_iter().enumerate().map(|(at, z)| {
+            Complex64::new(change(at, z.re, rng), if is_complex { change(at, z.im, rng) } else { 0.0 })
+        });
+        floats(array.element(), array.sizes(), changed)
+    }
+}
+
+/// A NaN gets any sign, and at times any payload.
+fn any_nan(x: f64, rng: &mut Rng) -> f64 {
+    match x.is_nan() {
+        true => f64::from_bits(f64::NAN.to_bits() | rng.u64(..) & if rng.bool() { u64::MAX } else { 1 << 63 }),
+        false => x,
+    }
+}
