@@ -1,6 +1,7 @@
 //! The arguments of a call, from files, literals or a seed.
 
 use std::fs::File;
+use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -51,7 +52,7 @@ impl Arguments {
 }
 
 fn from_archive(path: &Path, parameters: &[Parameter]) -> Result<Vec<Tensor>> {
-    let mut archive = Archive::open(path)?;
+    let mut archive = Archive::new(BufReader::new(File::open(path)?))?;
     let load = |(number, Parameter { name, .. }): (usize, &Parameter)| {
         let entries = [format!("arg{number}"), format!("arr_{number}"), name.clone()];
         let array = entries.iter().find_map(|entry| archive.read(entry).transpose());

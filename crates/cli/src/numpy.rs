@@ -1,8 +1,6 @@
 //! NumPy's `.npy` and `.npz` files.
 
-use std::fs::File;
-use std::io::{self, BufReader, Read, Write};
-use std::path::Path;
+use std::io::{self, Read, Seek, Write};
 
 use anyhow::{Context, Result, ensure};
 use hlolift::ir::limits;
@@ -39,11 +37,11 @@ const BYTE_ORDERS: [char; 2] = if cfg!(target_endian = "little") { ['<', '>'] } 
 const HEADER_BYTES: usize = 10_000;
 
 /// An `.npz` file, whose entries are read only when they are asked for.
-pub struct Archive(ZipArchive<BufReader<File>>);
+pub struct Archive<R>(ZipArchive<R>);
 
-impl Archive {
-    pub fn open(path: &Path) -> Result<Self> {
-        Ok(Self(ZipArchive::new(BufReader::new(File::open(path)?)).context("it is not an .npz file")?))
+impl<R: Read + Seek> Archive<R> {
+    pub fn new(input: R) -> Result<Self> {
+        Ok(Self(ZipArchive::new(input).context("it is not an .npz file")?))
     }
 
     pub fn read(&mut self, name: &str) -> Result<Option<Tensor>> {

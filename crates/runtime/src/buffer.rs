@@ -17,6 +17,11 @@ impl Buffer {
         unsafe { block.data().write_bytes(0, bytes) };
         Some(Self(block))
     }
+
+    /// For tests: the bytes of a [`Block::guarded`].
+    pub fn guarded(bytes: usize, alignment: usize) -> Option<Self> {
+        Block::guarded(bytes, alignment).map(Self)
+    }
 }
 
 impl Deref for Buffer {

@@ -3,6 +3,8 @@
 mod docs;
 mod errors;
 mod files;
+#[cfg(target_os = "linux")]
+mod limits;
 
 use std::process::{Command, Output};
 
