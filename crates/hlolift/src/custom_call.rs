@@ -13,6 +13,23 @@ use crate::{Element, ElementType, Error, ErrorKind, HostError, Mismatch, Output,
 
 /// What a function registered with [`Options::custom_call`](crate::Options::custom_call) gets: the
 /// flattened operands, and memory for the flattened results, which starts as zeros.
+///
+/// ```
+/// use hlolift::{Options, Program, TensorView};
+///
+/// let options = Options::new().custom_call("count", |call| {
+///     assert_eq!((call.config(), call.operands().len(), call.results().len()), ("\"zeros\"", 1, 1));
+///     call.result::<u64>(0)?[0] = call.operand::<i32>(0)?.iter().filter(|&&x| x == 0).count() as u64;
+///     Ok(())
+/// });
+/// let text = r#"ENTRY main {
+///   x = s32[3] parameter(0)
+///   ROOT n = u64[] custom-call(x), custom_call_target="count", backend_config="zeros"
+/// }"#;
+/// let results = Program::parse(text)?.compile(&options)?.run(&[TensorView::vector(&[0, 5, 0])])?;
+/// assert_eq!(results[0].values::<u64>()?, [2]);
+/// # Ok::<(), hlolift::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Call<'a> {
     config: &'a str,

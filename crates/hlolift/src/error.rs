@@ -33,6 +33,12 @@ struct Details {
 }
 
 /// What went wrong, for a host that reacts to it.
+///
+/// ```
+/// let error = hlolift::compile("ENTRY main { x = f8e5m2[] parameter(0) }").unwrap_err();
+/// assert_eq!(error.kind(), hlolift::ErrorKind::Unsupported);
+/// # Ok::<(), hlolift::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ErrorKind {
@@ -59,6 +65,15 @@ pub enum ErrorKind {
 }
 
 /// How some arrays differ from what is expected of them.
+///
+/// ```
+/// use hlolift::{ErrorKind, Mismatch, TensorView};
+///
+/// let executable = hlolift::compile("ENTRY main { x = f32[] parameter(0) }")?;
+/// let error = executable.run(&[TensorView::scalar(&1.0_f64)]).unwrap_err();
+/// assert_eq!(error.kind(), ErrorKind::Argument(Mismatch::Element));
+/// # Ok::<(), hlolift::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Mismatch {
@@ -112,6 +127,12 @@ impl Error {
     }
 
     /// What to try instead.
+    ///
+    /// ```
+    /// let error = hlolift::compile("ENTRY main { x = f32[] parameter(0)  y = negat(x) }").unwrap_err();
+    /// assert!(error.help().unwrap().contains("`negate`"));
+    /// # Ok::<(), hlolift::Error>(())
+    /// ```
     pub fn help(&self) -> Option<&str> {
         self.0.help.as_deref()
     }

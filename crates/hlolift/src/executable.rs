@@ -10,6 +10,21 @@ use crate::{Output, Result, Signature, Tensor, TensorView, Warning};
 /// A compiled program. Any number of threads may call it at once, and dropping it frees its code.
 ///
 /// It keeps the scratch memory of each call for the next, so a repeated call allocates nothing.
+///
+/// ```
+/// use hlolift::{Tensor, TensorView};
+///
+/// let square = hlolift::compile("ENTRY main { x = s32[] parameter(0)  y = multiply(x, x) }")?;
+/// assert_eq!(square.signature().to_string(), "(x: s32[]) -> (s32[])");
+/// assert!(square.warnings().is_empty() && square.scratch_bytes() < 1024);
+/// std::thread::scope(|scope| {
+///     for x in 0..4 {
+///         let square = &square;
+///         scope.spawn(move || assert_eq!(square.run(&[TensorView::scalar(&x)]).unwrap(), [Tensor::scalar(x * x)]));
+///     }
+/// });
+/// # Ok::<(), hlolift::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Executable {
     pub(crate) engine: Engine,
@@ -25,6 +40,14 @@ pub(crate) enum Engine {
 }
 
 /// One step of a compilation, or one kernel of a [profile](crate::Program::profile).
+///
+/// ```
+/// let executable = hlolift::compile("ENTRY main { x = f32[] parameter(0) }")?;
+/// let slowest = executable.phases().iter().max_by_key(|phase| phase.duration).unwrap();
+/// println!("{} took {:?}", slowest.name, slowest.duration);
+/// assert_eq!(executable.phases()[0].name, "parse");
+/// # Ok::<(), hlolift::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Phase {

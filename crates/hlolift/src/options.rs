@@ -10,6 +10,15 @@ use crate::custom_call::Registry;
 use crate::{Call, Cpu, HostError};
 
 /// What runs a program. It prints and parses as `jit` or `interpreter`.
+///
+/// ```
+/// use hlolift::{Backend, Options, Program};
+///
+/// let program = Program::parse("ENTRY main { x = s32[5] iota(), iota_dimension=0 }")?;
+/// let reference = program.clone().compile(&Options::new().backend(Backend::Interpreter))?;
+/// assert_eq!(program.compile(&Options::new())?.run(&[])?, reference.run(&[])?);
+/// # Ok::<(), hlolift::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
 #[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
@@ -114,6 +123,28 @@ impl Options {
 
     /// Adds a pass of your own. These run in order before the standard ones, and the module is verified
     /// after each.
+    ///
+    /// ```
+    /// use hlolift::passes::Pass;
+    /// use hlolift::{Options, Program, ir};
+    ///
+    /// struct Rename;
+    ///
+    /// impl Pass for Rename {
+    ///     fn name(&self) -> &str {
+    ///         "rename"
+    ///     }
+    ///
+    ///     fn run(&self, module: &mut ir::Module) -> ir::Result<bool> {
+    ///         module.name = "renamed".into();
+    ///         Ok(true)
+    ///     }
+    /// }
+    ///
+    /// let program = Program::parse("ENTRY main { x = f32[] parameter(0) }")?;
+    /// assert_eq!(&*program.optimize(&Options::new().pass(Rename))?.module().name, "renamed");
+    /// # Ok::<(), hlolift::Error>(())
+    /// ```
     pub fn pass(mut self, pass: impl Pass + 'static) -> Self {
         self.passes.push(SharedPass(Arc::new(pass)));
         self
@@ -127,6 +158,15 @@ impl Options {
 
     /// Puts the executable's own buffers between pages that fault when touched, to find code that leaves
     /// them. Each call then allocates.
+    ///
+    /// ```
+    /// use hlolift::{Cpu, Options, Program};
+    ///
+    /// let suspicious = Options::new().guard_pages(true).verify_passes(true).cpu(Cpu::Portable).perf_map(false);
+    /// let executable = Program::parse("ENTRY main { x = u8[3] iota(), iota_dimension=0 }")?.compile(&suspicious)?;
+    /// assert_eq!(executable.run(&[])?[0].bytes(), [0, 1, 2]);
+    /// # Ok::<(), hlolift::Error>(())
+    /// ```
     pub fn guard_pages(mut self, guard: bool) -> Self {
         self.settings.guard_pages = guard;
         self

@@ -55,12 +55,35 @@ impl<'a> Output<'a> {
     }
 
     /// Memory for a result of exactly these sizes, which must multiply to the number of values.
+    ///
+    /// ```
+    /// use hlolift::Output;
+    ///
+    /// let executable = hlolift::compile("ENTRY main { x = s32[2,3] iota(), iota_dimension=1 }")?;
+    /// let mut values = [0; 6];
+    /// assert!(executable.run_into(&[], &mut [Output::shaped(&[3, 2], &mut values)?]).is_err());
+    /// executable.run_into(&[], &mut [Output::shaped(&[2, 3], &mut values)?])?;
+    /// assert_eq!(values, [0, 1, 2, 0, 1, 2]);
+    /// # Ok::<(), hlolift::Error>(())
+    /// ```
     pub fn shaped<T: Element>(sizes: &[usize], values: &'a mut [T]) -> Result<Self> {
         check_length(T::TYPE, sizes, bytemuck::cast_slice(values))?;
         Ok(Self { expected: Some(sizes.into()), ..Self::slice(values) })
     }
 
     /// Like [`Output::slice`], for a type that is known only at run time. The bytes are aligned for it.
+    ///
+    /// ```
+    /// use hlolift::{ElementType, Output};
+    ///
+    /// let mut bytes = [0; 2];
+    /// let mut output = Output::from_bytes(ElementType::S8, &mut bytes)?;
+    /// assert_eq!(output.element(), ElementType::S8);
+    /// output.values_mut::<i8>()?[1] = -1;
+    /// drop(output);
+    /// assert_eq!(bytes, [0, 255]);
+    /// # Ok::<(), hlolift::Error>(())
+    /// ```
     pub fn from_bytes(element: ElementType, bytes: &'a mut [u8]) -> Result<Self> {
         if element == ElementType::Pred {
             bytes.fill(0);

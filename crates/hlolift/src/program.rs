@@ -113,6 +113,17 @@ impl Program {
     }
 
     /// Like [`Program::transform`]. After each pass, `observe` gets its name, the module, and whether it changed.
+    ///
+    /// ```
+    /// use hlolift::Program;
+    /// use hlolift::passes::Pipeline;
+    ///
+    /// let program = Program::parse("ENTRY main { x = f32[] parameter(0)  unused = sine(x)  ROOT y = negate(x) }")?;
+    /// let mut changes = Vec::new();
+    /// program.transform_observed(&Pipeline::from_names(["dce", "dce"])?, |_, _, changed| changes.push(changed))?;
+    /// assert_eq!(changes, [true, false]);
+    /// # Ok::<(), hlolift::Error>(())
+    /// ```
     pub fn transform_observed(
         mut self,
         pipeline: &Pipeline,
@@ -126,6 +137,14 @@ impl Program {
     }
 
     /// Fixes the sizes and runs the extra passes that the options name, but not the standard passes.
+    ///
+    /// ```
+    /// use hlolift::{Options, Program};
+    ///
+    /// let program = Program::parse("ENTRY main { x = f32[n] parameter(0) }")?.specialize(&Options::new().size("n", 3))?;
+    /// assert_eq!(program.signature().results()[0].count(), Some(3));
+    /// # Ok::<(), hlolift::Error>(())
+    /// ```
     pub fn specialize(mut self, options: &Options) -> Result<Self> {
         let fix_sizes = (!options.sizes.is_empty()).then(|| FixSizes::new(options.sizes.iter().cloned()));
         let fix_sizes = fix_sizes.iter().map(|pass| pass as &dyn Pass);

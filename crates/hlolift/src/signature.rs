@@ -27,6 +27,13 @@ pub struct Signature {
 }
 
 /// One array that a program takes.
+///
+/// ```
+/// let program = hlolift::Program::parse("ENTRY main { state = (f32[2], s32[]) parameter(0) }")?;
+/// let second = program.signature().parameters()[1].clone();
+/// assert_eq!(format!("{}: {}", second.name, second.shape), "state[1]: s32[]");
+/// # Ok::<(), hlolift::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Parameter {

@@ -7,6 +7,14 @@ use std::sync::Arc;
 use crate::{Error, ir};
 
 /// A place in a program's text. It prints as `file:line:column`.
+///
+/// ```
+/// let text = "ENTRY main {\n  y = negate(x)\n}";
+/// let error = hlolift::compile(text).unwrap_err();
+/// let location = error.location().unwrap();
+/// assert_eq!((location.line, location.column, &text[location.bytes.clone()]), (2, 14, "x"));
+/// # Ok::<(), hlolift::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Location {
@@ -21,6 +29,12 @@ pub struct Location {
 }
 
 /// Something that a program may not be meant to do. It prints as `file:line:column: message`.
+///
+/// ```
+/// let text = r#"ENTRY main { y = f32[] custom-call(), custom_call_target="xla_ffi_python_cpu_callback" }"#;
+/// assert!(hlolift::Program::parse(text)?.warnings()[0].message.contains("Python callback"));
+/// # Ok::<(), hlolift::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Warning {

@@ -44,6 +44,15 @@ impl Tensor {
     }
 
     /// A copy of native-endian bytes, which need not be aligned. Any `pred` byte but 0 is true.
+    ///
+    /// ```
+    /// use hlolift::{ElementType, Tensor};
+    ///
+    /// let flags = Tensor::from_bytes(ElementType::Pred, &[2], &[0, 7])?;
+    /// assert_eq!((flags.element(), flags.sizes(), flags.bytes()), (ElementType::Pred, &[2][..], &[0, 1][..]));
+    /// assert_eq!(flags.shape(), flags.view().shape());
+    /// # Ok::<(), hlolift::Error>(())
+    /// ```
     pub fn from_bytes(element: ElementType, sizes: &[usize], bytes: &[u8]) -> Result<Self> {
         check_length(element, sizes, bytes)?;
         let mut tensor = Self::zeros(element, sizes)?;
@@ -90,6 +99,19 @@ impl Tensor {
     pub fn values_mut<T: Element>(&mut self) -> Result<&mut [T]> {
         check_element::<T>(self.element)?;
         Ok(bytemuck::checked::cast_slice_mut(self.bytes_mut()))
+    }
+
+    /// The address of the elements, for foreign code to write valid ones to. Moving the tensor does not move them.
+    ///
+    /// ```
+    /// let mut tensor = hlolift::Tensor::scalar(0_u8);
+    /// // SAFETY: the tensor has one element, and any byte is a `u8`.
+    /// unsafe { tensor.as_mut_ptr().write(7) };
+    /// assert_eq!(tensor.values::<u8>()?, [7]);
+    /// # Ok::<(), hlolift::Error>(())
+    /// ```
+    pub fn as_mut_ptr(&mut self) -> *mut u8 {
+        self.buffer.as_mut_ptr()
     }
 
     pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {

@@ -51,6 +51,15 @@ impl<'a> TensorView<'a> {
 
     /// An array whose type is known only at run time. The bytes are native-endian and aligned for that
     /// type, and each `pred` is 0 or 1.
+    ///
+    /// ```
+    /// use hlolift::{ElementType, TensorView};
+    ///
+    /// let view = TensorView::from_bytes(ElementType::S8, &[2], &[1, 255])?;
+    /// assert_eq!((view.element(), view.bytes().len()), (ElementType::S8, 2));
+    /// assert_eq!(view.to_literal().to_string(), "{1, -1}");
+    /// # Ok::<(), hlolift::Error>(())
+    /// ```
     pub fn from_bytes(element: ElementType, sizes: &'a [usize], bytes: &'a [u8]) -> Result<Self> {
         check_length(element, sizes, bytes)?;
         check_layout(element, bytes)?;

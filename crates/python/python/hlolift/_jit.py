@@ -1,0 +1,144 @@
+"""`hlolift.jit`: JAX traces a function, and hlolift compiles and calls it."""
+
+import functools
+import inspect
+import sys
+import types
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any
+
+import jax
+import numpy as np
+from jax.extend.core import find_top_trace
+
+import hlolift
+
+_flatten = jax.tree_util.default_registry.flatten
+_config: Any = jax.config
+
+with jax.ensure_compile_time_eval():
+    _EAGER = find_top_trace(())
+    """The current trace outside all transformations."""
+
+
+def _is_key(dtype: Any) -> bool:
+    return bool(jax.dtypes.issubdtype(dtype, jax.dtypes.prng_key))
+
+
+@functools.cache
+def _describer(kind: type) -> Callable[[Any], Hashable]:
+    """The quickest way to all that tracing can see of a leaf of this class."""
+    if kind in (bool, int, float, complex) or issubclass(kind, np.generic):
+        return type
+    if isinstance(getattr(kind, "aval", None), property) and hasattr(kind, "weak_type"):
+        return lambda array: array.aval
+    if issubclass(kind, jax.Array):
+        return lambda keys: (keys.dtype, keys.shape)
+    return jax.typeof
+
+
+class _Specialization:
+    """The function, compiled for one signature."""
+
+    def __init__(self, lowered: Any, leaves: list[Any], threads: int | None) -> None:
+        self._call = hlolift.compile(lowered.as_text("hlo"), threads=threads)._call_casting
+        self._unflatten = lowered.out_tree.unflatten
+        # A program sees a PRNG key as its integers.
+        self._key_arguments = [n for n, leaf in enumerate(leaves) if _is_key(jax.typeof(leaf).dtype)]
+        results = enumerate(jax.tree.leaves(lowered.out_info))
+        self._key_results = [(n, result.dtype) for n, result in results if _is_key(result.dtype)]
+
+    def run(self, leaves: list[Any]) -> Any:
+        for number in self._key_arguments:
+            leaves[number] = jax.random.key_data(leaves[number])
+        results: list[Any] = self._call(leaves)
+        for number, dtype in self._key_results:
+            results[number] = jax.random.wrap_key_data(results[number], dtype=dtype)
+        return self._unflatten(results)
+
+
+def _static_arguments(
+    function: Callable[..., Any], numbers: int | Iterable[int] | None, names: str | Iterable[str] | None
+) -> tuple[tuple[int, ...], tuple[str, ...]]:
+    """As in JAX, if only numbers or only names are given, the function's signature supplies the others."""
+    given_numbers = (numbers,) if isinstance(numbers, int) else tuple(numbers or ())
+    given_names = (names,) if isinstance(names, str) else tuple(names or ())
+    if (numbers is None) == (names is None):
+        return given_numbers, given_names
+    parameters = enumerate(inspect.signature(function).parameters.values())
+    either_way = [(n, it.name) for n, it in parameters if it.kind == it.POSITIONAL_OR_KEYWORD]
+    if names is None:
+        return given_numbers, tuple(name for n, name in either_way if n in given_numbers)
+    return tuple(n for n, name in either_way if name in given_names), given_names
+
+
+class Jitted:
+    """A function that `hlolift.jit` has wrapped."""
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        static_argnums: int | Iterable[int] | None,
+        static_argnames: str | Iterable[str] | None,
+        threads: int | None,
+    ) -> None:
+        functools.update_wrapper(self, function, updated=())
+        self._function = function
+        self._numbers, self._names = _static_arguments(function, static_argnums, static_argnames)
+        self._threads = threads
+        self._traced = jax.jit(function, static_argnums=self._numbers, static_argnames=self._names, keep_unused=True)
+        self._cache: dict[Hashable, _Specialization] = {}
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if find_top_trace(()) is not _EAGER or _config.jax_disable_jit:
+            return self._traced(*args, **kwargs)
+        static, dynamic = self._split(args, kwargs) if self._numbers or self._names else ((), (args, kwargs))
+        leaves, tree = _flatten(dynamic)
+        # The settings are those that change what a function traces to.
+        signature = [tree, static, _config.jax_enable_x64, _config.jax_threefry_partitionable]
+        signature.append(_config.jax_default_prng_impl)
+        for leaf in leaves:
+            kind = type(leaf)
+            signature.append((leaf.dtype, leaf.shape) if kind is np.ndarray else _describer(kind)(leaf))
+        key = tuple(signature)
+        try:
+            specialization = self._cache[key]
+        except (KeyError, TypeError):
+            specialization = None
+        if specialization is None:
+            # If a static argument has no hash, JAX says so here.
+            lowered = self._traced.trace(*args, **kwargs).lower(lowering_platforms=("cpu",))
+            specialization = self._cache[key] = _Specialization(lowered, leaves, self._threads)
+        return specialization.run(leaves)
+
+    def _split(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Hashable, Any]:
+        """The static arguments, with their types since `1 == 1.0`, and the others."""
+        positional, named, static = list(args), dict(kwargs), []
+        places: list[tuple[Any, Any]] = [(positional, n) for n in self._numbers if -len(args) <= n < len(args)]
+        places += [(named, name) for name in self._names if name in named]
+        for values, place in places:
+            static.append((place, type(values[place]), values[place]))
+            values[place] = None
+        return tuple(static), (positional, named)
+
+    def cache_size(self) -> int:
+        """How many signatures it has been compiled for."""
+        return len(self._cache)
+
+    def clear_cache(self) -> None:
+        """Forget what has been traced and compiled, and free the code."""
+        self._traced.clear_cache()
+        self._cache.clear()
+
+    def __get__(self, instance: object, owner: type | None = None) -> Callable[..., Any]:
+        return self if instance is None else types.MethodType(self, instance)
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        # As a decorator, it has taken the name by which pickle would find its function.
+        name = getattr(self, "__qualname__", "")
+        if self.__module__ != "__main__" and getattr(sys.modules.get(self.__module__), name, None) is self:
+            return name
+        return Jitted, (self._function, self._numbers, self._names, self._threads)
+
+    def __repr__(self) -> str:
+        return f"<hlolift.jit of {self._function!r}>"
