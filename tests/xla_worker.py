@@ -6,7 +6,7 @@ result, or nothing if XLA refuses the program.
 
 import os
 import sys
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import jax
 import numpy as np
@@ -24,8 +24,7 @@ def receive(stream: BinaryIO) -> list[bytes]:
 
 def send(stream: BinaryIO, frames: list[bytes]) -> None:
     stream.write(len(frames).to_bytes(8, "little"))
-    for frame in frames:
-        stream.write(len(frame).to_bytes(8, "little") + frame)
+    stream.writelines(len(frame).to_bytes(8, "little") + frame for frame in frames)
     stream.flush()
 
 
@@ -38,9 +37,8 @@ def run(text: str, arguments: list[bytes]) -> list[bytes]:
         for data, shape in zip(arguments, shapes, strict=True)
     ]
     # Unless told otherwise, XLA drops a conversion to a narrower type and back.
-    options = compiler.get_compile_options(
-        num_replicas=1, num_partitions=1, env_options_overrides={"xla_allow_excess_precision": False}
-    )
+    overrides: dict[str, Any] = {"xla_allow_excess_precision": False}
+    options = compiler.get_compile_options(num_replicas=1, num_partitions=1, env_options_overrides=overrides)
     device = jax.devices("cpu")[0]
     mlir = _jax.mlir.xla_computation_to_mlir_module(computation)
     executable = device.client.compile_and_load(mlir, [device], options)

@@ -59,7 +59,7 @@ class Hlolift:
 
     def cost(self, text: str, arguments: Arrays) -> Cost:
         with saved(text, arguments) as (program, inputs):
-            flags = ("--inputs", inputs, "--seconds", str(self.seconds), "--json", *self.flags)
+            flags = ("--inputs", str(inputs), "--seconds", str(self.seconds), "--json", *self.flags)
             figures = json.loads(call(self.binary, "bench", program, *flags))
         return Cost(figures["compile_s"], figures["run_s"], figures["scratch_bytes"])
 

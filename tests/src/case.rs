@@ -75,7 +75,9 @@ impl fmt::Display for Case {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for argument in &self.arguments {
             match argument {
-                Argument::Random { element, sizes, flavor, seed } if !(1..=SPELLED).contains(&sizes.iter().product()) => {
+                Argument::Random { element, sizes, flavor, seed }
+                    if !(1..=SPELLED).contains(&sizes.iter().product()) =>
+                {
                     writeln!(f, "{ARGUMENT}{} {flavor} {seed}", ArrayShape::fixed(*element, sizes))?;
                 }
                 _ => writeln!(f, "{ARGUMENT}{}", argument.literal())?,

@@ -102,10 +102,17 @@ fn compile(module: &Module, cpu: Cpu, threads: usize) -> hlolift::Result<hlolift
     Program::from_module(module.clone())?.compile(&options)
 }
 
-fn native(module: &Module, arguments: &[Literal], cpu: Cpu, threads: &[usize], oracle: &mut Oracle) -> Result<(), Failure> {
+fn native(
+    module: &Module,
+    arguments: &[Literal],
+    cpu: Cpu,
+    threads: &[usize],
+    oracle: &mut Oracle,
+) -> Result<(), Failure> {
     let run = |threads: usize, expected: &[Literal]| {
         let executable = compile(module, cpu, threads).map_err(|error| Failure::new("compilation", error))?;
-        guarded::call(&executable, arguments, expected).map_err(|detail| Failure::new(format_args!("{cpu} call"), detail))
+        guarded::call(&executable, arguments, expected)
+            .map_err(|detail| Failure::new(format_args!("{cpu} call"), detail))
     };
     let results = run(1, oracle.expected())?;
     oracle.judge(&results).map_err(|detail| Failure::new(format_args!("{cpu} code"), detail))?;

@@ -19,7 +19,8 @@ pub fn call(executable: &Executable, arguments: &[Literal], expected: &[Literal]
     }
     let result = |(number, expected): (usize, &Literal)| {
         let view = TensorView::from_bytes(expected.element(), &sizes[number], &memory[number]);
-        view.map(|view| view.to_literal()).map_err(|error| format!("out{number}, which should be {}: {error}", expected.shape()))
+        view.map(|view| view.to_literal())
+            .map_err(|error| format!("out{number}, which should be {}: {error}", expected.shape()))
     };
     expected.iter().enumerate().map(result).collect()
 }
@@ -43,5 +44,9 @@ fn copies(arrays: &[Literal]) -> Vec<Buffer> {
 }
 
 fn views<'a>(arrays: &'a [Literal], copies: &'a [Buffer]) -> hlolift::Result<Vec<TensorView<'a>>> {
-    arrays.iter().zip(copies).map(|(array, bytes)| TensorView::from_bytes(array.element(), array.sizes(), bytes)).collect()
+    arrays
+        .iter()
+        .zip(copies)
+        .map(|(array, bytes)| TensorView::from_bytes(array.element(), array.sizes(), bytes))
+        .collect()
 }

@@ -83,7 +83,10 @@ impl Cli {
             case.module.name = file.file_stem().unwrap_or_default().to_string_lossy().into();
             Ok::<_, Box<dyn Error>>(case)
         };
-        self.files.iter().map(|file| read(file).map_err(|error| format!("{}: {error}", file.display()).into())).collect()
+        self.files
+            .iter()
+            .map(|file| read(file).map_err(|error| format!("{}: {error}", file.display()).into()))
+            .collect()
     }
 }
 

@@ -72,7 +72,8 @@ fn edits(case: &Case) -> Vec<Edit> {
         let computation = &module[id];
         for (position, (old, instruction)) in computation.iter().enumerate().rev() {
             if !instruction.operands.is_empty() {
-                let alike = computation.order()[..position].iter().filter(|&&new| computation[new].shape == instruction.shape);
+                let alike =
+                    computation.order()[..position].iter().filter(|&&new| computation[new].shape == instruction.shape);
                 edits.extend(alike.rev().take(3).map(|&new| Edit::Bypass(id, old, new)));
                 edits.push(Edit::Ones(id, old));
             }
@@ -116,17 +117,27 @@ fn apply(case: &Case, edit: Edit) -> Option<Case> {
                 replacement.filter(|_| id == old)
             })?;
         }
-        Edit::Ones(computation, old) => rebuild(module, computation, case.module[computation].root(), |builder, id, copy| {
-            let shape = builder[copy].shape.as_array().filter(|_| id == old)?.clone();
-            let one = builder.constant(integers(shape.element, &[], [1]));
-            builder.add_shaped(Op::Broadcast { dimensions: Axes::new() }, &[one], shape).ok()
-        })?,
-        Edit::Optimize => _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| Pipeline::standard().run(module))).ok()?.ok()?,
+        Edit::Ones(computation, old) => {
+            rebuild(module, computation, case.module[computation].root(), |builder, id, copy| {
+                let shape = builder[copy].shape.as_array().filter(|_| id == old)?.clone();
+                let one = builder.constant(integers(shape.element, &[], [1]));
+                builder.add_shaped(Op::Broadcast { dimensions: Axes::new() }, &[one], shape).ok()
+            })?
+        }
+        Edit::Optimize => {
+            _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| Pipeline::standard().run(module)))
+                .ok()?
+                .ok()?
+        }
         Edit::Resize(old, smaller) => new = resized(case, old, smaller)?,
         Edit::Tame(number) => {
             let shape = new.arguments[number].literal();
-            new.arguments[number] =
-                Argument::Random { element: shape.element(), sizes: shape.sizes().into(), flavor: Flavor::Whole, seed: 1 };
+            new.arguments[number] = Argument::Random {
+                element: shape.element(),
+                sizes: shape.sizes().into(),
+                flavor: Flavor::Whole,
+                seed: 1,
+            };
         }
     }
     drop_unused_parameters(&mut new)?;

@@ -85,7 +85,8 @@ fn ten_thousand_executables_leave_no_memory_behind() {
         status.split_once("VmRSS:").unwrap().1.split_whitespace().next().unwrap().parse().unwrap()
     };
     let cycle = |number: i32| {
-        let text = format!("main {{ x = s32[] parameter(0)  c{number} = s32[] constant({number})  y = add(x, c{number}) }}");
+        let text =
+            format!("main {{ x = s32[] parameter(0)  c{number} = s32[] constant({number})  y = add(x, c{number}) }}");
         let results = compile(&text, Options::new()).run(&[TensorView::scalar(&1)]).unwrap();
         assert_eq!(results, [Tensor::scalar(number + 1)]);
     };

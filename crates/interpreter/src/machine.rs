@@ -58,7 +58,9 @@ impl<'a> Machine<'a> {
             });
             let value = match (op, self.disturbance) {
                 (&Op::Parameter(number), _) => Ok(take(&mut arguments[number])),
-                (Op::Tuple | Op::GetTupleElement(_), _) | (_, None) => ops::evaluate(self, op, shape, operands.collect()),
+                (Op::Tuple | Op::GetTupleElement(_), _) | (_, None) => {
+                    ops::evaluate(self, op, shape, operands.collect())
+                }
                 (_, Some(disturbance)) => self.disturbed(disturbance, step.instruction, operands.collect()),
             };
             let value = value

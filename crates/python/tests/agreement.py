@@ -1,9 +1,8 @@
 """Comparing `hlolift.jit` with `jax.jit`."""
 
+import hlolift
 import jax
 import numpy as np
-
-import hlolift
 
 TOLERANCES = {"float32": 2e-5, "complex64": 2e-5, "float64": 1e-11, "complex128": 1e-11, "bfloat16": 2e-2}
 

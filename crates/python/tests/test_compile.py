@@ -7,12 +7,11 @@ import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
+import hlolift
 import ml_dtypes
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-
-import hlolift
 
 SCALE = "main { x = f32[rows,2] parameter(0)  factor = f32[] parameter(1)  y = multiply(x, factor) }"
 ENDLESS = """

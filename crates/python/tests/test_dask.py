@@ -2,11 +2,10 @@
 
 import os
 
+import hlolift
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster, get_worker
-
-import hlolift
 
 
 @pytest.fixture(scope="module")

@@ -6,14 +6,13 @@ import subprocess
 import sys
 from typing import NamedTuple
 
+import hlolift
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 from agreement import agree
 from numpy.testing import assert_array_equal
-
-import hlolift
 
 X = np.linspace(-1, 1, 6, dtype=np.float32)
 
@@ -67,7 +66,9 @@ def test_it_compiles_once_for_each_signature():
     assert jitted.cache_size() == 0
 
 
-@pytest.mark.parametrize("static", [{"static_argnums": 1}, {"static_argnames": "count"}, {"static_argnames": ["count"]}])
+@pytest.mark.parametrize(
+    "static", [{"static_argnums": 1}, {"static_argnames": "count"}, {"static_argnames": ["count"]}]
+)
 def test_static_arguments_by_position_or_by_name(static):
     @hlolift.jit(**static)
     def head(x, count=1):

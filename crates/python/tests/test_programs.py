@@ -1,6 +1,7 @@
 """Whole programs as people write them in JAX, under `hlolift.jit` and under `jax.jit`."""
 
 import diffrax
+import hlolift
 import jax
 import jax.numpy as jnp
 import jax.scipy as jsp
@@ -8,8 +9,6 @@ import numpy as np
 import pytest
 from agreement import agree
 from jax import lax
-
-import hlolift
 
 
 @pytest.fixture

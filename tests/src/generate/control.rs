@@ -26,7 +26,9 @@ impl Scope<'_> {
 
     /// A tuple of the values, with those from `nested` on in a tuple of their own.
     fn pack(&mut self, values: &[Id], nested: Option<usize>) -> Option<Id> {
-        let Some((outer, inner)) = nested.map(|start| values.split_at(start)) else { return self.add(Op::Tuple, values) };
+        let Some((outer, inner)) = nested.map(|start| values.split_at(start)) else {
+            return self.add(Op::Tuple, values);
+        };
         let inner = self.add(Op::Tuple, inner)?;
         self.add(Op::Tuple, &[outer, &[inner]].concat())
     }
@@ -143,7 +145,8 @@ pub fn branch(s: &mut Scope) -> Option<Id> {
         branches.push(s.callee("branch", [s.shape(operand)], |s, operand| {
             let values = s.unpack(operand[0]);
             s.grow_from(&values);
-            let results = if is_update { s.successors(&values) } else { shapes.iter().map(|it| s.result(it)).collect() }?;
+            let results =
+                if is_update { s.successors(&values) } else { shapes.iter().map(|it| s.result(it)).collect() }?;
             if is_bare { Some(results[0]) } else { s.add(Op::Tuple, &results) }
         })?);
     }

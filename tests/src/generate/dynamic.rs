@@ -53,7 +53,12 @@ struct Loosener<'a> {
 }
 
 impl<'a> Loosener<'a> {
-    fn run(plan: &'a Plan, hidden: &'a FxHashMap<usize, Dim>, module: &'a mut Module, old: &Computation) -> Option<Computation> {
+    fn run(
+        plan: &'a Plan,
+        hidden: &'a FxHashMap<usize, Dim>,
+        module: &'a mut Module,
+        old: &Computation,
+    ) -> Option<Computation> {
         let mut this = Self { scope: Scope::new(plan, module, &old.name), hidden, axes: Vec::new() };
         let mut values = FxHashMap::default();
         for (id, instruction) in old.iter() {
@@ -61,7 +66,9 @@ impl<'a> Loosener<'a> {
             let sized = plan.chance(35).then(|| this.sized(instruction, &operands)).flatten();
             let new = sized.or_else(|| this.reinferred(instruction, &operands)).or_else(|| {
                 // This op takes no dynamic sizes, so its operands claim their static ones.
-                let claim = |(&new, &was): (&Id, &Id)| this.scope.builder.add_shaped(Op::Copy, &[new], old[was].shape.clone()).ok();
+                let claim = |(&new, &was): (&Id, &Id)| {
+                    this.scope.builder.add_shaped(Op::Copy, &[new], old[was].shape.clone()).ok()
+                };
                 let operands: Vec<Id> = operands.iter().zip(&instruction.operands).map(claim).collect::<Option<_>>()?;
                 this.scope.builder.add_shaped(instruction.op.clone(), &operands, instruction.shape.clone()).ok()
             })?;
@@ -77,7 +84,9 @@ impl<'a> Loosener<'a> {
     fn hide(&self, shape: &Shape, mut keep: &mut dyn FnMut(Dim) -> bool) -> Shape {
         match shape {
             Shape::Array(array) => {
-                let hide = |&dim: &Dim| dim.fixed().and_then(|size| self.hidden.get(&size)).copied().filter(|&it| keep(it)).unwrap_or(dim);
+                let hide = |&dim: &Dim| {
+                    dim.fixed().and_then(|size| self.hidden.get(&size)).copied().filter(|&it| keep(it)).unwrap_or(dim)
+                };
                 ArrayShape::new(array.element, array.dims.iter().map(hide)).into()
             }
             Shape::Tuple(elements) => Shape::tuple(elements.iter().map(|element| self.hide(element, &mut keep))),
@@ -149,7 +158,9 @@ impl<'a> Loosener<'a> {
         let (plan, sizes) = (self.scope.plan, result.sizes()?.into_iter().map(|size| size as i64));
         let (op, more) = match &instruction.op {
             &Op::Iota { dimension } => (Op::DynamicIota { dimension }, vec![self.vector(sizes)?]),
-            Op::Broadcast { dimensions } => (Op::DynamicBroadcast { dimensions: dimensions.clone() }, vec![self.vector(sizes)?]),
+            Op::Broadcast { dimensions } => {
+                (Op::DynamicBroadcast { dimensions: dimensions.clone() }, vec![self.vector(sizes)?])
+            }
             Op::Reshape => (Op::DynamicReshape, sizes.map(|size| self.number(S32, size)).collect::<Option<_>>()?),
             Op::Slice(axes) if axes.iter().all(|axis| axis.start == 0 && axis.stride == 1) && plan.chance(70) => {
                 return sizes.enumerate().try_fold(operands[0], |x, (dimension, size)| {
@@ -177,7 +188,8 @@ impl<'a> Loosener<'a> {
             }
             Op::Convolution(attributes) => {
                 let axes = attributes.window.axes.iter().map(|&axis| WindowAxis { low: 0, high: 0, ..axis }).collect();
-                let unpadded = Convolution { window: Window { axes, padding: Padding::Explicit }, ..(**attributes).clone() };
+                let unpadded =
+                    Convolution { window: Window { axes, padding: Padding::Explicit }, ..(**attributes).clone() };
                 (Op::DynamicConvolution(Arc::new(unpadded)), vec![self.edges(&attributes.window)?])
             }
             _ => return None,

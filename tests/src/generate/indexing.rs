@@ -117,7 +117,8 @@ fn access(s: &mut Scope, x: Id) -> Option<Access> {
     if index_map.len() != 1 || index_vector_dim < batch.len() || plan.chance(60) {
         index_sizes.insert(index_vector_dim, index_map.len());
     }
-    let place = |number| order.iter().position(|&it| it == number).map(|axis| axis + usize::from(axis >= index_vector_dim));
+    let place =
+        |number| order.iter().position(|&it| it == number).map(|axis| axis + usize::from(axis >= index_vector_dim));
     let indices_batching_dims = (0..batching.len()).map(place).collect::<Option<_>>()?;
     let last = plan.any(index_map.iter().map(|&axis| sizes[axis] - slice_sizes[axis])).unwrap_or(0);
     let indices = positions(s, index_type(plan), &index_sizes, last)?;
@@ -130,8 +131,14 @@ fn access(s: &mut Scope, x: Id) -> Option<Access> {
     let mut moved = batch;
     window_dims.iter().zip(windows).for_each(|(&axis, size)| moved.insert(axis, size));
     let operand_batching_dims = batching;
-    let dimensions =
-        Indexing { window_dims, collapsed_dims, index_map, operand_batching_dims, indices_batching_dims, index_vector_dim };
+    let dimensions = Indexing {
+        window_dims,
+        collapsed_dims,
+        index_map,
+        operand_batching_dims,
+        indices_batching_dims,
+        index_vector_dim,
+    };
     Some(Access { dimensions, slice_sizes, indices, moved })
 }
 
@@ -155,7 +162,9 @@ pub fn scatter_into(s: &mut Scope, targets: &[Id]) -> Option<Id> {
     let elements: Vec<_> = targets.iter().map(|&x| s.element(x)).collect();
     let updates: Vec<Id> = elements.iter().map(|&element| s.value(element, &moved)).collect::<Option<_>>()?;
     let to_apply = match elements[..] {
-        [element] if s.plan.chance(35) => s.callee("assign", scalars([element; 2]), |_, parameters| Some(parameters[1]))?,
+        [element] if s.plan.chance(35) => {
+            s.callee("assign", scalars([element; 2]), |_, parameters| Some(parameters[1]))?
+        }
         _ => Reducer::independent(s, &elements)?.computation,
     };
     s.add(Op::Scatter { dimensions: Arc::new(dimensions), to_apply }, &[targets, &[indices], &updates].concat())

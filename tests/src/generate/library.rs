@@ -5,8 +5,8 @@ use std::sync::Arc;
 use hlolift_ir::BinaryOp::{Add, Multiply};
 use hlolift_ir::ElementType::{self, *};
 use hlolift_ir::{
-    ArrayShape, Axes, BatchNormKind, Collective, CustomCall, Direction, Epsilon, FftKind, InstructionId as Id, Lapack, Op,
-    RngAlgorithm, Shape, Target, Transposition, TriangularSolve, UnaryOp,
+    ArrayShape, Axes, BatchNormKind, Collective, CustomCall, Direction, Epsilon, FftKind, InstructionId as Id, Lapack,
+    Op, RngAlgorithm, Shape, Target, Transposition, TriangularSolve, UnaryOp,
 };
 use strum::VariantArray;
 
@@ -77,9 +77,15 @@ pub fn linear_algebra(s: &mut Scope) -> Option<Id> {
         7 => {
             let (a, k) = (dominant(s, element, &oblong)?, n.min(m));
             let (columns, rows) = if flag { (k, k) } else { (n, m) };
-            let results: [(_, &[usize]); 5] =
-                [(element, &[n, m]), (element.real(), &[k]), (element, &[n, columns]), (element, &[rows, m]), (S32, &[])];
-            let shape = Shape::tuple(results.map(|(element, sizes)| ArrayShape::fixed(element, &batched(sizes)).into()));
+            let results: [(_, &[usize]); 5] = [
+                (element, &[n, m]),
+                (element.real(), &[k]),
+                (element, &[n, columns]),
+                (element, &[rows, m]),
+                (S32, &[]),
+            ];
+            let shape =
+                Shape::tuple(results.map(|(element, sizes)| ArrayShape::fixed(element, &batched(sizes)).into()));
             lapack(s, ["gesdd"; 2], Lapack::Gesdd { vectors: true }, &[a], Some(shape))
         }
         8 => {
@@ -95,7 +101,13 @@ pub fn linear_algebra(s: &mut Scope) -> Option<Id> {
             match plan.within(0..=2) {
                 0 => Some(factors),
                 1 => lapack(s, ["orgqr", "ungqr"], Lapack::Orgqr, &parts, None),
-                _ => lapack(s, ["ormqr", "unmqr"], Lapack::Ormqr { left, transpose: flag }, &[parts[0], parts[1], b], None),
+                _ => lapack(
+                    s,
+                    ["ormqr", "unmqr"],
+                    Lapack::Ormqr { left, transpose: flag },
+                    &[parts[0], parts[1], b],
+                    None,
+                ),
             }
         }
     }
@@ -118,7 +130,8 @@ pub fn batch_norm(s: &mut Scope) -> Option<Id> {
 pub fn random_bits(s: &mut Scope) -> Option<Id> {
     let (plan, sizes) = (s.plan, s.sizes(s.pick()?));
     let algorithm = plan.pick(RngAlgorithm::VARIANTS);
-    let state = s.fresh(U64, &[if algorithm == RngAlgorithm::ThreeFry { 2 } else { plan.within(2..=3) }], Flavor::Full)?;
+    let state =
+        s.fresh(U64, &[if algorithm == RngAlgorithm::ThreeFry { 2 } else { plan.within(2..=3) }], Flavor::Full)?;
     let bits = ArrayShape::fixed(plan.pick(&[U32, U32, U64, U16, U8]), &sizes);
     s.builder.add_shaped(Op::RngBitGenerator(algorithm), &[state], Shape::tuple([s.shape(state), bits.into()])).ok()
 }

@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::ops::RangeInclusive;
 
 use fastrand::Rng;
-use hlolift_ir::ElementType::{self, *};
 use hlolift_ir::Axes;
+use hlolift_ir::ElementType::{self, *};
 use strum::VariantArray;
 
 use crate::data::Flavor;
@@ -33,8 +33,10 @@ pub enum Dialect {
 }
 
 /// Sizes at and around the widths of vectors, unrolled loops and blocks.
-const EDGES: [usize; 30] =
-    [1, 2, 2, 3, 3, 4, 5, 6, 7, 8, 9, 12, 15, 16, 17, 24, 31, 32, 33, 48, 63, 64, 65, 127, 129, 255, 257, 513, 1024, 1025];
+const EDGES: [usize; 30] = [
+    1, 2, 2, 3, 3, 4, 5, 6, 7, 8, 9, 12, 15, 16, 17, 24, 31, 32, 33, 48, 63, 64, 65, 127, 129, 255, 257, 513, 1024,
+    1025,
+];
 
 /// A program draws on few sizes and types, so that its values fit each other and meet often.
 pub struct Plan {
@@ -163,6 +165,12 @@ impl Plan {
 
     /// A number up to `size`, often at an end.
     pub fn part_of(&self, size: usize) -> usize {
-        self.weighted(&[(8, size), (4, size.saturating_sub(1)), (4, size.min(1)), (10, self.within(size.min(1)..=size)), (1, 0)])
+        self.weighted(&[
+            (8, size),
+            (4, size.saturating_sub(1)),
+            (4, size.min(1)),
+            (10, self.within(size.min(1)..=size)),
+            (1, 0),
+        ])
     }
 }

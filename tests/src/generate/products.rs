@@ -49,8 +49,10 @@ pub fn dot(s: &mut Scope) -> Option<Id> {
 
     let shared = batch.len() + contracting.len();
     let theirs = places(plan, shared + free.len());
-    let y = s.value(s.element(x), &arranged(&theirs, batch.iter().chain(&contracting).map(|&axis| own[axis]).chain(free)))?;
-    let mut sides = [(x, batch.clone(), contracting), (y, theirs[..batch.len()].into(), theirs[batch.len()..shared].into())];
+    let y =
+        s.value(s.element(x), &arranged(&theirs, batch.iter().chain(&contracting).map(|&axis| own[axis]).chain(free)))?;
+    let mut sides =
+        [(x, batch.clone(), contracting), (y, theirs[..batch.len()].into(), theirs[batch.len()..shared].into())];
     if plan.chance(40) {
         sides.reverse();
     }
@@ -74,8 +76,12 @@ pub fn convolution(s: &mut Scope) -> Option<Id> {
     let (input, output) = (image(), image());
     let (batch, features) = (sizes[input.batch], sizes[input.feature]);
     let divisor = |size: usize| plan.any((2..=size).filter(|&factor| size.is_multiple_of(factor))).unwrap_or(1);
-    let (feature_group_count, batch_group_count) =
-        plan.weighted(&[(12, (1, 1)), (3, (divisor(features), 1)), (3, (features.max(1), 1)), (2, (1, divisor(batch)))]);
+    let (feature_group_count, batch_group_count) = plan.weighted(&[
+        (12, (1, 1)),
+        (3, (divisor(features), 1)),
+        (3, (features.max(1), 1)),
+        (2, (1, divisor(batch))),
+    ]);
     let groups = feature_group_count * batch_group_count;
     let outputs = groups * plan.size_beside(groups * s.count(x) / features.max(1));
 

@@ -83,7 +83,9 @@ fn reduction_of(s: &mut Scope, x: Id, axis: usize) -> Option<(Vec<Id>, Computati
     let (plan, element, sizes) = (s.plan, s.element(x), s.sizes(x));
     let (mut operands, reducer) = match plan.within(0..=11) {
         0 if element.is_integer() => (vec![x], Reducer::unusual(s, element)?),
-        1 if !element.is_complex() => (vec![x, s.iota(ElementType::S32, &sizes, axis)?], Reducer::extremum(s, element)?),
+        1 if !element.is_complex() => {
+            (vec![x, s.iota(ElementType::S32, &sizes, axis)?], Reducer::extremum(s, element)?)
+        }
         2 => {
             let other = plan.element();
             (vec![x, s.value(other, &sizes)?], Reducer::independent(s, &[element, other])?)
@@ -161,7 +163,8 @@ pub fn select_and_scatter(s: &mut Scope) -> Option<Id> {
     if !plan.is_extended() && window.axes.iter().any(|axis| axis.base_dilation * axis.window_dilation > 1) {
         return None;
     }
-    let outputs: Axes = window.axes.iter().zip(sizes).map(|(axis, size)| axis.output_size(size, window.padding)).collect();
+    let outputs: Axes =
+        window.axes.iter().zip(sizes).map(|(axis, size)| axis.output_size(size, window.padding)).collect();
     let direction = plan.pick(&[Ge, Ge, Ge, Le, Gt, Lt]);
     let select = s.callee("keeps", scalars([element; 2]), |s, x| s.compare(direction, x[0], x[1]))?;
     let op = plan.pick(&[Add, Add, Add, Maximum]);
@@ -180,7 +183,11 @@ pub fn sort(s: &mut Scope) -> Option<Id> {
     let (sizes, mut operands) = (s.sizes(x), vec![x]);
     for _ in 0..plan.within(0..=2) {
         let is_position = plan.chance(50);
-        operands.push(if is_position { s.iota(ElementType::S32, &sizes, dimension) } else { s.value(plan.element(), &sizes) }?);
+        operands.push(if is_position {
+            s.iota(ElementType::S32, &sizes, dimension)
+        } else {
+            s.value(plan.element(), &sizes)
+        }?);
     }
     let has_second_key = operands.get(1).is_some_and(|&y| s.element(y).is_integer()) && plan.chance(40);
     let (direction, total_order) = (plan.pick(&[Lt, Gt]), s.element(x).is_float() && plan.chance(60));

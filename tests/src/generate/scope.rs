@@ -1,8 +1,8 @@
 //! One computation while it is generated, and the ways to come by an operand in it.
 
 use hlolift_ir::{
-    ArrayShape, Axes, BinaryOp, Builder, ComputationId, Direction, ElementType, InstructionId as Id, Module, Op, Origin,
-    PadAxis, Shape, SliceAxis,
+    ArrayShape, Axes, BinaryOp, Builder, ComputationId, Direction, ElementType, InstructionId as Id, Module, Op,
+    Origin, PadAxis, Shape, SliceAxis,
 };
 
 use super::plan::Plan;
@@ -123,7 +123,8 @@ impl<'a> Scope<'a> {
             Shape::Array(_) => vec![value],
             Shape::Token => Vec::new(),
             Shape::Tuple(elements) => {
-                let parts: Vec<Id> = (0..elements.len()).flat_map(|i| self.add(Op::GetTupleElement(i), &[value])).collect();
+                let parts: Vec<Id> =
+                    (0..elements.len()).flat_map(|i| self.add(Op::GetTupleElement(i), &[value])).collect();
                 parts.into_iter().flat_map(|part| self.unpack(part)).collect()
             }
         }

@@ -70,9 +70,10 @@ impl<'a> Disturber<'a> {
 
     fn map_parts(&self, array: &Literal, change: impl Fn(usize, f64, &mut Rng) -> f64) -> Literal {
         let (rng, is_complex) = (&mut *self.rng.borrow_mut(), array.element().is_complex());
-        let changed = numbers(array).into_iter().enumerate().map(|(at, z)| {
-            Complex64::new(change(at, z.re, rng), if is_complex { change(at, z.im, rng) } else { 0.0 })
-        });
+        let changed = numbers(array)
+            .into_iter()
+            .enumerate()
+            .map(|(at, z)| Complex64::new(change(at, z.re, rng), if is_complex { change(at, z.im, rng) } else { 0.0 }));
         floats(array.element(), array.sizes(), changed)
     }
 }

@@ -39,17 +39,26 @@ impl Evaluation<'_> {
             | &Op::DynamicReduceWindow { to_apply, .. }
             | &Op::Scatter { to_apply, .. }
             | &Op::SelectAndScatter { scatter: to_apply, .. }
-            | &Op::DynamicSelectAndScatter { scatter: to_apply, .. } => match combiner(&self.module[to_apply], number) {
-                _ if !is_float(result) => self.ordered(to_apply, result),
-                Op::Binary(Add) => self.sum(number)?,
-                Op::Binary(Multiply) => self.product(number)?,
-                _ => self.ordered(to_apply, result),
-            },
+            | &Op::DynamicSelectAndScatter { scatter: to_apply, .. } => {
+                match combiner(&self.module[to_apply], number) {
+                    _ if !is_float(result) => self.ordered(to_apply, result),
+                    Op::Binary(Add) => self.sum(number)?,
+                    Op::Binary(Multiply) => self.product(number)?,
+                    _ => self.ordered(to_apply, result),
+                }
+            }
             _ if !is_float(result) => Leeway::None,
             Op::Dot(_) | Op::TileGrad { .. } | Op::BroadcastGrad | Op::MeshgridGrad(_) => self.sum(number)?,
             // Padding may be left out of the sum, or enter it as zeros, which differs against an infinity.
-            Op::Convolution(_) | Op::DynamicConvolution(_) | Op::ConvolutionInputGrad(_) | Op::ConvolutionKernelGrad(_) => {
-                if self.all_operands(|z| z.is_finite()) { self.sum(number)? } else { Leeway::Open }
+            Op::Convolution(_)
+            | Op::DynamicConvolution(_)
+            | Op::ConvolutionInputGrad(_)
+            | Op::ConvolutionKernelGrad(_) => {
+                if self.all_operands(|z| z.is_finite()) {
+                    self.sum(number)?
+                } else {
+                    Leeway::Open
+                }
             }
             Op::Fft { .. } | Op::Cholesky { .. } | Op::TriangularSolve(_) => self.normwise(result, 1.0),
             Op::BatchNorm { .. } => {

@@ -77,7 +77,9 @@ impl<'a> Oracle<'a> {
             if self.trials == TRIALS {
                 let (got, wanted, spread) = (element(result, at), element(&expected, at), self.spreads[number][at]);
                 let (count, shape) = (wrong.len(), expected.shape());
-                return Err(format!("out{number}[{at}] is {got}, not {wanted} ± {spread:.1e}; {count} of {shape} differ"));
+                return Err(format!(
+                    "out{number}[{at}] is {got}, not {wanted} ± {spread:.1e}; {count} of {shape} differ"
+                ));
             }
             self.widen();
         }
@@ -97,7 +99,9 @@ impl<'a> Oracle<'a> {
         let results = run_with(self.module, &arguments, &options).unwrap_or_default();
         for ((result, expected), spread) in results.iter().zip(&self.expected).zip(&mut self.spreads) {
             if result.sizes() == expected.sizes() {
-                differences(result, expected).into_iter().for_each(|(at, distance)| spread[at] = spread[at].max(distance));
+                differences(result, expected)
+                    .into_iter()
+                    .for_each(|(at, distance)| spread[at] = spread[at].max(distance));
             }
         }
     }

@@ -46,7 +46,9 @@ fn a_large_constant() {
 
 /// As many computations as may nest, of which each adds 1 to what `call` gets from the last.
 fn nested(call: impl Fn(usize) -> String) -> String {
-    let level = |at: usize| format!("f{} {{ x = s32[] parameter(0)  {}  ROOT z = add(y, s32[] constant(1)) }}\n", at + 1, call(at));
+    let level = |at: usize| {
+        format!("f{} {{ x = s32[] parameter(0)  {}  ROOT z = add(y, s32[] constant(1)) }}\n", at + 1, call(at))
+    };
     let levels: String = (0..limits::CALL_DEPTH - 1).map(level).collect();
     format!(
         "same {{ x = s32[] parameter(0) }}

@@ -34,7 +34,8 @@ fn wrong_arguments_are_typed_errors() {
         vec![floats(&[1, 2]), floats(&[5, 2]), flags(3)],
     ];
     let [native, interpreted] = executables(SHIFT, &Options::new()).map(|executable| {
-        let call = |arguments: &Vec<Tensor>| refusal(executable.run(&Vec::from_iter(arguments.iter().map(Tensor::view))));
+        let call =
+            |arguments: &Vec<Tensor>| refusal(executable.run(&Vec::from_iter(arguments.iter().map(Tensor::view))));
         calls.iter().map(call).collect::<String>()
     });
     assert_eq!(native, interpreted);

@@ -102,7 +102,10 @@ fn unknown_targets_are_refused_together() {
       y = s32[] custom-call(x), custom_call_target="second"
     }"#;
     let error = Program::parse(text).unwrap().compile(&Options::new()).unwrap_err();
-    assert_eq!((error.kind(), error.message()), (ErrorKind::Unsupported, "unknown custom-call targets `first`, `second`"));
+    assert_eq!(
+        (error.kind(), error.message()),
+        (ErrorKind::Unsupported, "unknown custom-call targets `first`, `second`")
+    );
 }
 
 #[test]

@@ -86,7 +86,9 @@ class Jitted:
         self._function = function
         self._numbers, self._names = _static_arguments(function, static_argnums, static_argnames)
         self._threads = threads
-        self._traced = jax.jit(function, static_argnums=self._numbers, static_argnames=self._names, keep_unused=True)
+        self._traced: Any = jax.jit(
+            function, static_argnums=self._numbers, static_argnames=self._names, keep_unused=True
+        )
         self._cache: dict[Hashable, _Specialization] = {}
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
@@ -98,7 +100,7 @@ class Jitted:
         signature = [tree, static, _config.jax_enable_x64, _config.jax_threefry_partitionable]
         signature.append(_config.jax_default_prng_impl)
         for leaf in leaves:
-            kind = type(leaf)
+            kind: Any = type(leaf)
             signature.append((leaf.dtype, leaf.shape) if kind is np.ndarray else _describer(kind)(leaf))
         key = tuple(signature)
         try:
@@ -111,7 +113,7 @@ class Jitted:
             specialization = self._cache[key] = _Specialization(lowered, leaves, self._threads)
         return specialization.run(leaves)
 
-    def _split(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Hashable, Any]:
+    def _split(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[tuple[Any, ...], Any]:
         """The static arguments, with their types since `1 == 1.0`, and the others."""
         positional, named, static = list(args), dict(kwargs), []
         places: list[tuple[Any, Any]] = [(positional, n) for n in self._numbers if -len(args) <= n < len(args)]
