@@ -42,7 +42,7 @@ pub fn check(case: &Case, coverage: Coverage) -> Result<Verdict, Failure> {
         Err(error) if error.kind == ErrorKind::Invalid => return refusal(module, arguments, coverage),
         Err(error) => return Err(Failure::new("interpreter", error)),
     };
-    let optimized = standard_passes(module, arguments, &mut oracle)?;
+    let Some(optimized) = standard_passes(module, arguments, &mut oracle)? else { return Ok(Verdict::Unsupported) };
     let reread = hlolift_grammar::parse(&optimized.to_string()).map_err(|error| Failure::new("printer", error))?;
     if reread.to_string() != optimized.to_string() {
         same_results("printer", &reread, arguments, &mut oracle)?;
@@ -51,7 +51,7 @@ pub fn check(case: &Case, coverage: Coverage) -> Result<Verdict, Failure> {
     passes.push(Box::new(fix_sizes(module, arguments)));
     for pass in coverage.choose(passes) {
         let (stage, mut alone) = (format!("pass {} alone", pass.name()), module.clone());
-        if pass.run(&mut alone).map_err(|error| Failure::new(&stage, error))? {
+        if unless_unsupported(&stage, pass.run(&mut alone))? == Some(true) {
             same_results(&stage, &alone, arguments, &mut oracle)?;
         }
     }
@@ -64,7 +64,15 @@ pub fn check(case: &Case, coverage: Coverage) -> Result<Verdict, Failure> {
     Ok(Verdict::Agreed)
 }
 
-fn standard_passes(module: &Module, arguments: &[Literal], oracle: &mut Oracle) -> Result<Module, Failure> {
+/// A pass may say that an op cannot take its dynamic sizes.
+fn unless_unsupported<T>(stage: &str, outcome: hlolift_ir::Result<T>) -> Result<Option<T>, Failure> {
+    match outcome {
+        Err(error) if error.kind == ErrorKind::Unsupported => Ok(None),
+        outcome => outcome.map(Some).map_err(|error| Failure::new(stage, error)),
+    }
+}
+
+fn standard_passes(module: &Module, arguments: &[Literal], oracle: &mut Oracle) -> Result<Option<Module>, Failure> {
     let (mut module, mut outcome) = (module.clone(), Ok(()));
     let ran = Pipeline::standard().run_observed(&mut module, |pass, module, changed| {
         if changed && outcome.is_ok() {
@@ -73,7 +81,7 @@ fn standard_passes(module: &Module, arguments: &[Literal], oracle: &mut Oracle) 
         Ok(())
     });
     outcome?;
-    ran.map(|_| module).map_err(|error| Failure::new("passes", error))
+    unless_unsupported("passes", ran.map(|_| module))
 }
 
 fn same_results(stage: &str, module: &Module, arguments: &[Literal], oracle: &mut Oracle) -> Result<(), Failure> {

@@ -11,6 +11,9 @@ pub enum Verdict {
     /// The sizes do not fit, and the runs said so.
     #[strum(serialize = "are refused at the call")]
     Refused,
+    /// An op cannot take its dynamic sizes, and a pass said so.
+    #[strum(serialize = "are refused at compile time")]
+    Unsupported,
     /// The interpreter's budget ran out, so nothing was compared.
     #[strum(serialize = "are too much work to interpret")]
     TooLong,

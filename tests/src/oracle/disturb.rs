@@ -15,13 +15,23 @@ pub struct Disturber<'a> {
     module: &'a Module,
     contract: Contract,
     rng: RefCell<Rng>,
-    /// Half of the runs go to the ends of each leeway. The others stay closer, where ties are.
-    is_extreme: bool,
+    aim: Aim,
+}
+
+/// Where in its leeway a result is moved to.
+#[derive(Clone, Copy)]
+enum Aim {
+    Ends,
+    /// Where ties are.
+    Middle,
+    /// Where exact arithmetic would have put it, if the leeway holds a whole number.
+    Whole,
 }
 
 impl<'a> Disturber<'a> {
     pub fn new(module: &'a Module, contract: Contract, trial: u64) -> Self {
-        Self { module, contract, rng: RefCell::new(Rng::with_seed(trial)), is_extreme: trial.is_multiple_of(2) }
+        let aim = [Aim::Ends, Aim::Middle, Aim::Ends, Aim::Middle, Aim::Whole][trial as usize % 5];
+        Self { module, contract, rng: RefCell::new(Rng::with_seed(trial)), aim }
     }
 
     pub fn disturb(&self, op: &Op, operands: &[Literal], results: &mut [Literal]) -> Result<()> {
@@ -57,7 +67,11 @@ impl<'a> Disturber<'a> {
                 let choices = [f64::NAN, f64::INFINITY, 0.0, 1.0, x, rng.f64(), 100.0 * rng.f64()];
                 return any_nan(sign * choices[rng.usize(..choices.len())], rng);
             }
-            let reach = if self.is_extreme { radius } else { radius * rng.f64().powi(4) };
+            let reach = match self.aim {
+                Aim::Ends => radius,
+                Aim::Whole if (x.round() - x).abs() <= radius => return x.round(),
+                _ => radius * rng.f64().powi(4),
+            };
             if x == 0.0 { sign * reach } else { any_nan(x + sign * reach, rng) }
         })
     }

@@ -103,7 +103,7 @@ impl Translator<'_> {
 
     pub fn compare(&mut self, relation: Relation, a: Value, b: Value) -> Registers {
         let is_float = self.program[a].ty.kind.is_float();
-        let (left, right) = (self.registers(a), self.registers(b));
+        let (left, right) = (self.compared(a), self.compared(b));
         let (integer, float) = match relation {
             Relation::Equal => (IntCC::Equal, FloatCC::Equal),
             Relation::NotEqual => (IntCC::NotEqual, FloatCC::NotEqual),
@@ -117,6 +117,19 @@ impl Translator<'_> {
                 |(a, b)| if is_float { self.code.ins().fcmp(float, a, b) } else { self.code.ins().icmp(integer, a, b) },
             )
             .collect()
+    }
+
+    /// Cranelift would fold a load into SSE2's `cmpps`, which faults unless it is aligned. A cast keeps them apart.
+    fn compared(&mut self, value: Value) -> Registers {
+        let mut registers = self.registers(value);
+        let ty = self.type_of(registers[0]);
+        if self.target.family == Family::Sse2 && ty.is_vector() {
+            for register in &mut registers {
+                let bits = self.reinterpret(*register, ty.as_int());
+                *register = self.reinterpret(bits, ty);
+            }
+        }
+        registers
     }
 
     pub fn multiply_add(&mut self, a: Value, b: Value, c: Value) -> Registers {

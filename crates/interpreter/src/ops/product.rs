@@ -15,7 +15,7 @@ use crate::array::Array;
 use crate::index::{each_index, origin, other_axes, pick, place, position, stride};
 use crate::meter::Meter;
 use crate::scalar::Number;
-use crate::sizes::{agree, at_least};
+use crate::sizes::agree;
 
 /// The places of the three arrays in a term.
 pub const INPUT: usize = 0;
@@ -119,7 +119,7 @@ pub fn dynamic_convolution(
 ) -> Result<Array> {
     let mut window = padded(&attributes.window, operands[2])?;
     for (axis, &kernel_axis) in Arc::make_mut(&mut window.axes).iter_mut().zip(&attributes.kernel.spatial) {
-        axis.size = at_least("the window's size", operands[KERNEL].sizes[kernel_axis] as i128, 1)?;
+        axis.size = operands[KERNEL].sizes[kernel_axis];
     }
     convolve(meter, &Convolution { window, ..attributes.clone() }, element, &operands[..2], OUTPUT)
 }
@@ -131,7 +131,7 @@ fn group_size(what: &str, total: usize, groups: usize) -> Result<usize> {
     Ok(total / groups)
 }
 
-/// Sums the terms into the array in place `wanted`, in the widest type of the operands' and result's kind.
+/// Sums the terms into the array in place `wanted`: in `f32` if all three are, and else in the widest type of their kind.
 fn accumulate(
     meter: &Meter,
     operands: &[&Array],
@@ -148,6 +148,8 @@ fn accumulate(
         // There is no term.
     } else if types.iter().any(|element| element.is_complex()) {
         accumulate_as::<Complex64>(meter, factors, places, &mut result, terms)?;
+    } else if types == [ElementType::F32; 3] {
+        accumulate_as::<f32>(meter, factors, places, &mut result, terms)?;
     } else if types.iter().any(|element| element.is_float()) {
         accumulate_as::<f64>(meter, factors, places, &mut result, terms)?;
     } else {
@@ -167,7 +169,8 @@ fn accumulate_as<T: Number>(
     let mut sums = meter.vector(result.count(), T::default())?;
     terms(&mut |Terms { first, step, count }| {
         for term in 0..count {
-            sums[first[sum] + term * step[sum]] += lhs[first[a] + term * step[a]] * rhs[first[b] + term * step[b]];
+            let [a, b, sum] = [a, b, sum].map(|place| first[place] + term * step[place]);
+            sums[sum].add_product(lhs[a], rhs[b]);
         }
         meter.spend(count)
     })?;

@@ -1,4 +1,4 @@
-//! The widest number of each kind, in which sums of products and matrix routines are computed.
+//! The numbers in which sums of products and matrix routines are computed.
 
 use std::iter::Sum;
 use std::num::Wrapping;
@@ -12,6 +12,10 @@ use super::{Scalar, complex};
 pub trait Number: Copy + Default + Mul<Output = Self> + AddAssign {
     fn widen(value: Scalar) -> Self;
     fn narrow(self, element: ElementType) -> Scalar;
+
+    fn add_product(&mut self, a: Self, b: Self) {
+        *self += a * b;
+    }
 }
 
 /// A real or complex float.
@@ -32,6 +36,21 @@ impl Number for Wrapping<i64> {
 
     fn narrow(self, element: ElementType) -> Scalar {
         Scalar::from_integer(element, self.0.into())
+    }
+}
+
+/// One rounding for each term, as in XLA's own loops.
+impl Number for f32 {
+    fn widen(value: Scalar) -> Self {
+        value.float() as f32
+    }
+
+    fn narrow(self, element: ElementType) -> Scalar {
+        Scalar::from_float(element, self.into())
+    }
+
+    fn add_product(&mut self, a: Self, b: Self) {
+        *self = a.mul_add(b, *self);
     }
 }
 

@@ -95,11 +95,15 @@ impl Builder {
         if self.proves(&(divisor - x - 1)) {
             return 0.into();
         }
-        let high = self.bounds(x).high.max(0);
+        // A quotient may be hoisted to where the facts do not hold, and its range must hold there too.
+        let Range { low, high } = self.bounds(x);
+        let dividend = |code: &mut Self| {
+            let x = code.value(x);
+            if low < 0 { code.with(Binary::Max, x, 0) } else { x }
+        };
         let Some(divisor @ 1..) = divisor.as_constant() else {
-            // The division may be hoisted to where the facts that keep its divisor from 0 do not hold.
-            let (x, divisor) = (self.value(x), self.value(divisor));
-            let divisor = self.with(Binary::Max, divisor, 1);
+            let (x, divisor) = (dividend(self), self.value(divisor));
+            let divisor = self.with(Binary::MaxUnsigned, divisor, 1);
             let quotient = self.binary(Binary::DivideUnsigned, x, divisor);
             return self.bounded_atom(quotient, high);
         };
@@ -110,7 +114,7 @@ impl Builder {
             return self
                 .quotient(&Affine { constant: x.constant.div_euclid(common), terms }, &(divisor / common).into());
         }
-        let x = self.value(x);
+        let x = dividend(self);
         let quotient = if divisor.count_ones() > 1 && high.max(divisor) <= u32::MAX.into() {
             // For 32-bit operands, multiplying by `2^64 / divisor` rounded up is exact.
             self.with(Binary::MultiplyHigh, x, (u64::MAX / divisor as u64 + 1) as i64)
@@ -127,7 +131,7 @@ impl Builder {
             return constant.into();
         }
         let atom = self.make(crate::Node::Refined(quotient), self.ty(quotient));
-        self.knowledge[atom.position()].range = Range::new(0, high);
+        self.knowledge[atom.position()].range = Range::new(0, high.max(0));
         Affine::atom(atom)
     }
 }

@@ -11,6 +11,9 @@ pub trait Kernel {
     const IS_BINARY: bool;
     /// Whether [`Kernel::lanes`] is right only with a fused multiply-add.
     const NEEDS_FMA: bool = false;
+    /// Whether an `f32` result is the `f64` one, rounded. XLA takes some functions from the C library, which rounds
+    /// them correctly, and a chaotic simulation follows XLA's only as long as the bits are the same.
+    const IN_DOUBLE: bool = false;
 
     /// The result in the lanes that the kernel covers.
     fn lanes<V: Lanes>(x: V, y: V) -> V;
@@ -35,6 +38,11 @@ pub trait Kernel {
 
 #[inline(always)]
 pub fn single<K: Kernel, T: Precision, const FUSED: bool>(x: T, y: T) -> T {
+    if K::IN_DOUBLE { T::narrow(one::<K, f64, FUSED>(x.widen(), y.widen())) } else { one::<K, T, FUSED>(x, y) }
+}
+
+#[inline(always)]
+fn one<K: Kernel, T: Precision, const FUSED: bool>(x: T, y: T) -> T {
     let (first, second): (One<T, FUSED>, _) = (Array([x]), Array([y]));
     match K::short_cut(first, second) {
         Some(result) => result.0[0],
@@ -80,6 +88,32 @@ unsafe fn block<K: Kernel, V: Lanes>(out: *mut V::Element, count: usize, x: *con
     }
 }
 
+/// Like [`block`], for a function of one argument and vectors of a wider type than the elements.
+#[inline(always)]
+unsafe fn widened_block<K: Kernel, T: Float, V: Lanes<Element = f64>>(out: *mut T, count: usize, x: *const T) {
+    #[inline(always)]
+    unsafe fn vector<K: Kernel, T: Float, V: Lanes<Element = f64>>(out: *mut T, count: usize, x: *const T) {
+        // SAFETY: every access is below `count`, and no vector has more than 16 lanes.
+        unsafe {
+            let mut lanes = [0.0; 16];
+            (0..V::LANES).for_each(|lane| lanes[lane] = (*x.add(lane.min(count - 1))).widen());
+            let x = V::load(lanes.as_ptr());
+            let lanes = apply::<K, V>(x, x, count).to_array();
+            (0..V::LANES).filter(|&lane| lane < count).for_each(|lane| *out.add(lane) = T::narrow(lanes[lane]));
+        }
+    }
+    let whole = count - count % V::LANES;
+    // SAFETY: the vectors cover the block exactly.
+    unsafe {
+        for start in (0..whole).step_by(V::LANES) {
+            vector::<K, T, V>(out.add(start), V::LANES, x.add(start));
+        }
+        if whole < count {
+            vector::<K, T, V>(out.add(whole), count - whole, x.add(whole));
+        }
+    }
+}
+
 /// The result in the first `count` lanes.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn apply<K: Kernel, V: Lanes>(x: V, y: V, count: usize) -> V {
@@ -108,14 +142,20 @@ type Block<T> = unsafe extern "C" fn(out: *mut T, count: usize, x: *const T, y: 
 macro_rules! level {
     ($name:ident $(, $features:literal)?) => {
         $(#[cfg(target_arch = "x86_64")] #[target_feature(enable = $features)])?
-        unsafe extern "C" fn $name<K: Kernel, V: Lanes>(
+        unsafe extern "C" fn $name<K: Kernel, V: Lanes, Double: Lanes<Element = f64>>(
             out: *mut V::Element,
             count: usize,
             x: *const V::Element,
             y: *const V::Element,
         ) {
             // SAFETY: the caller vouches for the level and the memory.
-            unsafe { block::<K, V>(out, count, x, y) }
+            unsafe {
+                if K::IN_DOUBLE && V::LANES > Double::LANES {
+                    widened_block::<K, _, Double>(out, count, x)
+                } else {
+                    block::<K, V>(out, count, x, y)
+                }
+            }
         }
     };
 }
@@ -151,8 +191,12 @@ macro_rules! levels {
         pub const fn $name<K: Kernel>() -> [Block<$float>; 3] {
             use crate::simd;
             cfg_select! {
-                target_arch = "x86_64" => [portable::<K, simd::$portable>, avx2::<K, simd::$avx2>, avx512::<K, simd::$avx512>],
-                _ => [portable::<K, simd::$portable>; 3],
+                target_arch = "x86_64" => [
+                    portable::<K, simd::$portable, simd::Portable64>,
+                    avx2::<K, simd::$avx2, simd::F64x4>,
+                    avx512::<K, simd::$avx512, simd::F64x8>,
+                ],
+                _ => [portable::<K, simd::$portable, simd::Portable64>; 3],
             }
         }
     };

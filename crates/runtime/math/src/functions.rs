@@ -35,11 +35,11 @@ macro_rules! variants {
 }
 
 /// Defines a function by its kernel. `within` says where the kernel applies and what serves elsewhere, and `scalar`
-/// names a short cut for one element.
+/// names a short cut for one element. `with` sets a flag of [`Kernel`].
 macro_rules! function {
     (
         $name:ident: $symbol:ident $arguments:tt = $lanes:expr
-        $(, within: $covers:expr => $general:expr)? $(, scalar: $short_cut:expr)? $(, needs_fma: $needs_fma:literal)?
+        $(, within: $covers:expr => $general:expr)? $(, scalar: $short_cut:expr)? $(, with: $flag:ident)?
     ) => {
         #[doc = concat!("`", stringify!($symbol), stringify!($arguments), "`.")]
         pub static $name: Function = {
@@ -47,7 +47,7 @@ macro_rules! function {
 
             impl Kernel for This {
                 const IS_BINARY: bool = function!(@is_binary $arguments);
-                $(const NEEDS_FMA: bool = $needs_fma;)?
+                $(const $flag: bool = true;)?
 
                 #[inline(always)]
                 fn lanes<V: Lanes>(x: V, y: V) -> V {
@@ -94,7 +94,7 @@ function!(ATAN2: atan2(y, x) = circular::atan2(y, x), within: circular::has_dire
 function!(ATANH: atanh(x) = logarithm::atanh(x));
 function!(CBRT: cbrt(x) = power::cbrt(x));
 function!(COS: cos(x) = circular::turned_sin(x, 1.0), within: circular::is_reducible(x) => libm::cos(x),
-    scalar: scalar::cos(x));
+    scalar: scalar::cos(x), with: IN_DOUBLE);
 function!(COSH: cosh(x) = exponential::cosh(x), within: exponential::is_moderate(x) => libm::cosh(x));
 function!(ERF: erf(x) = special::erf(x));
 function!(EXP: exp(x) = exponential::exp(x), scalar: scalar::exp(x));
@@ -104,12 +104,12 @@ function!(LOG: log(x) = logarithm::log(x), scalar: scalar::log(x));
 function!(LOG1P: log1p(x) = logarithm::log1p(x), scalar: scalar::log1p(x));
 function!(LOGISTIC: logistic(x) = exponential::logistic(x), scalar: scalar::logistic(x));
 function!(POW: pow(x, y) = power::pow(x, y), within: power::is_plain_power(x, y) => power::general_pow(x, y),
-    scalar: scalar::pow(x, y), needs_fma: true);
+    scalar: scalar::pow(x, y), with: NEEDS_FMA);
 function!(REM: rem(x, y) = special::rem(x, y), within: special::has_small_quotient(x, y) => libm::fmod(x, y),
-    needs_fma: true);
+    with: NEEDS_FMA);
 function!(RSQRT: rsqrt(x) = x.rsqrt());
 function!(SIN: sin(x) = circular::turned_sin(x, 0.0), within: circular::is_reducible(x) => libm::sin(x),
-    scalar: scalar::sin(x));
+    scalar: scalar::sin(x), with: IN_DOUBLE);
 function!(SINH: sinh(x) = exponential::sinh(x), within: exponential::is_moderate(x) => libm::sinh(x));
 function!(TAN: tan(x) = circular::tan(x), within: circular::is_reducible(x) => libm::tan(x));
 function!(TANH: tanh(x) = exponential::tanh(x));

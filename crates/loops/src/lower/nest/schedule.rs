@@ -72,7 +72,7 @@ impl Lowerer {
         self.code.open_probe();
         let (index, variables) = self.probe_index(region);
         body(self, &index, &mut state.clone());
-        self.code.close_probe(|code, probe| schedule.study(code, &probe, &variables));
+        self.code.close_probe(|code, probe| schedule.study(code, &probe, &variables, !state.is_empty()));
         schedule.preconditions.retain(|it| self.code.is_available(it));
         schedule.size *= f64::from(outer_lanes.div_ceil(schedule.register));
         schedule.unroll(self.heat, self.crowd);
@@ -109,7 +109,7 @@ impl Schedule {
         self.levels.iter().map(|level| level.trips).product()
     }
 
-    fn study(&mut self, code: &mut Builder, probe: &Probe, variables: &[Value]) {
+    fn study(&mut self, code: &mut Builder, probe: &Probe, variables: &[Value], is_fold: bool) {
         let moves: f64 = probe.accesses.iter().map(|access| access.weight).sum();
         self.size = (probe.work + probe.inner_work + probe.scalar_work + moves).max(1.0);
         self.register = if probe.widest == 8 { 2 } else { 4 };
@@ -123,7 +123,7 @@ impl Schedule {
         if !probe.is_warped {
             self.merge_levels(code, &mut strides);
         }
-        self.choose_vector_level(code, probe, &strides);
+        self.choose_vector_level(code, probe, &strides, is_fold);
     }
 
     /// Gives a condition to the one level that it depends on. If that cannot be done, the body must test it
@@ -166,7 +166,7 @@ impl Schedule {
     }
 
     /// Vectorises the level along which an element costs least, unless scalars or an inner loop do better.
-    fn choose_vector_level(&mut self, code: &mut Builder, probe: &Probe, strides: &[Strides]) {
+    fn choose_vector_level(&mut self, code: &mut Builder, probe: &Probe, strides: &[Strides], is_fold: bool) {
         let lanes = f64::from(self.register);
         let cost_of = |stride: Option<&Affine>, is_store: bool| match (stride.and_then(Affine::as_constant), is_store) {
             (Some(0), false) => 0.5 / lanes,
@@ -184,13 +184,15 @@ impl Schedule {
         let gathering = if probe.inner_work > 0.0 { 6.0 } else { 0.0 };
         let scalar = probe.work + probe.inner_work / lanes + probe.scalar_work + gathering + scalar_moves.sum::<f64>();
 
+        // The lanes of a fold are combined at its end.
+        let combining = if is_fold { 2.0 * (lanes - 1.0) / self.trips() } else { 0.0 };
         let mut best = (scalar, None);
         for (at, level) in self.levels.iter().enumerate().rev().filter(|(_, it)| self.walk.scalar >> it.axis & 1 == 0) {
             let moves =
                 probe.accesses.iter().zip(&strides[at]).map(|(it, by)| it.weight * cost_of(by.as_ref(), it.is_store));
             let vector = (probe.work + probe.inner_work) / lanes + 2.0 * probe.scalar_work + moves.sum::<f64>();
             let in_vectors = (level.trips / lanes).floor() * lanes / level.trips.max(1.0);
-            let cost = vector * in_vectors + scalar * (1.0 - in_vectors);
+            let cost = vector * in_vectors + scalar * (1.0 - in_vectors) + combining;
             if cost < 0.95 * best.0 {
                 best = (cost, Some(at));
             }

@@ -38,6 +38,10 @@ impl Lowerer {
         let counter =
             Induction::of(&self.module, site.computation, site.id).filter(|_| is_pure(&self.module[condition]));
         let trips = counter.and_then(|counter| i64::try_from(counter.trips?).ok());
+        // A counted loop does not run its condition, which may still claim something of the sizes.
+        for shape in self.module.shared(condition).parameter_shapes() {
+            self.conform(shape, site.operand(0));
+        }
         let initial = site.operand(0).arrays();
         let homes = self.homes(site.operand(0), body, counter.filter(|_| trips.is_some()));
         let in_registers = homes.iter().zip(&initial).filter(|it| matches!(it.0, Home::Registers));
