@@ -15,6 +15,7 @@ mod simplifier;
 mod simplify;
 mod transposes;
 mod tuples;
+mod widen;
 
 pub use algebraic::Algebraic;
 pub use control::{FlattenState, HoistInvariants, SimplifyControl};
@@ -31,3 +32,4 @@ pub use rewrite::rewrite;
 pub use simplify::Simplify;
 pub use transposes::FoldTransposes;
 pub use tuples::SimplifyTuples;
+pub use widen::WidenFloats;

@@ -182,7 +182,8 @@ impl<'a> Scope<'a> {
     }
 
     pub fn parameter(&mut self, element: ElementType, sizes: &[usize], flavor: Flavor) -> Option<Id> {
-        let arguments = self.arguments.as_mut()?;
+        let fits = sizes.iter().product::<usize>() <= 16 * self.plan.capacity;
+        let arguments = self.arguments.as_mut().filter(|_| fits)?;
         arguments.push(Argument::Random { element, sizes: sizes.into(), flavor, seed: self.plan.seed() });
         self.builder.parameter(arguments.len() - 1, ArrayShape::fixed(element, sizes)).ok()
     }

@@ -203,12 +203,20 @@ impl Translator<'_> {
     /// The lanes of a vector as they lie in memory.
     fn narrow(&mut self, value: Value, storage: Storage) -> Registers {
         let (bytes, mut registers) = (storage.bytes(), self.registers_as(value, types::I32X4));
-        // The instructions saturate, so the bits that do not fit are cleared first.
-        let kept = self.repeated(types::I32X4, if storage.kind() == Kind::Bool { 1 } else { (1 << (8 * bytes)) - 1 });
-        registers.iter_mut().for_each(|register| *register = self.code.ins().band(*register, kept));
-        while i64::from(self.type_of(registers[0]).lane_type().bytes()) > bytes {
-            registers =
-                registers.chunks(2).map(|pair| self.code.ins().unarrow(pair[0], pair[pair.len() - 1])).collect();
+        // The instructions saturate, which changes nothing: each lane fits, and that of a mask is 0 or -1.
+        while let width = i64::from(self.type_of(registers[0]).lane_type().bytes())
+            && width > bytes
+        {
+            let is_unsigned = width == 2 * bytes && matches!(storage, Storage::Narrow { signed: false, .. });
+            let pack = |pair: &[Register]| match is_unsigned {
+                true => self.code.ins().unarrow(pair[0], pair[pair.len() - 1]),
+                false => self.code.ins().snarrow(pair[0], pair[pair.len() - 1]),
+            };
+            registers = registers.chunks(2).map(pack).collect();
+        }
+        if storage.kind() == Kind::Bool {
+            let one = self.repeated(types::I8X16, 1);
+            registers.iter_mut().for_each(|register| *register = self.code.ins().band(*register, one));
         }
         registers
     }

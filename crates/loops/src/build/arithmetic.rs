@@ -95,6 +95,10 @@ impl Builder {
             (DivideUnsigned, Some(n)) if is_power_of_two(n) => self.with(ShiftRightUnsigned, a, n.ilog2().into()),
             (Divide, Some(n)) if is_power_of_two(n) && x.low >= 0 => self.with(ShiftRight, a, n.ilog2().into()),
             (Subtract, Some(n)) => self.with(Add, a, n.wrapping_neg()),
+            (ShiftLeft, Some(count @ 1..32)) => match *self.node(a) {
+                Node::Binary(ShiftRightUnsigned, x, back) if back == b => self.with(And, x, -1 << count),
+                _ => return None,
+            },
             (And | Or | Min | Max, _) if a == b => a,
             (Subtract | Xor, _) if a == b => self.constant(kind, 0),
             (Min | Max, _) if x.high <= y.low => [b, a][usize::from(op == Min)],

@@ -29,7 +29,24 @@ pub(super) struct Contents {
 /// Stores are remembered for this many places at the start of a buffer.
 const KNOWN_PLACES: i64 = 512;
 
+/// How many copies of a body can share their loads.
+pub(crate) const SIBLINGS: i64 = 4;
+
 impl Builder {
+    /// Starts one of [`SIBLINGS`] copies of a body, and returns its number. The caller vouches that the copies
+    /// differ in nothing else, and that no place depends on the number but linearly.
+    pub fn enter_sibling(&mut self, number: i64) -> Affine {
+        let constant = self.word(number);
+        let atom = self.bind(Node::Refined(constant), Kind::I64.into(), Range::new(0, SIBLINGS - 1));
+        self.push(Statement::Let(atom));
+        self.sibling = Some((atom, number));
+        Affine::atom(atom)
+    }
+
+    pub fn leave_siblings(&mut self) {
+        self.sibling = None;
+    }
+
     /// A buffer that no statement has defined yet.
     pub fn buffer(&mut self, home: Home, bytes: Option<usize>) -> BufferId {
         self.program.buffers.push(Buffer { bytes, home, offset: 0 });
@@ -105,6 +122,8 @@ impl Builder {
     }
 
     pub fn address(&mut self, pointer: Pointer, bytes: &Affine) -> Address {
+        let bytes =
+            &self.sibling.map_or_else(|| bytes.clone(), |(atom, number)| bytes.substitute(atom, &number.into()));
         Address { buffer: pointer.buffer, pointer: self.add_terms(pointer.base, bytes), displacement: bytes.constant }
     }
 
@@ -150,7 +169,15 @@ impl Builder {
                 self.make_within(Node::Load { address, storage, version }, Type { kind: storage.kind(), lanes }, floor)
             }
             _ => {
-                let load = |lane| self.load_within(pointer, storage, &place.lane(lane).into(), floor, forwards);
+                let load = |lane| match (self.sibling, place.lane(lane)) {
+                    // The siblings want the places beside this one, so one load serves them all.
+                    (Some((atom, number)), place) if place.coefficient(atom) == 1 => {
+                        let shared = Index::ramp(place - Affine::atom(atom), 1, SIBLINGS as u8);
+                        let shared = self.load_within(pointer, storage, &shared, floor, forwards);
+                        self.extract(shared, number as u8)
+                    }
+                    (_, place) => self.load_within(pointer, storage, &place.into(), floor, forwards),
+                };
                 let lanes: SmallVec<[Value; 16]> = (0..lanes).map(load).collect();
                 self.pack(&lanes)
             }

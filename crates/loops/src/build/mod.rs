@@ -23,8 +23,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use affine::Affine;
 pub(crate) use index::{Index, Indices, lanes_of};
-pub(crate) use memory::Pointer;
-pub(crate) use probe::Probe;
+pub(crate) use memory::{Pointer, SIBLINGS};
+pub(crate) use probe::{Access, Probe};
 pub(crate) use range::Range;
 
 use crate::{BlockId, Definition, Function, Kind, Node, Program, Statement, Type, Value};
@@ -44,6 +44,8 @@ pub(crate) struct Builder {
     checked: FxHashSet<(Value, BlockId)>,
     contents: Vec<memory::Contents>,
     probe: Option<Probe>,
+    /// The atom that stands for the number of the current sibling, and that number.
+    sibling: Option<(Value, i64)>,
 }
 
 #[derive(Clone, Copy)]
@@ -91,6 +93,7 @@ impl Builder {
             checked: FxHashSet::default(),
             contents: Vec::new(),
             probe: None,
+            sibling: None,
         }
     }
 

@@ -3,8 +3,10 @@
 //! The choice of vector axis, unrolling and splitting rests on what a probe finds, and not on the ops
 //! that the body came from. Its code is thrown away.
 
+use rustc_hash::FxHashSet;
+
 use super::{Affine, Builder, Hoist, Index};
-use crate::Value;
+use crate::{Kind, Statement, Type, Value};
 
 /// What one iteration of a body does.
 #[derive(Default)]
@@ -129,6 +131,39 @@ impl Builder {
     pub fn depends_on(&self, affine: &Affine, variable: Value) -> bool {
         let bit = self.knowledge[variable.position()].varies;
         affine.terms.iter().any(|term| self.knowledge[term.0.position()].varies & bit != 0)
+    }
+
+    /// While a probe is being studied, the values that would be vectors, in order. Addresses are left out.
+    fn probed_values(&self) -> impl DoubleEndedIterator<Item = Value> {
+        self.program[self.block()].iter().filter_map(|statement| match *statement {
+            Statement::Let(value) if self.varies(value) && self.kind(value) != Kind::I64 => Some(value),
+            _ => None,
+        })
+    }
+
+    /// Whether most of the probed arithmetic has lanes of 32 bits.
+    pub fn is_mostly_narrow(&self) -> bool {
+        let vote = |value| match self.kind(value) {
+            Kind::F64 => -2,
+            kind => i64::from(kind != Kind::Bool),
+        };
+        self.probed_values().map(vote).sum::<i64>() > 8
+    }
+
+    /// The most registers that the probed values would take at once, as vectors of `lanes` lanes.
+    pub fn pressure(&self, lanes: u8) -> usize {
+        let registers = |value| Type { lanes, ..self.ty(value) }.registers();
+        let (mut live, mut held, mut most) = (FxHashSet::default(), 0, 0);
+        for value in self.probed_values().rev() {
+            held -= if live.remove(&value) { registers(value) } else { 0 };
+            self.node(value).operands(|operand| {
+                if self.varies(operand) && self.kind(operand) != Kind::I64 && live.insert(operand) {
+                    held += registers(operand);
+                }
+            });
+            most = most.max(held);
+        }
+        most
     }
 
     /// While a probe is being studied, whether an expression can still be computed afterwards.

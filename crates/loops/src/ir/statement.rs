@@ -22,7 +22,7 @@ pub enum Statement {
         buffer: BufferId,
         bytes: Value,
     },
-    /// Writes the lanes of `value` to consecutive places.
+    /// Writes the lanes of `value`, each of which fits the storage, to consecutive places.
     Store {
         address: Address,
         storage: Storage,

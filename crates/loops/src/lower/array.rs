@@ -45,6 +45,10 @@ pub(super) struct ArrayState {
     pub extents: Extents,
     source: RefCell<Source>,
     is_shared: Cell<bool>,
+    /// The length of the longest chain of formulas that an element takes.
+    pub height: Cell<u32>,
+    /// The memory that it should be stored in, if it is.
+    pub destination: Cell<Option<Dense>>,
     /// Without these, a formula with shared parts would take exponential time to evaluate.
     recent: RefCell<Vec<(Indices, Element, BlockId)>>,
 }
@@ -96,8 +100,8 @@ impl From<Element> for Array {
 
 impl Array {
     pub fn new(ty: ElementType, extents: Extents, source: Source) -> Self {
-        let (source, recent) = (RefCell::new(source), RefCell::default());
-        Self(Rc::new(ArrayState { ty, extents, source, is_shared: Cell::new(false), recent }))
+        let (is_shared, height, destination, recent) = Default::default();
+        Self(Rc::new(ArrayState { ty, extents, source: RefCell::new(source), is_shared, height, destination, recent }))
     }
 
     pub fn rank(&self) -> usize {
@@ -115,6 +119,7 @@ impl Array {
 
     pub fn set_source(&self, source: Source) {
         self.source.replace(source);
+        self.height.set(0);
     }
 
     /// Its memory, if it has any.

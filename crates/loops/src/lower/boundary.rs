@@ -35,7 +35,7 @@ impl Lowerer {
 
     pub(super) fn results(&mut self, shape: &Shape, result: &Datum) {
         for (number, (shape, array)) in shape.arrays().into_iter().zip(result.arrays()).enumerate() {
-            let dense = self.dense(&array);
+            let dense = self.dense_alone(&array);
             let bytes = static_bytes(shape).map_or_else(|| dense.bytes(&mut self.code), |bytes| (bytes as i64).into());
             let buffer = self.code.buffer(Home::Result(number), static_bytes(shape));
             self.code.copy(buffer, dense.pointer.buffer, &bytes, true);

@@ -26,6 +26,7 @@ use crate::Program;
 use crate::build::{Affine, Builder};
 use crate::plan::{Plan, Step};
 use array::Datum;
+use dense::Dense;
 use ops::Site;
 
 struct Lowerer {
@@ -68,6 +69,16 @@ pub(crate) fn module(module: &Module) -> Program {
 impl Lowerer {
     /// Emits a computation in line. Its arguments and its result are stored.
     fn computation(&mut self, id: ComputationId, arguments: &[Datum]) -> Datum {
+        self.computation_into(id, arguments, FxHashMap::default())
+    }
+
+    /// Like [`Self::computation`], with memory that some of its instructions should be stored in.
+    fn computation_into(
+        &mut self,
+        id: ComputationId,
+        arguments: &[Datum],
+        mut destinations: FxHashMap<InstructionId, Dense>,
+    ) -> Datum {
         let computation = self.module.shared(id);
         let plan = self.plans.entry(id).or_insert_with(|| Rc::new(Plan::new(&self.module, &computation))).clone();
         let caller = (self.code.origin.clone(), std::mem::replace(&mut self.crowd, computation.order().len()));
@@ -80,6 +91,9 @@ impl Lowerer {
                     let datum = self.define(&site, arguments);
                     if let (Datum::Array(array), 2..) = (&datum, plan.uses[id]) {
                         array.share();
+                    }
+                    if let Some(dense) = destinations.remove(&id) {
+                        datum.array().destination.set(Some(dense));
                     }
                     values.insert(id, datum);
                 }

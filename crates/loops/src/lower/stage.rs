@@ -27,7 +27,7 @@ impl Lowerer {
             }
             [array] => smallvec::smallvec![self.dense(array)],
             _ => {
-                let targets: SmallVec<_> = arrays.iter().map(|it| self.allocate(it.ty, &it.extents)).collect();
+                let targets: SmallVec<_> = arrays.iter().map(|array| self.target(array)).collect();
                 self.write(arrays, &Span::whole(&arrays[0].extents), &targets);
                 targets
             }
@@ -35,6 +35,12 @@ impl Lowerer {
         for (array, target) in arrays.iter().zip(targets) {
             array.set_source(target.source(&mut self.code));
         }
+    }
+
+    /// The memory to store an array in: that which is meant for it, or else new memory.
+    pub(super) fn target(&mut self, array: &Array) -> Dense {
+        let meant = array.destination.take().filter(|dense| *dense.extents == *array.extents);
+        meant.unwrap_or_else(|| self.allocate(array.ty, &array.extents))
     }
 
     /// Computes a region of each array into its target.
@@ -74,6 +80,11 @@ impl Lowerer {
         self.dense_as(array, array.ty)
     }
 
+    /// Like [`Self::dense`], in a buffer that holds nothing else, and so can be copied.
+    pub(super) fn dense_alone(&mut self, array: &Array) -> Dense {
+        array.as_dense().filter(|dense| dense.offset.is(0)).unwrap_or_else(|| self.written(array, array.ty))
+    }
+
     /// Like [`Self::dense`], with the elements converted.
     pub(super) fn dense_as(&mut self, array: &Array, ty: ElementType) -> Dense {
         array.as_dense().filter(|_| array.ty == ty).unwrap_or_else(|| self.written(array, ty))
@@ -82,7 +93,7 @@ impl Lowerer {
     /// Memory that holds an array, and may be written. If the array is not needed again, it is its own.
     pub(super) fn private_copy(&mut self, array: &Array) -> Dense {
         let limit = |dense: &Dense| if self.code.is_known(dense.pointer.buffer) { 4 * SMALL } else { SMALL };
-        match array.as_dense() {
+        match array.as_dense().filter(|dense| dense.offset.is(0)) {
             Some(dense) if array.count().is_none_or(|count| count > limit(&dense)) => self.duplicate(&dense),
             _ => self.written(array, array.ty),
         }
@@ -99,7 +110,7 @@ impl Lowerer {
         if let Source::Reshaped(operand) = array.source() {
             return self.written(&operand, ty).reshaped(&array.extents);
         }
-        let target = self.allocate(ty, &array.extents);
+        let target = if ty == array.ty { self.target(array) } else { self.allocate(ty, &array.extents) };
         self.write(std::slice::from_ref(array), &Span::whole(&array.extents), std::slice::from_ref(&target));
         target
     }

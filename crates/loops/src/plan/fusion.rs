@@ -37,6 +37,8 @@ pub(super) struct Node<'a> {
     pub contexts: SmallVec<[Context; 1]>,
     /// For a stage, its operations and those of all that is fused into it.
     pub work: f64,
+    /// For a stage, whether it reads an array across its rows.
+    pub transposes: bool,
     /// The operations and loads of an element, if all that can be fused into it is.
     tree_cost: f64,
     /// The position of an instruction that would like to update it in place.
@@ -95,9 +97,19 @@ impl<'a> Graph<'a> {
         if let Some(target) = schedule::updated(instruction) {
             self.nodes[self.positions[target]].updated_at = Some(self.nodes.len());
         }
-        let contexts = SmallVec::new();
-        let (stage, is_needed_whole, work, updated_at) = (None, false, 0.0, None);
-        self.nodes.push(Node { id, instruction, role, stage, is_needed_whole, contexts, work, tree_cost, updated_at });
+        let (stage, is_needed_whole, contexts, work, transposes, updated_at) = Default::default();
+        self.nodes.push(Node {
+            id,
+            instruction,
+            role,
+            stage,
+            is_needed_whole,
+            contexts,
+            work,
+            transposes,
+            tree_cost,
+            updated_at,
+        });
     }
 
     /// Settles whether a value is stored, and tells its operands how they are read.
@@ -127,7 +139,12 @@ impl<'a> Graph<'a> {
             _ => 0.0,
         };
         let work = cost * estimate(dims(&instruction.shape));
-        contexts.iter().for_each(|context| self.nodes[context.reader].work += work * context.reuse);
+        let transposes =
+            matches!(&instruction.op, Op::Transpose { permutation } if permutation.last() < permutation.iter().max());
+        for context in &contexts {
+            self.nodes[context.reader].work += work * context.reuse;
+            self.nodes[context.reader].transposes |= transposes;
+        }
 
         // A splittable reduction walks its input, not its result.
         let walks_input =

@@ -221,7 +221,12 @@ impl Grouper<'_> {
         let shape = &nodes[widest].instruction.shape;
         let bytes = first_array(shape).map_or(4, |array| array.element.bytes().max(4));
         let only_reduces = stages.iter().all(|&stage| self.space(stage).0 != stage);
-        let tile_elements = if only_reduces { 8 * TILE_BYTES } else { TILE_BYTES } / bytes;
+        let mut tile_elements = if only_reduces { 8 * TILE_BYTES } else { TILE_BYTES } / bytes;
+        if stages.iter().any(|&stage| nodes[stage].transposes) {
+            // Sixteen rows use up the cache lines that one of them touches.
+            let row = estimate(dims(shape).last()).min(LARGEST_TILE / 16.0);
+            tile_elements = tile_elements.max(16 * row as usize);
+        }
         let size = estimate(dims(shape));
         let depth = (1..limit).find(|&depth| size / self.tiles(widest, depth) <= 2.0 * tile_elements as f64);
         let depth = depth.unwrap_or(limit);

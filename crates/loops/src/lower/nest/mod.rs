@@ -8,6 +8,8 @@ mod fold;
 mod schedule;
 mod threads;
 mod tiles;
+mod transpose;
+mod unroll;
 
 use super::Lowerer;
 use crate::Value;
@@ -73,7 +75,10 @@ impl Lowerer {
             return self.probe_nest(region, walk, &mut State::new(), body);
         }
         let schedule = self.schedule(region, walk, 1, &State::new(), body);
-        self.emit_on_threads(schedule, body);
+        match schedule.transposed {
+            Some(rows) => self.emit_transposing(schedule, rows, body),
+            None => self.emit_on_threads(schedule, body),
+        }
     }
 
     /// Emits one loop. Its body does not write what it loads, unless it says so by reloading.

@@ -1,16 +1,17 @@
-//! Chooses the loops of a nest from what its body does: which axes to merge, vectorise, unroll and split.
+//! Chooses the loops of a nest from what its body does: which axes to merge, vectorise and split.
 
 use super::{Body, Span, State, Walk};
 use crate::Value;
-use crate::build::{Affine, Builder, Index, Indices, Probe};
+use crate::build::{Access, Affine, Builder, Index, Indices, Probe, SIBLINGS};
 use crate::lower::Lowerer;
 
 /// A static region of fewer elements is unrolled without a look at the body.
 const TINY: f64 = 4.0;
 
-/// The most operations that unrolling gives the inside of a loop.
-const LARGEST_UNROLLED_BODY: f64 = 128.0;
+/// The operations for each element that a vector loads or stores one lane at a time.
+const BY_LANE: f64 = 2.0;
 
+#[derive(Clone)]
 pub(super) struct Schedule {
     /// The index on the axes that have no level.
     pub origin: Indices,
@@ -22,7 +23,12 @@ pub(super) struct Schedule {
     pub register: u8,
     /// The operations of the body.
     pub size: f64,
+    /// The most registers that it holds at once.
+    pub pressure: f64,
     pub has_loop: bool,
+    pub is_fold: bool,
+    /// The level along which the body's scattered loads are contiguous.
+    pub transposed: Option<usize>,
     pub walk: Walk,
 }
 
@@ -63,8 +69,18 @@ impl Lowerer {
             Level { axis, span: span.clone(), trips, lanes: 1, is_unrolled, conditions: Vec::new() }
         };
         let levels: Vec<_> = region.iter().enumerate().filter(|(_, span)| !span.extent.is(1)).map(level).collect();
-        let (origin, preconditions) = (Span::origin(region), Vec::new());
-        let mut schedule = Schedule { origin, levels, preconditions, register: 1, size: 1.0, has_loop: false, walk };
+        let mut schedule = Schedule {
+            origin: Span::origin(region),
+            levels,
+            preconditions: Vec::new(),
+            register: 1,
+            size: 1.0,
+            pressure: 1.0,
+            has_loop: false,
+            is_fold: !state.is_empty(),
+            transposed: None,
+            walk,
+        };
         if schedule.levels.iter().all(|level| level.is_unrolled) && schedule.trips() < TINY {
             return schedule;
         }
@@ -72,7 +88,7 @@ impl Lowerer {
         self.code.open_probe();
         let (index, variables) = self.probe_index(region);
         body(self, &index, &mut state.clone());
-        self.code.close_probe(|code, probe| schedule.study(code, &probe, &variables, !state.is_empty()));
+        self.code.close_probe(|code, probe| schedule.study(code, &probe, &variables));
         schedule.preconditions.retain(|it| self.code.is_available(it));
         schedule.size *= f64::from(outer_lanes.div_ceil(schedule.register));
         schedule.unroll(self.heat, self.crowd);
@@ -109,10 +125,11 @@ impl Schedule {
         self.levels.iter().map(|level| level.trips).product()
     }
 
-    fn study(&mut self, code: &mut Builder, probe: &Probe, variables: &[Value], is_fold: bool) {
+    fn study(&mut self, code: &mut Builder, probe: &Probe, variables: &[Value]) {
         let moves: f64 = probe.accesses.iter().map(|access| access.weight).sum();
         self.size = (probe.work + probe.inner_work + probe.scalar_work + moves).max(1.0);
-        self.register = if probe.widest == 8 { 2 } else { 4 };
+        self.register = if probe.widest == 8 && !code.is_mostly_narrow() { 2 } else { 4 };
+        self.pressure = code.pressure(self.register).max(1) as f64;
         self.has_loop = probe.has_loop;
         if probe.is_serial {
             self.walk = Walk::SERIAL;
@@ -123,7 +140,7 @@ impl Schedule {
         if !probe.is_warped {
             self.merge_levels(code, &mut strides);
         }
-        self.choose_vector_level(code, probe, &strides, is_fold);
+        self.choose_vector_level(code, probe, &strides);
     }
 
     /// Gives a condition to the one level that it depends on. If that cannot be done, the body must test it
@@ -166,85 +183,54 @@ impl Schedule {
     }
 
     /// Vectorises the level along which an element costs least, unless scalars or an inner loop do better.
-    fn choose_vector_level(&mut self, code: &mut Builder, probe: &Probe, strides: &[Strides], is_fold: bool) {
+    fn choose_vector_level(&mut self, code: &mut Builder, probe: &Probe, strides: &[Strides]) {
         let lanes = f64::from(self.register);
         let cost_of = |stride: Option<&Affine>, is_store: bool| match (stride.and_then(Affine::as_constant), is_store) {
             (Some(0), false) => 0.5 / lanes,
             (Some(1), _) => 1.0 / lanes,
             (Some(-1), false) => 2.0 / lanes,
             (Some(2), false) => 3.0 / lanes,
-            _ => 2.0,
+            _ => BY_LANE,
         };
         let scalar_moves = probe.accesses.iter().map(|access| {
-            access.weight
-                * access
-                    .inner
-                    .map_or(1.0, |it| cost_of(code.stride(&access.place, it).as_ref(), access.is_store).min(1.0))
+            let stride = access.inner.and_then(|variable| code.stride(&access.place, variable));
+            access.weight * cost_of(stride.as_ref(), access.is_store).min(1.0)
         });
         let gathering = if probe.inner_work > 0.0 { 6.0 } else { 0.0 };
         let scalar = probe.work + probe.inner_work / lanes + probe.scalar_work + gathering + scalar_moves.sum::<f64>();
-
         // The lanes of a fold are combined at its end.
-        let combining = if is_fold { 2.0 * (lanes - 1.0) / self.trips() } else { 0.0 };
+        let combining = if self.is_fold { 2.0 * (lanes - 1.0) / self.trips() } else { 0.0 };
+
         let mut best = (scalar, None);
         for (at, level) in self.levels.iter().enumerate().rev().filter(|(_, it)| self.walk.scalar >> it.axis & 1 == 0) {
-            let moves =
-                probe.accesses.iter().zip(&strides[at]).map(|(it, by)| it.weight * cost_of(by.as_ref(), it.is_store));
-            let vector = (probe.work + probe.inner_work) / lanes + 2.0 * probe.scalar_work + moves.sum::<f64>();
+            let moves = |rows: Option<usize>| -> f64 {
+                let cost = |(number, access): (usize, &Access)| {
+                    let is_crossed = rows.is_some_and(|rows| strides[rows][number] == Some(1.into()));
+                    match cost_of(strides[at][number].as_ref(), access.is_store) {
+                        BY_LANE if is_crossed && !access.is_store => access.weight * 3.0 / lanes,
+                        cost => access.weight * cost,
+                    }
+                };
+                probe.accesses.iter().enumerate().map(cost).sum()
+            };
+            let crossing = (0..at).filter(|&rows| self.can_transpose(probe, rows, &strides[rows])).map(Some);
+            let rows = [None].into_iter().chain(crossing).min_by(|&a, &b| moves(a).total_cmp(&moves(b))).flatten();
+            let vector = (probe.work + probe.inner_work) / lanes + 2.0 * probe.scalar_work + moves(rows);
             let in_vectors = (level.trips / lanes).floor() * lanes / level.trips.max(1.0);
             let cost = vector * in_vectors + scalar * (1.0 - in_vectors) + combining;
             if cost < 0.95 * best.0 {
-                best = (cost, Some(at));
+                best = (cost, Some((at, rows)));
             }
         }
-        if let Some(at) = best.1 {
-            self.levels[at].lanes = self.register;
+        if let Some((at, rows)) = best.1 {
+            (self.levels[at].lanes, self.transposed) = (self.register, rows);
         }
     }
 
-    /// Unrolls the levels, from the innermost on, as far as the code is worth its size.
-    fn unroll(&mut self, heat: f64, crowd: usize) {
-        let budget = |heat: f64| {
-            let worth: f64 = if heat < 8.0 {
-                24.0
-            } else if heat < 512.0 {
-                96.0
-            } else {
-                400.0
-            };
-            worth.min((40_000.0 / crowd as f64).max(24.0))
-        };
-        let copies =
-            |level: &Level| (level.trips / f64::from(level.lanes)).floor() + level.trips % f64::from(level.lanes);
-        let whole = self.size * self.levels.iter().map(copies).product::<f64>();
-        if self.levels.iter().all(|level| level.is_unrolled) && whole <= budget(heat) {
-            return;
-        }
-        let (mut size, mut heat) = (self.size, heat * self.trips());
-        let mut is_inside = true;
-        for (at, level) in self.levels.iter_mut().enumerate().rev() {
-            heat /= level.trips.max(1.0);
-            let fits = size * copies(level) <= (budget(heat) / 2.0).min(LARGEST_UNROLLED_BODY);
-            is_inside &= level.is_unrolled && fits && at > 0;
-            level.is_unrolled = is_inside;
-            if is_inside {
-                size *= copies(level);
-            } else if level.lanes > 1 {
-                // Several registers at once hide the latency of an accumulator, and the cost of the loop.
-                let registers = if self.has_loop || size <= 16.0 {
-                    4
-                } else if size <= 48.0 {
-                    2
-                } else {
-                    1
-                };
-                let useful = (level.trips * heat.min(4.0) / 4.0).min(level.trips);
-                while level.lanes < registers * self.register && f64::from(2 * level.lanes) <= useful {
-                    level.lanes *= 2;
-                }
-            } else {
-                size = f64::INFINITY;
-            }
-        }
+    /// Whether neighbours along a level may share their loads, and are worth the copies of the body.
+    fn can_transpose(&self, probe: &Probe, rows: usize, strides: &Strides) -> bool {
+        let is_plain = !probe.is_warped && !probe.has_loop && strides.iter().all(Option::is_some);
+        let is_worth = self.levels[rows].trips >= SIBLINGS as f64 && self.trips() >= 1024.0 && self.size <= 64.0;
+        self.walk.is_repeatable && is_plain && is_worth
     }
 }

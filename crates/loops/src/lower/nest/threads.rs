@@ -6,15 +6,15 @@ use crate::build::Affine;
 use crate::lower::Lowerer;
 
 /// The operations that make a task.
-const TASK_WORK: f64 = 100_000.0;
+const TASK_WORK: f64 = 40_000.0;
 
-/// Static work for fewer tasks than this stays on one thread.
-const FEWEST_TASKS: i64 = 4;
+/// Tasks come in multiples of this, which threads share evenly. Work for fewer stays on one thread.
+const FEWEST_TASKS: i64 = 8;
 
 pub(super) const MOST_TASKS: i64 = 64;
 
 /// A span in equal pieces, of which the last may be shorter.
-pub(super) struct Cut {
+pub(in crate::lower) struct Cut {
     span: Span,
     step: Affine,
     pub count: Affine,
@@ -46,7 +46,7 @@ impl Lowerer {
             return None;
         }
         let elements = self.code.product_of(extents);
-        let tasks = self.code.quotient(&elements, &per_task.into());
+        let tasks = self.code.quotient(&elements, &(FEWEST_TASKS * per_task).into()) * FEWEST_TASKS;
         let tasks = self.code.min(&tasks, &most.into());
         Some(self.code.max(&tasks, &1.into()))
     }
@@ -77,7 +77,13 @@ impl Lowerer {
         Cut { count: self.code.quotient_up(&span.extent, &step), span: span.clone(), step }
     }
 
-    pub(super) fn piece(&mut self, Cut { span, step, count }: &Cut, number: &Affine) -> Span {
+    /// Cuts a span into pieces of at most `step` indices, all the same if that takes fewer than twice as many.
+    pub(in crate::lower) fn cut_evenly(&mut self, span: &Span, step: i64) -> Cut {
+        let is_even = |step: &i64| span.extent.as_constant().is_some_and(|extent| extent % step == 0);
+        self.cut(span, (step / 2 + 1..=step).rev().find(is_even).unwrap_or(step).into())
+    }
+
+    pub(in crate::lower) fn piece(&mut self, Cut { span, step, count }: &Cut, number: &Affine) -> Span {
         let before = self.code.product(number, step);
         let is_even = self.code.product(count, step) == span.extent;
         let extent = if is_even { step.clone() } else { self.code.min(step, &(&span.extent - &before)) };

@@ -117,7 +117,7 @@ impl Lowerer {
         }
         let stored =
             stage.iter().flat_map(|id| values[*id].arrays().into_iter().map(|it| (group.local.contains(id), it)));
-        let targets = stored.map(|(is_local, it)| (!is_local).then(|| self.allocate(it.ty, &it.extents))).collect();
+        let targets = stored.map(|(is_local, it)| (!is_local).then(|| self.target(&it))).collect();
         let (extents, axes) = (arrays[0].extents.clone(), cut_axes(computation, id, group.depth));
         Part { id, arrays, targets, partials: None, extents, axes }
     }

@@ -80,7 +80,7 @@ impl Choice<'_> {
             let open: Vec<_> =
                 shape.dims.iter().zip(&array.extents).filter(|it| lower.stated(*it.0).is_none()).collect();
             yielded.extend(open.into_iter().map(|(_, extent)| lower.code.value(extent)));
-            let dense = lower.dense(&array);
+            let dense = lower.dense_alone(&array);
             let bytes = dense.bytes(&mut lower.code);
             lower.code.copy(buffer, dense.pointer.buffer, &bytes, true);
         }

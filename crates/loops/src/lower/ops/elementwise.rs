@@ -14,6 +14,9 @@ use crate::lower::scalar::{Element, Elements, is_half, working_type};
 use crate::plan::{Role, math_of, operation_cost};
 use crate::{Argument, Kind};
 
+/// From this length on, a row is divided faster by way of a reciprocal.
+const LONG_ROW: f64 = 64.0;
+
 impl Lowerer {
     pub(super) fn elementwise(&mut self, site: &Site) -> Datum {
         let (op, ty, operands) = (site.instruction.op.clone(), site.shape().element, site.arrays());
@@ -24,9 +27,13 @@ impl Lowerer {
             return self.result(site, &extents, source);
         }
         let (cost, product) = (operation_cost(&op, operands[0].ty), fused_product(site));
+        let is_row_division = divides_rows(site) && self.estimate(&extents[extents.len() - 1]) >= LONG_ROW;
         let rule = move |this: &mut Self, index: &[Index]| {
-            let elements: Elements = operands.iter().map(|operand| this.at(operand, index)).collect();
+            let elements = this.operands_at(&operands, index);
             this.code.note_work(cost);
+            if is_row_division {
+                return elements[0].zip(elements[1], |x, y| this.code.divide_by_reciprocal(x, y));
+            }
             let Some(product) = product else { return this.code.elementwise(&op, ty, &elements) };
             let mut terms = [elements[0], elements[1]];
             if op == Op::Binary(BinaryOp::Subtract) {
@@ -39,6 +46,14 @@ impl Lowerer {
         } else {
             self.result(site, &extents, Source::formula(rule))
         }
+    }
+
+    /// The longest formula goes first, so that the others need not wait for it in registers.
+    fn operands_at(&mut self, operands: &[Array], index: &[Index]) -> Elements {
+        let longest = (0..operands.len()).rev().max_by_key(|&number| operands[number].height.get()).unwrap_or(0);
+        let first = self.at(&operands[longest], index);
+        let element = |(number, operand)| if number == longest { first } else { self.at(operand, index) };
+        operands.iter().enumerate().map(element).collect()
     }
 
     /// Applies a function to a contiguous region by one call of the runtime, which has the widest vectors.
@@ -95,6 +110,17 @@ impl Lowerer {
         };
         self.result(site, &extents, source)
     }
+}
+
+/// Whether an op divides floats by a number that is the same all along each row.
+fn divides_rows(site: &Site) -> bool {
+    let (Op::Binary(BinaryOp::Divide), shape) = (&site.instruction.op, site.shape()) else { return false };
+    let is_same_along = |last| match &site.computation[site.instruction.operands[1]].op {
+        Op::Broadcast { dimensions } | Op::DynamicBroadcast { dimensions } => !dimensions.contains(&last),
+        _ => site.array(1).rank() == 0,
+    };
+    matches!(shape.element, ElementType::F32 | ElementType::F64)
+        && shape.rank().checked_sub(1).is_some_and(is_same_along)
 }
 
 /// Which operand of a sum or a difference is a product that nothing else uses. Another user would see it

@@ -3,13 +3,14 @@
 use std::iter::repeat_n;
 
 use hlolift_ir::analysis::{Induction, is_invariant};
-use hlolift_ir::{Computation, ComputationId, ElementType, Op};
+use hlolift_ir::{Computation, ComputationId, ElementType, InstructionId, Op};
 
 use super::Site;
 use crate::build::{Affine, Hoist, Index};
 use crate::lower::Lowerer;
 use crate::lower::array::{Array, Datum};
 use crate::lower::dense::Dense;
+use crate::lower::nest::Span;
 use crate::lower::scalar::{Element, kind};
 use crate::lower::stage::SMALL;
 use crate::{Statement, Value};
@@ -19,6 +20,9 @@ const TYPICAL_TRIPS: f64 = 100.0;
 
 /// A loop whose body is known to run fewer times than this in all does not look for a cancellation.
 const BRIEF: f64 = 4096.0;
+
+/// From this many elements on, it pays not to copy an array after each trip.
+const COSTLY_COPY: f64 = 256.0;
 
 /// Where one array of the state is kept.
 enum Home {
@@ -31,6 +35,9 @@ enum Home {
     },
     Registers,
     Buffer(Dense),
+    /// The body computes all of it anew, by the given instruction. So it reads one half of a buffer and writes the
+    /// other, and a register holds the offset of the half to read.
+    Halves(Dense, InstructionId),
 }
 
 impl Lowerer {
@@ -44,8 +51,12 @@ impl Lowerer {
         }
         let initial = site.operand(0).arrays();
         let homes = self.homes(site.operand(0), body, counter.filter(|_| trips.is_some()));
-        let in_registers = homes.iter().zip(&initial).filter(|it| matches!(it.0, Home::Registers));
-        let registers: Vec<_> = in_registers.flat_map(|(_, array)| self.registers(array)).collect();
+        let registers = homes.iter().zip(&initial).flat_map(|(home, array)| match home {
+            Home::Registers => self.registers_as(array, &array.extents),
+            Home::Halves(..) => vec![self.code.word(0)],
+            _ => Vec::new(),
+        });
+        let registers: Vec<_> = registers.collect();
 
         let open = self.code.open_loop(trips.map(Affine::from).as_ref(), &registers, Hoist::Arithmetic);
         let next = self.heated(trips.map_or(TYPICAL_TRIPS, |trips| trips as f64), |this| {
@@ -58,8 +69,14 @@ impl Lowerer {
             if trips.is_none() || this.heat > BRIEF {
                 this.code.push(Statement::Poll);
             }
-            let next = this.computation(body, &state).arrays();
-            this.hand_on(&homes, &initial, &next)
+            let current = state[0].arrays();
+            let destinations = homes.iter().zip(&current).filter_map(|(home, array)| match home {
+                Home::Halves(_, next) => Some((*next, this.other_half(array))),
+                _ => None,
+            });
+            let destinations = destinations.collect();
+            let next = this.computation_into(body, &state, destinations).arrays();
+            this.hand_on(&homes, &current, &next)
         });
         let registers = self.code.close_loop(open, &next);
         let state = self.state(site, &homes, &trips.unwrap_or(0).into(), &registers);
@@ -80,8 +97,16 @@ impl Lowerer {
             }
             _ if place.is_some_and(|place| is_invariant(&body, place)) => Home::Outside,
             _ if fits_registers(array) => Home::Registers,
+            _ if let Some(next) = place.and_then(|place| rewriter(&body, place))
+                && array.extents.iter().map(|extent| self.estimate(extent)).product::<f64>() >= COSTLY_COPY =>
+            {
+                let both = self.code.product_of(&array.extents) * 2;
+                let first = self.allocate(array.ty, &[both]).reshaped(&array.extents);
+                self.transfer(array, &Span::whole(&array.extents), &first);
+                Home::Halves(first, next)
+            }
             _ => {
-                let dense = self.dense(array);
+                let dense = self.dense_alone(array);
                 let dense = self.duplicate(&dense);
                 self.code.forget(dense.pointer.buffer);
                 Home::Buffer(dense)
@@ -103,23 +128,40 @@ impl Lowerer {
             Home::Buffer(dense) => {
                 Dense { pointer: self.code.pointer(dense.pointer.buffer), ..dense.clone() }.array(&mut self.code)
             }
+            Home::Halves(first, _) => {
+                let offset = Affine::atom(registers.next().expect("there is a register for the offset"));
+                Dense { offset, ..first.clone() }.array(&mut self.code)
+            }
         });
         site.assemble(arrays)
     }
 
+    /// The half of a buffer that does not hold the array.
+    fn other_half(&mut self, array: &Array) -> Dense {
+        let half = self.dense(array);
+        Dense { offset: self.code.product_of(&array.extents) - &half.offset, ..half }
+    }
+
     /// Puts the next state in its homes, and returns the part that is in registers.
-    fn hand_on(&mut self, homes: &[Home], initial: &[Array], next: &[Array]) -> Vec<Value> {
+    fn hand_on(&mut self, homes: &[Home], current: &[Array], next: &[Array]) -> Vec<Value> {
         let is_state = |from: &Dense| {
             homes.iter().any(|it| matches!(it, Home::Buffer(it) if it.pointer.buffer == from.pointer.buffer))
         };
         let (mut registers, mut copies) = (Vec::new(), Vec::new());
-        for (home, initial, next) in itertools::izip!(homes, initial, next) {
-            for (before, after) in initial.extents.iter().zip(&next.extents) {
+        for (home, current, next) in itertools::izip!(homes, current, next) {
+            for (before, after) in current.extents.iter().zip(&next.extents) {
                 self.agree("the sizes of the state before and after the loop's body", before, after);
             }
             match home {
-                Home::Registers => registers.extend(self.registers_as(next, &initial.extents)),
-                Home::Buffer(to) => match self.dense(next) {
+                Home::Registers => registers.extend(self.registers_as(next, &current.extents)),
+                Home::Halves(..) => {
+                    let to = self.other_half(current);
+                    if next.as_dense().is_none_or(|from| from.pointer.buffer != to.pointer.buffer) {
+                        self.transfer(next, &Span::whole(&current.extents), &to);
+                    }
+                    registers.push(self.code.value(&to.offset));
+                }
+                Home::Buffer(to) => match self.dense_alone(next) {
                     from if from.pointer.buffer == to.pointer.buffer => {}
                     // Another part of the state is set aside, since it may be overwritten first.
                     from if is_state(&from) => copies.push((to, self.duplicate(&from))),
@@ -133,10 +175,6 @@ impl Lowerer {
             self.code.copy(to.pointer.buffer, from.pointer.buffer, &bytes, false);
         }
         registers
-    }
-
-    fn registers(&mut self, array: &Array) -> Vec<Value> {
-        self.registers_as(array, &array.extents)
     }
 
     /// The elements of a small stored array, whose sizes are the static `extents`.
@@ -169,6 +207,14 @@ impl Lowerer {
         chunks(&flat).for_each(|place| flat.store_at(&mut self.code, &place, element()));
         dense.array(&mut self.code)
     }
+}
+
+/// The instruction that gives a part of the next state, if it writes the whole of new memory.
+fn rewriter(body: &Computation, place: usize) -> Option<InstructionId> {
+    let root = &body[body.root()];
+    let next = *root.operands.get(place).filter(|_| root.op == Op::Tuple)?;
+    let op = &body[next].op;
+    (op.is_elementwise() || matches!(op, Op::Pad(_) | Op::Concatenate { .. } | Op::Dot(_))).then_some(next)
 }
 
 fn fits_registers(array: &Array) -> bool {

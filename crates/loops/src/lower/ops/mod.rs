@@ -150,8 +150,12 @@ impl Lowerer {
 
     /// The result of an op whose arrays have the given sizes and one source, checked against its shape.
     fn result(&mut self, site: &Site, extents: &[Affine], source: Source) -> Datum {
-        let shapes = site.instruction.shape.arrays().into_iter();
-        site.assemble(shapes.map(|shape| Array::new(shape.element, self.declare(shape, extents), source.clone())))
+        let height = 1 + site.arrays().iter().map(|operand| operand.height.get()).max().unwrap_or(0);
+        site.assemble(site.instruction.shape.arrays().into_iter().map(|shape| {
+            let array = Array::new(shape.element, self.declare(shape, extents), source.clone());
+            array.height.set(height);
+            array
+        }))
     }
 
     /// The result of an op that has filled memory with it.

@@ -96,8 +96,8 @@ impl Builder {
 
     fn round_to_bf16(&mut self, x: Value) -> Value {
         let (bits, is_nan) = (self.cast(Cast::Bits, x, Kind::I32), self.unequal(x, x));
-        let (quiet, biased) = (self.with(Binary::Or, bits, 1 << 22), self.add_rounding_bias(bits, 16));
-        let rounded = self.select(is_nan, quiet, biased);
+        let (nan, biased) = (self.constant(Kind::I32, f32::NAN.to_bits().into()), self.add_rounding_bias(bits, 16));
+        let rounded = self.select(is_nan, nan, biased);
         self.with(Binary::ShiftRightUnsigned, rounded, 16)
     }
 

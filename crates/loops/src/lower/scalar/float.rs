@@ -56,6 +56,20 @@ impl Builder {
         self.convert(Element::real(ty, result), lhs.ty)
     }
 
+    /// `x / y` to two roundings, in two multiplications once all that depends on `y` alone is hoisted. A scale
+    /// keeps the reciprocal of an extreme `y` a normal number.
+    pub(in crate::lower) fn divide_by_reciprocal(&mut self, x: Value, y: Value) -> Value {
+        let [tiny, huge, down, one, up] = [-110, 110, -54, 0, 54].map(|it| self.float(self.kind(y), 2_f64.powi(it)));
+        let magnitude = self.unary(Unary::Abs, y);
+        let (is_tiny, is_huge) = (self.less(magnitude, tiny), self.less(huge, magnitude));
+        let scale = self.select(is_huge, down, one);
+        let scale = self.select(is_tiny, up, scale);
+        let scaled = self.multiply(y, scale);
+        let reciprocal = self.binary(Binary::Divide, one, scaled);
+        let quotient = self.multiply(x, reciprocal);
+        self.multiply(quotient, scale)
+    }
+
     pub(super) fn is_finite(&mut self, x: Value) -> Value {
         let (magnitude, infinity) = (self.unary(Unary::Abs, x), self.float(self.kind(x), f64::INFINITY));
         self.less(magnitude, infinity)

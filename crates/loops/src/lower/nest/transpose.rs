@@ -1,0 +1,56 @@
+//! Nests that read an array across its rows.
+//!
+//! Four neighbouring rows of the result are computed together. Between them they need four lanes of each of four
+//! rows of the operand, which are four loads and eight shuffles where single elements would be sixteen loads.
+
+use super::schedule::Schedule;
+use super::{Body, Span, State};
+use crate::build::{Hoist, Index, Indices, SIBLINGS};
+use crate::lower::Lowerer;
+
+/// The rows that use up a cache line of the operand.
+const BLOCK: i64 = 16;
+
+impl Lowerer {
+    /// Emits a nest in blocks of the level at position `rows`, and then the rows that are left.
+    pub(super) fn emit_transposing(&mut self, mut schedule: Schedule, rows: usize, body: Body) {
+        let (axis, span) = (schedule.levels[rows].axis, schedule.levels[rows].span.clone());
+        let groups = self.code.bounds(&span.extent).high.min(BLOCK) / SIBLINGS;
+        let height = groups * SIBLINGS;
+        let blocks = self.code.quotient(&span.extent, &height.into());
+
+        let mut blocked = schedule.clone();
+        blocked.size *= height as f64;
+        let level = &mut blocked.levels[rows];
+        (level.span, level.trips) = (Span::new(0.into(), blocks.clone()), level.trips / height as f64);
+        blocked.levels[..=rows].iter_mut().for_each(|level| level.is_unrolled = false);
+        self.emit_on_threads(blocked, &mut |this, index, state| {
+            this.repeat(&groups.into(), Hoist::Everything, state, |this, group, state| {
+                let first = &span.start + index[axis].lane(0) * height + group * SIBLINGS;
+                for mut piece in pieces(index) {
+                    for number in 0..SIBLINGS {
+                        piece[axis] = (this.code.enter_sibling(number) + &first).into();
+                        body(this, &piece, state);
+                    }
+                }
+                this.code.leave_siblings();
+            });
+        });
+
+        let done = blocks * height;
+        schedule.levels[rows].span = Span::new(&span.start + &done, span.extent - done);
+        if !schedule.levels[rows].span.extent.is(0) {
+            self.emit(&schedule, &mut State::new(), body);
+        }
+    }
+}
+
+/// An index in pieces of four lanes, so that the loads which siblings share fit in registers.
+fn pieces(index: &[Index]) -> impl Iterator<Item = Indices> {
+    let lanes = crate::build::lanes_of(index);
+    let piece = move |first: u8| {
+        let part = |it: &Index| Index::from_lanes(lanes.min(4), |lane| it.lane(first + lane));
+        index.iter().map(part).collect()
+    };
+    (0..lanes).step_by(4).map(piece)
+}
