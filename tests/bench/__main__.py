@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
+import calls
 import chart
 import race
 import scaling
@@ -15,7 +16,7 @@ import tables
 from command import Failure, Hlolift
 
 ROOT = Path(__file__).resolve().parents[2]
-PARTS = [*race.SETTINGS, "dynamic", "growth"]
+PARTS = [*race.SETTINGS, "dynamic", "growth", "calls"]
 
 Case = TypeVar("Case", sizes.Case, scaling.Case)
 Result = TypeVar("Result")
@@ -63,6 +64,8 @@ def main() -> int:
         regions["dynamic"] = tables.dynamic(each(sizes.CASES, sizes.measure))
     if "growth" in options.parts:
         regions["growth"] = tables.growth(each(scaling.CASES, scaling.measure))
+    if "calls" in options.parts:
+        regions["calls"] = tables.hosts(calls.measure(hlolift))
 
     print(*regions.values(), sep="\n\n")
     if options.write:

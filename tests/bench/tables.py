@@ -8,6 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from statistics import geometric_mean
 
+import calls
 import race
 import scaling
 import sizes
@@ -115,6 +116,14 @@ def growth(results: list[scaling.Result]) -> str:
     header = [[*(f"{unit} at {length:,}" for length in scaling.LENGTHS), "growth"] for unit in ("ms", "MiB")]
     rows = ([result.title, *cells(result.compile_s, 1e-3), *cells(result.peak_bytes, 2**20)] for result in results)
     return table(["program", *header[0], *header[1]], rows)
+
+
+def hosts(results: list[calls.Result]) -> str:
+    def row(result: calls.Result) -> list[str]:
+        theirs = [number(result.jax_s * 1e6), ratio(result.jax_s / result.ours_s)] if result.jax_s else ["", ""]
+        return [result.title, number(result.ours_s * 1e6), *theirs]
+
+    return table(["call", "hlolift, µs", "`jax.jit`", "ratio"], map(row, results))
 
 
 def fill(page: str, regions: dict[str, str]) -> str:

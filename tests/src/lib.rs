@@ -26,3 +26,8 @@ pub use shrink::shrink;
 pub use verdict::{Failure, Verdict};
 pub use worker::{Worker, serve};
 pub use xla::Xla;
+
+/// Runs the Rust examples of the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/embedding.md")]
+struct Embedding;

@@ -12,3 +12,4 @@ mod movement;
 mod pipeline;
 mod properties;
 mod sizes;
+mod widen;

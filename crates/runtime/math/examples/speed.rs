@@ -1,4 +1,4 @@
-//! Prints the tables of speed in `docs/math.md`.
+//! Prints the throughput and the latency of the common functions.
 
 use std::hint::black_box;
 use std::time::Instant;

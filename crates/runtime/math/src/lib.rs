@@ -1,4 +1,4 @@
-//! Scalar and wide math functions for code compiled by hlolift. `docs/math.md` has their accuracy and speed.
+//! Scalar and wide math functions for code compiled by hlolift. `docs/math.md` has their accuracy.
 
 mod coefficients;
 pub mod complex;

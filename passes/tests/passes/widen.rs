@@ -1,0 +1,34 @@
+//! Arithmetic on 16-bit floats.
+
+use insta::assert_snapshot;
+
+use crate::harness::{check, keeps};
+
+#[test]
+fn a_chain_rounds_once() {
+    assert_snapshot!(check("widen-floats,dce", "x = bf16[8] parameter(0)  s = multiply(x, x)  y = add(s, x)"), @"");
+}
+
+#[test]
+fn a_comparison_gets_rounded_operands() {
+    assert_snapshot!(check("widen-floats,dce", "
+        x = f16[8] parameter(0)  s = multiply(x, x)  y = compare(s, x), direction=LT"), @"");
+}
+
+#[test]
+fn a_sum_takes_wide_terms() {
+    assert_snapshot!(check("widen-floats,dce", "
+        plus { a = f16[] parameter(0)  b = f16[] parameter(1)  c = add(a, b) }
+        ENTRY main {
+          x = f16[8] parameter(0)  s = multiply(x, x)  zero = f16[] constant(0)
+          y = reduce(s, zero), dimensions={0}, to_apply=plus
+        }"), @"");
+}
+
+#[test]
+fn what_does_not_round_is_left_alone() {
+    keeps("widen-floats", "x = bf16[8] parameter(0)  n = negate(x)  y = maximum(n, x)");
+    keeps("widen-floats", "x = f32[8] parameter(0)  narrow = bf16[8] convert(x)  y = f32[8] convert(narrow)");
+    keeps("widen-floats", "x = bf16[] parameter(0)  y = add(x, x)");
+    keeps("widen-floats", "x = f32[8] parameter(0)  y = add(x, x)");
+}
