@@ -10,6 +10,7 @@ mod fold;
 mod inline;
 mod lower;
 mod pipeline;
+mod products;
 mod rewrite;
 mod simplifier;
 mod simplify;
@@ -28,6 +29,7 @@ pub use lower::{
     InferBroadcast, LowerMeshgrid, LowerTile, RemoveIdentities,
 };
 pub use pipeline::{Pass, Pipeline};
+pub use products::RealProducts;
 pub use rewrite::rewrite;
 pub use simplify::Simplify;
 pub use transposes::FoldTransposes;

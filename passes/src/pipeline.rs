@@ -60,6 +60,7 @@ impl Pipeline {
             .then(crate::FoldSizes)
             .then_if_changed(Simplify)
             .then(FoldTransposes)
+            .then(crate::RealProducts)
             .then(crate::WidenFloats)
             .then(Dce)
     }

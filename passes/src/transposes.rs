@@ -1,14 +1,14 @@
-//! Transposes of products.
+//! Transposes of results that are always stored.
 
 use std::sync::Arc;
 
-use hlolift_ir::{Axes, Computation, Convolution, DotDimensions, InstructionId as Id, Module, Op, Result};
+use hlolift_ir::{Axes, Computation, Convolution, DotDimensions, InstructionId as Id, Module, Op, Operands, Result};
 use rustc_hash::FxHashMap;
 
 use crate::Pass;
-use crate::simplifier::{Context, Rules, Simplifier};
+use crate::simplifier::{Context, Rules, Simplifier, is_static_array};
 
-/// Has a `dot` or a `convolution` write its result in the order that a transpose would put it in.
+/// Has a `dot`, a `convolution` or a `concatenate` write its result in the order that a transpose would put it in.
 ///
 /// ```text
 /// p = dot(a, b), lhs_contracting_dims={1}, rhs_contracting_dims={0}
@@ -28,12 +28,12 @@ impl Pass for FoldTransposes {
     }
 
     fn summary(&self) -> &str {
-        "folds a transpose into the dot or convolution before it"
+        "folds a transpose into the dot, convolution or concatenate before it"
     }
 
     fn run(&self, module: &mut Module) -> Result<bool> {
         let work: Vec<_> =
-            module.iter().map(|(id, it)| (id, transposed_products(it))).filter(|(_, it)| !it.is_empty()).collect();
+            module.iter().map(|(id, it)| (id, transposed_writers(it))).filter(|(_, it)| !it.is_empty()).collect();
         if work.is_empty() {
             return Ok(false);
         }
@@ -52,12 +52,13 @@ impl Pass for FoldTransposes {
     }
 }
 
-/// The products whose one use is a transpose, each with its count of uses.
-fn transposed_products(computation: &Computation) -> FxHashMap<Id, usize> {
+/// The products and concatenations whose one use is a transpose, each with its count of uses.
+fn transposed_writers(computation: &Computation) -> FxHashMap<Id, usize> {
     let transposed =
         computation.iter().filter(|(_, it)| matches!(it.op, Op::Transpose { .. })).map(|(_, it)| it.operands[0]);
-    let products = transposed.filter(|&id| matches!(computation[id].op, Op::Dot(_) | Op::Convolution(_)));
-    let mut uses: FxHashMap<Id, usize> = products.map(|id| (id, 0)).collect();
+    let writers =
+        transposed.filter(|&id| matches!(computation[id].op, Op::Dot(_) | Op::Convolution(_) | Op::Concatenate { .. }));
+    let mut uses: FxHashMap<Id, usize> = writers.map(|id| (id, 0)).collect();
     if !uses.is_empty() {
         for id in computation.iter().flat_map(|(_, it)| &it.operands).chain([&computation.root()]) {
             uses.entry(*id).and_modify(|count| *count += 1);
@@ -67,8 +68,19 @@ fn transposed_products(computation: &Computation) -> FxHashMap<Id, usize> {
     uses
 }
 
-/// The product that gives the axes of `product` in the order of the permutation.
-fn reordered(s: &Simplifier<'_>, product: Id, permutation: &[usize]) -> Option<(Op, [Id; 2])> {
+/// The instruction that gives the axes of `writer` in the order of the permutation.
+fn reordered(s: &mut Simplifier<'_>, writer: Id, permutation: &Axes) -> Option<(Op, Operands)> {
+    let Op::Concatenate { dimension } = s[writer].op else {
+        return reordered_product(s, writer, permutation).map(|(op, factors)| (op, factors[..].into()));
+    };
+    let pieces = s[writer].operands.clone();
+    let dimension = permutation.iter().position(|&from| from == dimension)?;
+    pieces.iter().all(|&piece| is_static_array(&s[piece].shape)).then(|| {
+        (Op::Concatenate { dimension }, pieces.iter().map(|&piece| s.transpose(piece, permutation.clone())).collect())
+    })
+}
+
+fn reordered_product(s: &Simplifier<'_>, product: Id, permutation: &[usize]) -> Option<(Op, [Id; 2])> {
     let &[lhs, rhs] = &s[product].operands[..] else { return None };
     match &s[product].op {
         Op::Convolution(convolution) => {

@@ -38,7 +38,7 @@ pub fn check(case: &Case, coverage: Coverage) -> Result<Verdict, Failure> {
     let (module, arguments) = (&case.module, &case.arguments()[..]);
     let mut oracle = match Oracle::new(module, arguments, Contract::Own) {
         Ok(oracle) => oracle,
-        Err(error) if error.kind == ErrorKind::Limit => return Ok(Verdict::TooLong),
+        Err(error) if is_too_much(&error) => return Ok(Verdict::TooLong),
         Err(error) if error.kind == ErrorKind::Invalid => return refusal(module, arguments, coverage),
         Err(error) => return Err(Failure::new("interpreter", error)),
     };
@@ -62,6 +62,10 @@ pub fn check(case: &Case, coverage: Coverage) -> Result<Verdict, Failure> {
         }
     }
     Ok(Verdict::Agreed)
+}
+
+fn is_too_much(error: &hlolift_ir::Error) -> bool {
+    matches!(error.kind, ErrorKind::Limit | ErrorKind::OutOfMemory)
 }
 
 /// A pass may say that an op cannot take its dynamic sizes.
@@ -88,7 +92,7 @@ fn same_results(stage: &str, module: &Module, arguments: &[Literal], oracle: &mu
     match verify(module).and_then(|()| interpret(module, arguments)) {
         Ok(results) => oracle.judge(&results).map_err(|detail| Failure::new(stage, detail)),
         // A lowering may well be more work for the interpreter than the op that it replaces.
-        Err(error) if error.kind == ErrorKind::Limit => Ok(()),
+        Err(error) if is_too_much(&error) => Ok(()),
         Err(error) => Err(Failure::new(format_args!("{stage}, error"), error)),
     }
 }
@@ -136,7 +140,7 @@ fn native(
 fn refusal(module: &Module, arguments: &[Literal], coverage: Coverage) -> Result<Verdict, Failure> {
     let mut optimized = module.clone();
     let reason = Pipeline::standard().run(&mut optimized).and_then(|_| interpret(&optimized, arguments)).err();
-    if coverage == Coverage::Passes || reason.as_ref().is_some_and(|reason| reason.kind == ErrorKind::Limit) {
+    if coverage == Coverage::Passes || reason.as_ref().is_some_and(is_too_much) {
         return Ok(Verdict::Refused);
     }
     match (compile(module, Cpu::detect(), 1).and_then(|it| guarded::call_for_refusal(&it, arguments)), reason) {

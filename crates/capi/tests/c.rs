@@ -46,5 +46,42 @@ fn the_example_runs_on_the_static_library() {
 
 #[test]
 fn misuse_of_the_shared_library_is_explained() {
-    insta::assert_snapshot!(link_and_run("tests/misuse.c", &format!("{DLL_PREFIX}hlolift_c{DLL_SUFFIX}"), &[]), @"");
+    insta::assert_snapshot!(link_and_run("tests/misuse.c", &format!("{DLL_PREFIX}hlolift_c{DLL_SUFFIX}"), &[]), @"
+    1 <text>:1:36: hlolift does not support the op `sin`
+    help: did you mean `sine` for `sin`?
+    8 the text is not UTF-8: invalid utf-8 sequence of 1 bytes from index 0
+    8 the place for the executable is NULL
+    0 ok
+    x: 4 bytes each, -1 2 (rank 2)
+    factor: 4 bytes each, (rank 0)
+    out0: 4 bytes each, -1 2 (rank 2)
+    out1: 1 bytes each, (rank 0)
+    8 there is no result 2
+    0 ok
+    2 by 2, from 10 to 40, 1
+    8 the executable is NULL
+    8 the list of arguments is NULL
+    4 the program takes 2 arguments, but the call has 1
+    5 the program gives 2 results, but the call has 1
+    4 argument 0 (`x`) must be f32[rows,2], but it is s32[2,2]
+    4 argument 0 has the unknown type 0
+    8 the data of argument 0 is NULL
+    4 argument 0 (`x`) must be f32[rows,2], but it is f32[2]
+    3 the data of argument 0 is larger than any memory
+    4 argument 0: the memory of an array of f32 is not aligned for its type
+    5 result 0 is f32[rows,2] with 4 elements, but its output is f32[3]
+    5 result 0 is f32[rows,2], but its output is u32[4]
+    5 output 0 overlaps an argument or another output
+    8 the name is NULL
+    0 ok
+    x: 4 bytes each, 7 2 (rank 2)
+    factor: 4 bytes each, (rank 0)
+    out0: 4 bytes each, 7 2 (rank 2)
+    out1: 1 bytes each, (rank 0)
+    8 there is no result 2
+    0 ok
+    7 the call was cancelled
+    0 ok
+    <text>:1:8: `xla_ffi_python_cpu_callback` is a Python callback, which is an error if the program reaches it
+    ");
 }

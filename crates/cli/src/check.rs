@@ -84,6 +84,13 @@ mod tests {
             verdict("s32[2] {1, 1000001}", "s32[2] {1, 1000000}"),
             verdict("s32[1] {1}", "s32[] 1"),
         ];
-        insta::assert_snapshot!(verdicts.join("\n"), @"");
+        insta::assert_snapshot!(verdicts.join("\n"), @"
+        agree
+        agree
+        element 1 of out0 is f32[] 1.01, but f32[] 1 in the interpreter (3 of f32[4] differ)
+        element 0 of out0 is f64[] 1.00001, but f64[] 1 in the interpreter (1 of f64[] differ)
+        element 1 of out0 is s32[] 1000001, but s32[] 1000000 in the interpreter (1 of s32[2] differ)
+        out0 is s32[1], but s32[] in the interpreter
+        ");
     }
 }

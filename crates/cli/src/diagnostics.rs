@@ -3,13 +3,13 @@
 use std::io::Write;
 use std::ops::Range;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use hlolift::{Location, Warning};
 
 use crate::files::Source;
 
-/// How many bytes of a line are shown on each side of the fault, and of the fault itself.
-const CONTEXT: usize = 100;
+/// A longer line is shown only around the fault. A constant can make one a hundred megabytes long.
+const WIDTH: usize = 160;
 
 pub fn error(error: &anyhow::Error, source: &Source) {
     match error.downcast_ref::<hlolift::Error>() {
@@ -34,28 +34,18 @@ pub fn note(text: impl std::fmt::Display) {
 fn report(level: Level, message: &str, location: Option<&Location>, help: Option<&str>, source: &Source) {
     let mut group = Group::with_title(level.primary_title(message));
     if let Some(location) = location {
-        let (line, fault) = excerpt(&source.text, location.bytes.clone());
-        group = group
-            .element(Origin::path(&*location.file).line(location.line).char_column(location.column))
-            .element(Snippet::source(line).line_start(location.line).annotation(AnnotationKind::Primary.span(fault)));
+        let (line, fault) = line_of(&source.text, &location.bytes);
+        let snippet = Snippet::source(line).path(&*location.file).line_start(location.line);
+        group = group.element(snippet.annotation(AnnotationKind::Primary.span(fault)));
     }
     let group = group.elements(help.map(|help| Level::HELP.message(help)));
-    note(Renderer::styled().term_width(4 * CONTEXT).render(&[group]));
+    note(Renderer::styled().term_width(WIDTH).render(&[group]));
 }
 
-/// The part of its first line that is around a fault, and the fault's place in that. A constant can
-/// make a line a hundred megabytes long.
-fn excerpt(text: &str, fault: Range<usize>) -> (String, Range<usize>) {
+/// The line in which a fault starts, and the fault's place in that.
+fn line_of<'a>(text: &'a str, fault: &Range<usize>) -> (&'a str, Range<usize>) {
     let is_break = ['\n', '\r'];
-    let earliest = text.ceil_char_boundary(fault.start.saturating_sub(CONTEXT));
-    let before = match text[earliest..fault.start].rsplit_once(is_break) {
-        Some((_, before)) => before.to_owned(),
-        None => format!("{}{}", if earliest > 0 { "..." } else { "" }, &text[earliest..fault.start]),
-    };
-    let latest = text.floor_char_boundary(fault.end.min(fault.start + CONTEXT) + CONTEXT);
-    let (rest, ellipsis) = match text[fault.start..latest].split_once(is_break) {
-        Some((rest, _)) => (rest, ""),
-        None => (&text[fault.start..latest], if latest < text.len() { "..." } else { "" }),
-    };
-    (format!("{before}{rest}{ellipsis}"), before.len()..before.len() + fault.len().min(rest.len()))
+    let start = text[..fault.start].rfind(is_break).map_or(0, |at| at + 1);
+    let end = text[fault.start..].find(is_break).map_or(text.len(), |at| fault.start + at);
+    (&text[start..end], fault.start - start..fault.end.min(end) - start)
 }

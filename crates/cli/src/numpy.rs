@@ -190,6 +190,14 @@ mod tests {
             read_array(&b"\x93NUMPY\x02\x00\xff\xff\xff\xff"[..]),
             read_array(&b"1, 2, 3"[..]),
         ];
-        insta::assert_snapshot!(refusals.map(|outcome| outcome.unwrap_err().to_string()).join("\n"), @"");
+        insta::assert_snapshot!(refusals.map(|outcome| outcome.unwrap_err().to_string()).join("\n"), @"
+        a f32[1000000000000] takes 4000000000000 bytes, but there are only 4
+        its shape (4294967296,4294967296) is over the limit of 70368744177664 bytes
+        there is more data than the 1 bytes of a u8[1]
+        NumPy's type '<U3' has no equal in HLO
+        it is not a plain array of numbers
+        its header has 4294967295 bytes
+        it is not an .npy array
+        ");
     }
 }

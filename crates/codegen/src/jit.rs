@@ -13,7 +13,7 @@ use hlolift_loops::Program;
 use hlolift_runtime::abi::Entry;
 
 use crate::compile::{Symbol, compile};
-use crate::link::Image;
+use crate::link::{Image, declare};
 use crate::target::{Destination, Target};
 use crate::{Options, Profile, internal};
 
@@ -71,8 +71,13 @@ pub fn jit(program: &Program, options: &Options) -> Result<Code> {
         };
     }
     let mut memory = Memory(ManuallyDrop::new(JITModule::new(builder)));
-    let id = image.define(&mut *memory.0, "entry", Linkage::Local, |module, position| {
-        module.declare_data(&constant_name(position), Linkage::Import, false, false).map_err(internal)
+    let id = declare(&mut *memory.0, "entry", Linkage::Local)?;
+    image.define(&mut *memory.0, id, |module, symbol| match symbol {
+        Symbol::Function(function) => Ok((id.into(), image.places[function.position()].start as i64)),
+        Symbol::Routine(routine) => Ok((declare(module, &routine.symbol(), Linkage::Import)?.into(), 0)),
+        Symbol::Constant(it) => {
+            Ok((module.declare_data(&constant_name(it), Linkage::Import, false, false).map_err(internal)?.into(), 0))
+        }
     })?;
     memory.0.finalize_definitions().map_err(|error| match error {
         ModuleError::Backend(cause) => Error::unsupported(format!("this process cannot run generated code: {cause:#}")),

@@ -1,11 +1,11 @@
-//! Joins the functions of a program into one block of code, which starts with the entry.
+//! Joins functions into one block of code.
 //!
 //! One block takes one mapping of memory, and calls within it are near.
 
 use std::ops::Range;
 
 use cranelift_codegen::binemit::{Addend, CodeOffset};
-use cranelift_module::{DataId, FuncId, Linkage, Module, ModuleReloc, ModuleRelocTarget};
+use cranelift_module::{FuncId, Linkage, Module, ModuleReloc, ModuleRelocTarget};
 use hlolift_ir::{Error, Result};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -20,7 +20,7 @@ const ALIGNMENT: usize = 64;
 /// How far a near call reaches on AArch64, where that is least.
 const MOST_BYTES: usize = 128 << 20;
 
-/// The code of a whole program.
+/// The code of some functions, in order.
 pub(crate) struct Image {
     bytes: Vec<u8>,
     relocations: Vec<Relocation>,
@@ -51,36 +51,24 @@ impl Image {
         self.relocations.iter().map(|relocation| relocation.symbol).unique()
     }
 
-    /// Defines it in a module as the function `name`. `constant` declares one of the program's constants.
+    /// Defines it in a module as one function. `locate` says where each symbol is.
     pub fn define<M: Module>(
         &self,
         module: &mut M,
-        name: &str,
-        linkage: Linkage,
-        mut constant: impl FnMut(&mut M, usize) -> Result<DataId>,
-    ) -> Result<FuncId> {
-        // A module never looks at the signature of code that it is given as bytes, or of what that calls.
-        let signature = entry_signature(module.isa());
-        let image = module.declare_function(name, linkage, &signature).map_err(internal)?;
-        let mut targets = FxHashMap::default();
-        for symbol in self.symbols() {
-            let target: (ModuleRelocTarget, Addend) = match symbol {
-                Symbol::Function(id) => (image.into(), self.places[id.position()].start as Addend),
-                Symbol::Routine(routine) => {
-                    let id = module.declare_function(&routine.symbol(), Linkage::Import, &signature);
-                    (id.map_err(internal)?.into(), 0)
-                }
-                Symbol::Constant(position) => (constant(module, position)?.into(), 0),
-            };
-            targets.insert(symbol, target);
-        }
+        id: FuncId,
+        mut locate: impl FnMut(&mut M, Symbol) -> Result<(ModuleRelocTarget, Addend)>,
+    ) -> Result<()> {
+        let targets = self.symbols().map(|symbol| Ok((symbol, locate(module, symbol)?)));
+        let targets = targets.collect::<Result<FxHashMap<_, _>>>()?;
         let relocations = self.relocations.iter().map(|&Relocation { offset, kind, symbol, addend }| {
             let (name, start) = targets[&symbol].clone();
             ModuleReloc { offset, kind, name, addend: start + addend }
         });
-        module
-            .define_function_bytes(image, ALIGNMENT as u64, &self.bytes, &relocations.collect_vec())
-            .map_err(internal)?;
-        Ok(image)
+        module.define_function_bytes(id, ALIGNMENT as u64, &self.bytes, &relocations.collect_vec()).map_err(internal)
     }
+}
+
+/// Declares any function. A module never looks at the signature of code that it gets as bytes, or of what that calls.
+pub(crate) fn declare(module: &mut impl Module, name: &str, linkage: Linkage) -> Result<FuncId> {
+    module.declare_function(name, linkage, &entry_signature(module.isa())).map_err(internal)
 }

@@ -49,7 +49,14 @@ fn main() -> Result<()> {
 
 #[test]
 fn only_the_inner_logarithm_cancels() -> Result<()> {
-    insta::assert_snapshot!(transformed()?, @"");
+    insta::assert_snapshot!(transformed()?, @"
+    HloModule example
+
+    ENTRY main {
+      x = f32[2] parameter(0)
+      ROOT y = f32[2] log(x)
+    }
+    ");
     assert_eq!(results(&Options::new())?[1], f32::INFINITY);
     assert_eq!(results(&Options::new().pass(CancelLogExp))?[1].round(), 69.0);
     main()

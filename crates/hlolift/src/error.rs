@@ -165,6 +165,7 @@ impl From<ir::Error> for Error {
             ir::ErrorKind::Invalid => ErrorKind::Invalid,
             ir::ErrorKind::Unsupported => ErrorKind::Unsupported,
             ir::ErrorKind::Limit => ErrorKind::Limit,
+            ir::ErrorKind::OutOfMemory => ErrorKind::OutOfMemory,
             ir::ErrorKind::Cancelled => ErrorKind::Cancelled,
             _ => ErrorKind::Internal,
         };

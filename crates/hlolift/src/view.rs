@@ -57,7 +57,7 @@ impl<'a> TensorView<'a> {
     ///
     /// let view = TensorView::from_bytes(ElementType::S8, &[2], &[1, 255])?;
     /// assert_eq!((view.element(), view.bytes().len()), (ElementType::S8, 2));
-    /// assert_eq!(view.to_literal().to_string(), "{1, -1}");
+    /// assert_eq!(view.to_literal().to_string(), "s8[2] {1, -1}");
     /// # Ok::<(), hlolift::Error>(())
     /// ```
     pub fn from_bytes(element: ElementType, sizes: &'a [usize], bytes: &'a [u8]) -> Result<Self> {

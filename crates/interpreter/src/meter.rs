@@ -46,7 +46,7 @@ impl<'a> Meter<'a> {
     pub fn admit(&self, count: usize, width: usize) -> Result<usize> {
         let bytes = count.checked_mul(width).filter(|&bytes| bytes <= self.memory_limit).ok_or_else(|| {
             let limit = self.memory_limit;
-            Error::limit(format!("an array of {count} elements is too large: the memory limit is {limit} bytes"))
+            out_of_memory(format!("an array of {count} elements is too large: the memory limit is {limit} bytes"))
         })?;
         self.spend(count)?;
         Ok(bytes)
@@ -64,9 +64,13 @@ pub fn allocate<T: Clone>(count: usize, value: T) -> Result<Vec<T>> {
     let mut vector = Vec::new();
     vector
         .try_reserve_exact(count)
-        .map_err(|_| Error::limit(format!("out of memory: {} bytes are too large", count * size_of::<T>())))?;
+        .map_err(|_| out_of_memory(format!("out of memory: {} bytes are too large", count * size_of::<T>())))?;
     vector.resize(count, value);
     Ok(vector)
+}
+
+fn out_of_memory(message: String) -> Error {
+    Error::new(ErrorKind::OutOfMemory, message)
 }
 
 #[cold]

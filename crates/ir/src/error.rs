@@ -22,6 +22,8 @@ pub enum ErrorKind {
     Unsupported,
     /// The program is over one of the stated limits.
     Limit,
+    /// A call needs more memory than the system or the host's cap gives it.
+    OutOfMemory,
     /// The host stopped the call.
     Cancelled,
     /// hlolift has a bug.

@@ -100,6 +100,15 @@ pub enum Math {
     Tanh,
 }
 
+/// A conversion from or to `f32`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Conversion {
+    FromF16,
+    ToF16,
+    ToBf16,
+}
+
 /// A function of complex numbers. `Atan2`, `Div` and `Pow` take two arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "lowercase")]
@@ -161,6 +170,8 @@ pub enum Routine {
     /// `extern "C" fn(context, out: *mut T, count: i64, x: *const T[, y: *const T])`, for `f32` or `f64`.
     /// `out` is either disjoint from an input or the same.
     Wide(Math, Number),
+    /// Like [`Routine::Wide`], between disjoint arrays of two types.
+    Convert(Conversion),
     /// `extern "C" fn(values: *mut f64)`: reads one or two `(re, im)` pairs, and writes the result over the first.
     Complex(ComplexMath),
     /// Takes [`Parallel`].

@@ -8,6 +8,7 @@ mod buffer;
 mod call;
 pub mod description;
 mod fft;
+mod halves;
 #[cfg(feature = "lapack")]
 mod lapack;
 mod math;

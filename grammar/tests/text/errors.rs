@@ -75,6 +75,7 @@ fn syntax() {
     Invalid at "y = f32[] parameter": in `y`: `parameter` takes its number, as in `parameter(0)`
     Invalid at "y = constant": in `y`: a constant needs an array shape, as in `f32[2] constant({1, 2})`
     Invalid at "...": in `y`: the values of this constant were elided when the program was printed [save the program with `jax.jit(f).lower(*args).as_text("hlo")`, which prints constants in full; `as_hlo_text()` and `compiled.as_text()` do not]
+    Limit at "y = f32[0,4294967296,4294967296] constant": in `y`: constant gives f32[0,4294967296,4294967296], which is too large: the limit is 70368744177664 bytes
     "#);
 }
 
@@ -135,6 +136,7 @@ fn attributes() {
          y = f32[4]{0:T(128)} bitcast(input)"
     ), @r#"
     Invalid at "strides": in `y`: `negate` has no attribute `strides`
+    Invalid at "called_computations": in `y`: the target `TopK` is not supported: `custom-call` has no attribute `called_computations`
     Invalid at "dimension": in `y`: `transpose` needs the attribute `dimensions` [did you mean `dimensions` for `dimension`?]
     Invalid at "lhs_contracting_dim": in `y`: `dot` has no attribute `lhs_contracting_dim` [did you mean `lhs_contracting_dims`?]
     Invalid at "dimensions": in `y`: the attribute `dimensions` is written twice

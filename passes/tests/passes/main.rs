@@ -10,6 +10,7 @@ mod language;
 mod local;
 mod movement;
 mod pipeline;
+mod products;
 mod properties;
 mod sizes;
 mod widen;

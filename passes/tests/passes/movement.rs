@@ -164,3 +164,14 @@ fn a_product_writes_through_its_only_transpose() {
         y = tuple(p, t)",
     );
 }
+
+#[test]
+fn a_concatenation_writes_in_the_order_of_its_transpose() {
+    assert_snapshot!(check("fold-transposes,dce", "
+        a = f32[1,4] parameter(0)  b = f32[2,4] parameter(1)
+        c = concatenate(a, b), dimensions={0}  y = transpose(c), dimensions={1,0}"), @"
+    y = f32[4,1] transpose(a), dimensions={1,0}
+    y.1 = f32[4,2] transpose(b), dimensions={1,0}
+    ROOT y.2 = f32[4,3] concatenate(y, y.1), dimensions={1}
+    ");
+}

@@ -6,13 +6,23 @@ use crate::harness::{check, keeps};
 
 #[test]
 fn a_chain_rounds_once() {
-    assert_snapshot!(check("widen-floats,dce", "x = bf16[8] parameter(0)  s = multiply(x, x)  y = add(s, x)"), @"");
+    assert_snapshot!(check("widen-floats,dce", "x = bf16[8] parameter(0)  s = multiply(x, x)  y = add(s, x)"), @"
+    s = f32[8] convert(x)
+    s.1 = f32[8] multiply(s, s)
+    y = f32[8] add(s.1, s)
+    ROOT y.1 = bf16[8] convert(y)
+    ");
 }
 
 #[test]
 fn a_comparison_gets_rounded_operands() {
     assert_snapshot!(check("widen-floats,dce", "
-        x = f16[8] parameter(0)  s = multiply(x, x)  y = compare(s, x), direction=LT"), @"");
+        x = f16[8] parameter(0)  s = multiply(x, x)  y = compare(s, x), direction=LT"), @"
+    s = f32[8] convert(x)
+    s.1 = f32[8] multiply(s, s)
+    y = f16[8] convert(s.1)
+    ROOT y.1 = pred[8] compare(y, x), direction=LT
+    ");
 }
 
 #[test]
@@ -22,7 +32,22 @@ fn a_sum_takes_wide_terms() {
         ENTRY main {
           x = f16[8] parameter(0)  s = multiply(x, x)  zero = f16[] constant(0)
           y = reduce(s, zero), dimensions={0}, to_apply=plus
-        }"), @"");
+        }"), @"
+    plus {
+      plus = f32[] parameter(0)
+      plus.1 = f32[] parameter(1)
+      ROOT plus.2 = f32[] add(plus, plus.1)
+    }
+    ENTRY main {
+      x = f16[8] parameter(0)
+      s = f32[8] convert(x)
+      s.1 = f32[8] multiply(s, s)
+      zero = f16[] constant(0)
+      y = f32[] convert(zero)
+      y.1 = f32[] reduce(s.1, y), dimensions={0}, to_apply=plus
+      ROOT y.2 = f16[] convert(y.1)
+    }
+    ");
 }
 
 #[test]

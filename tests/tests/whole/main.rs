@@ -1,4 +1,6 @@
 //! The whole compiler, against the interpreter and at its limits.
 
+mod exact;
 mod limits;
+mod loops;
 mod random;

@@ -7,7 +7,15 @@ use crate::{Folder, SCALE};
 #[test]
 fn a_bad_program_is_shown_before_its_arguments_are_read() {
     let folder = Folder::new().with("typo.hlo", SCALE.replace("multiply", "multiplu"));
-    assert_snapshot!(folder.failure(1, "run typo.hlo --inputs missing.npz"), @"");
+    assert_snapshot!(folder.failure(1, "run typo.hlo --inputs missing.npz"), @"
+    error: hlolift does not support the op `multiplu`
+     --> typo.hlo:4:7
+      |
+    4 |   y = multiplu(x, factor)
+      |       ^^^^^^^^
+      |
+      = help: did you mean `multiply` for `multiplu`?
+    ");
 }
 
 #[test]
@@ -24,7 +32,13 @@ fn a_huge_line_is_cut_around_the_fault() {
 #[test]
 fn a_fault_at_the_end_of_the_text_has_a_place() {
     let folder = Folder::new().with("cut.hlo", "// größe\r\nmain {\r\n\tx = f32[] parameter(0)");
-    assert_snapshot!(folder.failure(1, "opt cut.hlo"), @"");
+    assert_snapshot!(folder.failure(1, "opt cut.hlo"), @"
+    error: expected `ROOT`, a name, `,` or `}`, but the text ends
+     --> cut.hlo:3:24
+      |
+    3 |     x = f32[] parameter(0)
+      |                           ^
+    ");
 }
 
 #[test]
@@ -32,7 +46,13 @@ fn bad_arguments_are_named() {
     let folder = Folder::new();
     let flags =
         ["", "--arg 'f32[1,2] {{1, x}}' --arg 1", "--arg 'f64[1,2] {{1, 2}}' --arg 1", "--random 0 --size row=1"];
-    assert_snapshot!(flags.map(|flags| folder.failure(1, &format!("run scale.hlo {flags}"))).concat(), @"");
+    assert_snapshot!(flags.map(|flags| folder.failure(1, &format!("run scale.hlo {flags}"))).concat(), @"
+    error: the program is (x: f32[rows,2], factor: f32[]) -> (f32[rows,2], pred[rows,2]), so it needs 2 of `--arg`, not 0; or else `--inputs` or `--random`
+    error: argument 0 (`x`): expected a number in the range of f32, found `x`
+    error: argument 0 (`x`) must be f32[rows,2], but it is f64[1,2]
+    error: the program has no size named `row`
+           help: did you mean `rows`?
+    ");
 }
 
 #[test]
@@ -51,7 +71,7 @@ fn an_endless_loop_times_out() {
                 step { x = f32[] parameter(0)  y = sine(x) }
                 main { x = f32[] parameter(0)  y = while(x), condition=finite, body=step }";
     let folder = Folder::new().with("endless.hlo", text);
-    assert_snapshot!(folder.failure(1, "run endless.hlo --arg 1 --timeout 0.05"), @"");
+    assert_snapshot!(folder.failure(1, "run endless.hlo --arg 1 --timeout 0.05"), @"error: the program is still running at the timeout of 50ms");
 }
 
 #[test]
@@ -59,5 +79,11 @@ fn a_python_callback_is_a_warning() {
     let text = "main {\n  y = f32[] custom-call(), custom_call_target=\"xla_ffi_python_cpu_callback\"\n}";
     let output = Folder::new().with("calls.hlo", text).command("compile calls.hlo --emit hlo").output().unwrap();
     assert!(output.status.success());
-    assert_snapshot!(String::from_utf8(output.stderr).unwrap(), @"");
+    assert_snapshot!(String::from_utf8(output.stderr).unwrap(), @r#"
+    warning: `xla_ffi_python_cpu_callback` is a Python callback, which is an error if the program reaches it
+     --> calls.hlo:2:3
+      |
+    2 |   y = f32[] custom-call(), custom_call_target="xla_ffi_python_cpu_callback"
+      |   ^^^^^^^^^^^^^^^^^^^^^
+    "#);
 }

@@ -47,7 +47,11 @@ fn bad_archives_are_explained() {
         .with("short.npz", npz(&[("x", &npy("1, 2", &[1.0, 2.0]))]))
         .with("liar.npz", npz(&[("x", &npy("1000000000000, 2", &[1.0, 2.0]))]));
     let message = |file| folder.failure(1, &format!("run scale.hlo --inputs {file}"));
-    assert_snapshot!(["short.npz", "liar.npz", "scale.hlo"].map(message).concat(), @"");
+    assert_snapshot!(["short.npz", "liar.npz", "scale.hlo"].map(message).concat(), @"
+    error: cannot read short.npz: argument 1 needs an entry `arg1`, `arr_1` or `factor`
+    error: cannot read liar.npz: in the entry `x`: a f32[1000000000000,2] takes 8000000000000 bytes, but there are only 8
+    error: cannot read scale.hlo: it is not an .npz file: invalid Zip archive: Could not find EOCD
+    ");
 }
 
 #[test]
@@ -138,7 +142,8 @@ fn compile_writes_each_form() {
     assert!(form("asm").contains("mul"));
     folder.output("compile scale.hlo --emit obj -o scale.o");
     let object = fs::read(folder.0.path().join("scale.o")).unwrap();
-    assert!(object.windows(12).any(|bytes| bytes == b"hlolift_main"));
+    assert!(object.windows(11).any(|bytes| bytes == b"scale_entry"));
+    assert!(fs::read_to_string(folder.0.path().join("scale.h")).unwrap().contains("scale_run("));
 }
 
 #[test]

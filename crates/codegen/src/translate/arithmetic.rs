@@ -1,7 +1,7 @@
 //! Operations that go lane by lane, within one type.
 
-use cranelift_codegen::ir::InstBuilder;
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use cranelift_codegen::ir::{InstBuilder, types};
 use hlolift_loops::{Binary, Kind, Node, Relation, Type, Unary, Value};
 use itertools::izip;
 
@@ -60,6 +60,13 @@ impl Translator<'_> {
     }
 
     fn combine(&mut self, op: Binary, kind: Kind, a: Register, b: Register) -> Register {
+        if op == Binary::MultiplyHigh && self.type_of(a).is_vector() {
+            let products = [false, true].map(|is_high| {
+                let [a, b] = [a, b].map(|x| self.widen(x, is_high, types::I64X2, false));
+                self.code.ins().imul(a, b)
+            });
+            return self.join(&products, [1, 3, 5, 7], types::I32X4);
+        }
         let code = self.code.ins();
         match op {
             Binary::Add if kind.is_float() => code.fadd(a, b),

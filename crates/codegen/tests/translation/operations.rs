@@ -125,7 +125,8 @@ fn binary() {
     use Binary::*;
     let ops = [Add, Subtract, Multiply, Divide, DivideUnsigned, MultiplyHigh, Min, Max, MinUnsigned, MaxUnsigned];
     for (op, kind, lanes) in iproduct!(ops.into_iter().chain([And, Or, Xor]), KINDS, LANES) {
-        if lanes == 1 || kind.is_float() || !matches!(op, Divide | DivideUnsigned | MultiplyHigh) {
+        let is_scalar_only = matches!(op, Divide | DivideUnsigned) || (op, kind) == (MultiplyHigh, Kind::I64);
+        if lanes == 1 || kind.is_float() || !is_scalar_only {
             for operands in pairs(kind, lanes) {
                 check(
                     operands,

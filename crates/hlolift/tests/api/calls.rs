@@ -39,7 +39,15 @@ fn wrong_arguments_are_typed_errors() {
         calls.iter().map(call).collect::<String>()
     });
     assert_eq!(native, interpreted);
-    insta::assert_snapshot!(native, @"");
+    insta::assert_snapshot!(native, @"
+    accepted
+    Argument(Count): the program takes 3 arguments, but the call has 1
+    Argument(Element): argument 0 (`x`) must be f32[n,2], but it is f64[1,2]
+    Argument(Rank): argument 0 (`x`) must be f32[n,2], but it is f32[2]
+    Argument(Size): argument 0 (`x`) must be f32[n,2], but it is f32[1,3]
+    Argument(Bound): argument 2 (`flags`) must be pred[<=3], but it is pred[4]
+    Argument(Name): the size `n` is 1 in argument 0 (`x`), but 5 in argument 1 (`y`)
+    ");
 }
 
 #[test]
@@ -59,7 +67,14 @@ fn wrong_outputs_are_typed_errors() {
         .concat()
     });
     assert_eq!(native, interpreted);
-    insta::assert_snapshot!(native, @"");
+    insta::assert_snapshot!(native, @"
+    accepted
+    Output(Count): the program gives 2 results, but the call has 1
+    Output(Length): result 0 is f32[n,2] with 4 elements, but its output is f32[3]
+    Output(Element): result 1 is s32[], but its output is u32[1]
+    Output(Length): result 1 is s32[], but its output is s32[2]
+    Output(Size): result 0 is f32[2,2], but its output is f32[3,2]
+    ");
 }
 
 #[test]

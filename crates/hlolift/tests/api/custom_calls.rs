@@ -123,6 +123,6 @@ fn a_python_callback_is_an_error_only_if_it_is_reached() {
         assert_eq!(executable.run(&[TensorView::scalar(&false)]).unwrap(), [Tensor::scalar(5)]);
         let error = executable.run(&[TensorView::scalar(&true)]).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Unsupported);
-        assert!(error.message().contains("xla_ffi_python_cpu_callback"), "{error}");
+        assert!(error.message().contains("reached a Python callback"), "{error}");
     }
 }

@@ -24,17 +24,24 @@ use crate::scalar::Scalar;
 use crate::sizes;
 use crate::value::{Value, Values};
 
-/// Evaluates any op but `parameter`.
+/// Evaluates any op but `parameter`. Nested control flow has this frame on the stack at each level, so it does little.
 pub fn evaluate(machine: &Machine, op: &Op, shape: &Shape, mut operands: Values) -> Result<Value> {
+    match op {
+        Op::Call(callee) => machine.call(*callee, operands),
+        Op::While { condition, body } => control::repeat(machine, *condition, *body, shape, operands.swap_remove(0)),
+        Op::Conditional(branches) => control::branch(machine, branches, operands),
+        _ => on_values(machine, op, shape, operands),
+    }
+}
+
+#[inline(never)]
+fn on_values(machine: &Machine, op: &Op, shape: &Shape, mut operands: Values) -> Result<Value> {
     match op {
         Op::Constant(literal) => Ok(Value::Array(literal.into())),
         Op::Tuple => Ok(Value::Tuple(operands.into_iter().collect())),
         Op::GetTupleElement(index) => operands[0].element(*index).cloned(),
         Op::Copy | Op::OptBarrier | Op::AddDependency => Ok(operands.swap_remove(0)),
         Op::AfterAll => Ok(Value::Token),
-        Op::Call(callee) => machine.call(*callee, operands),
-        Op::While { condition, body } => control::repeat(machine, *condition, *body, shape, operands.swap_remove(0)),
-        Op::Conditional(branches) => control::branch(machine, branches, operands),
         Op::Scan { dimension, num_carries, is_reverse, to_apply } => {
             let (inputs, carries) = operands.split_at(operands.len() - num_carries);
             let results = control::scan(machine, *to_apply, *dimension, *is_reverse, &arrays(inputs)?, carries)?;
@@ -63,7 +70,6 @@ pub fn evaluate(machine: &Machine, op: &Op, shape: &Shape, mut operands: Values)
     }
 }
 
-/// Kept out of line so that the frames of nested calls and loops stay small.
 #[inline(never)]
 fn on_arrays(machine: &Machine, op: &Op, shape: &Shape, x: &[&Array]) -> Result<Value> {
     let meter = &machine.meter;

@@ -4,8 +4,17 @@ use crate::{assert_close, check, check_close, evaluate, literals, numbers};
 
 const GENERAL: &str = "c128[3,3] {{(1, 2), (0, -1), (3, 0)}, {(2, 0), (-1, 1), (0, 4)}, {(-2, 1), (5, 0), (1, 1)}}";
 
-fn call(shape: &str, routine: &str, operands: &str, config: &str) -> String {
-    format!("{shape} custom-call({operands}), custom_call_target=\"lapack_{routine}_ffi\", backend_config={{{config}}}")
+/// `layouts` are the shapes of the operands. Each matrix is column-major, as LAPACK wants it.
+fn call(shape: &str, routine: &str, operands: &str, layouts: &str, config: &str) -> String {
+    let by_columns = |text: &str| {
+        let layouts = [("[2,2]", "{0,1}"), ("[3,3]", "{0,1}"), ("[2,2,2]", "{1,2,0}")];
+        layouts.iter().fold(text.to_owned(), |text, (sizes, layout)| text.replace(sizes, &format!("{sizes}{layout}")))
+    };
+    let (shape, layouts) = (by_columns(shape), by_columns(layouts));
+    format!(
+        "{shape} custom-call({operands}), custom_call_target=\"lapack_{routine}_ffi\",
+         operand_layout_constraints={{{layouts}}}, backend_config={{{config}}}"
+    )
 }
 
 /// `a diag(scales) b`, where `b` may be read as its adjoint. All are square.
@@ -24,7 +33,7 @@ fn results(body: &str, argument: &str) -> (Vec<Complex64>, Vec<Vec<Complex64>>) 
 fn cholesky_gives_nan_without_a_factor() {
     let batch = ["f32[2,2,2] {{{4, 9}, {2, 5}}, {{1, 9}, {2, 1}}}"];
     check("cholesky(a), lower=true", &batch, &["f32[2,2,2] {{{2, 0}, {1, 2}}, {{nan, nan}, {nan, nan}}}"]);
-    let potrf = call("(f32[2,2,2], s32[2])", "spotrf", "a", "uplo = 76 : ui8");
+    let potrf = call("(f32[2,2,2], s32[2])", "spotrf", "a", "f32[2,2,2]", "uplo = 76 : ui8");
     check(&potrf, &batch, &["f32[2,2,2] {{{2, 9}, {1, 2}}, {{1, 9}, {2, -3}}}", "s32[2] {0, 2}"]);
 }
 
@@ -36,26 +45,32 @@ fn triangular_solve_reads_one_triangle() {
 
 #[test]
 fn lu_counts_pivots_from_one() {
-    let getrf = call("(f64[2,2], s32[2], s32[])", "dgetrf", "a", "");
+    let getrf = call("(f64[2,2], s32[2], s32[])", "dgetrf", "a", "f64[2,2]", "");
     check(&getrf, &["f64[2,2] {{1, 2}, {2, 4}}"], &["f64[2,2] {{2, 4}, {0.5, 0}}", "s32[2] {2, 2}", "s32[] 2"]);
 }
 
 #[test]
 fn tridiagonal_solve_pivots() {
-    let gtsv = call("(f64[3], f64[3], f64[3], f64[3,1], s32[])", "dgtsv", "a, b, c, d", "");
+    let gtsv = call(
+        "(f64[3], f64[3], f64[3], f64[3,1], s32[])",
+        "dgtsv",
+        "a, b, c, d",
+        "f64[3], f64[3], f64[3], f64[3,1]",
+        "",
+    );
     let operands = ["f64[3] {0, 2, 1}", "f64[3] {0, 1, 3}", "f64[3] {1, 1, 0}", "f64[3,1] {{2}, {7}, {11}}"];
     check_close(&format!("{gtsv}  z = get-tuple-element(y), index=3"), &operands, &["f64[3,1] {{1}, {2}, {3}}"]);
 }
 
 #[test]
 fn qr_has_the_signs_of_lapack() {
-    let geqrf = call("(f64[2,1], f64[1])", "dgeqrf", "a", "");
+    let geqrf = call("(f64[2,1], f64[1])", "dgeqrf", "a", "f64[2,1]", "");
     check_close(&geqrf, &["f64[2,1] {{3}, {4}}"], &["f64[2,1] {{-5}, {0.5}}", "f64[1] {1.6}"]);
 
     let body = format!(
         "{}  r = get-tuple-element(y), index=0  tau = get-tuple-element(y), index=1  q = {}  z = tuple(q, r)",
-        call("(c128[3,3], c128[3])", "zgeqrf", "a", ""),
-        call("c128[3,3]", "zungqr", "r, tau", "")
+        call("(c128[3,3], c128[3])", "zgeqrf", "a", "c128[3,3]", ""),
+        call("c128[3,3]", "zungqr", "r, tau", "c128[3,3], c128[3]", "")
     );
     let (a, mut factors) = results(&body, GENERAL);
     [3, 6, 7].into_iter().for_each(|below| factors[1][below] = Complex64::ZERO);
@@ -64,7 +79,7 @@ fn qr_has_the_signs_of_lapack() {
 
 #[test]
 fn hermitian_eigenvalues_ascend() {
-    let heevd = call("(c128[3,3], f64[3], s32[])", "zheevd", "a", "mode = 86 : ui8, uplo = 76 : ui8");
+    let heevd = call("(c128[3,3], f64[3], s32[])", "zheevd", "a", "c128[3,3]", "mode = 86 : ui8, uplo = 76 : ui8");
     let hermitian = "c128[3,3] {{(2, 0), (0, -1), (3, 1)}, {(0, 1), (-1, 0), (0, 4)}, {(3, -1), (0, -4), (1, 0)}}";
     let (a, eigen) = results(&heevd, hermitian);
     assert!(eigen[1].is_sorted_by_key(|value| value.re));
@@ -73,7 +88,7 @@ fn hermitian_eigenvalues_ascend() {
 
 #[test]
 fn singular_values_descend() {
-    let gesdd = call("(c128[3,3], f64[3], c128[3,3], c128[3,3], s32[])", "zgesdd", "a", "mode = 65 : ui8");
+    let gesdd = call("(c128[3,3], f64[3], c128[3,3], c128[3,3], s32[])", "zgesdd", "a", "c128[3,3]", "mode = 65 : ui8");
     let (a, svd) = results(&gesdd, GENERAL);
     assert!(svd[1].is_sorted_by_key(|value| -value.re));
     assert_close(&product(&svd[2], &svd[1], &svd[3], false), &a);
@@ -82,7 +97,7 @@ fn singular_values_descend() {
 #[test]
 fn eigenvalues_of_a_real_matrix_come_in_conjugate_pairs() {
     let shape = "(f64[3], f64[3], c128[3,3], c128[3,3], s32[])";
-    let geev = call(shape, "dgeev", "a", "compute_left = 86 : ui8, compute_right = 86 : ui8");
+    let geev = call(shape, "dgeev", "a", "f64[3,3]", "compute_left = 86 : ui8, compute_right = 86 : ui8");
     let (a, eigen) = results(&geev, "f64[3,3] {{0, 0, 8}, {1, 0, 0}, {0, 1, 0}}");
     let values: Vec<_> = eigen[0].iter().zip(&eigen[1]).map(|(re, im)| Complex64::new(re.re, im.re)).collect();
     assert_close(&values.iter().map(|value| value.powi(3)).collect::<Vec<_>>(), &[8.0.into(); 3]);

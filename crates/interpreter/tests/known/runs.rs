@@ -33,7 +33,7 @@ fn a_run_can_be_stopped() {
         run_with(&module, &[], &options).unwrap_err().kind
     };
     assert_eq!(stop(&|options| options.budget = Some(50_000)), ErrorKind::Limit);
-    assert_eq!(stop(&|options| options.memory_limit = Some(79_999)), ErrorKind::Limit);
+    assert_eq!(stop(&|options| options.memory_limit = Some(79_999)), ErrorKind::OutOfMemory);
     let mut options = Options::default();
     options.cancelled = Some(&flag);
     assert_eq!(run_with(&module, &[], &options).unwrap_err().kind, ErrorKind::Cancelled);

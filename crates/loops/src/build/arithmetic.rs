@@ -52,7 +52,8 @@ impl Builder {
         let b = self.uniform(b);
         let is_scalar_only = match op {
             Divide => !kind.is_float(),
-            DivideUnsigned | MultiplyHigh | RotateLeft => true,
+            MultiplyHigh => kind == Kind::I64,
+            DivideUnsigned | RotateLeft => true,
             _ => op.is_shift() && self.ty(b).lanes > 1,
         };
         if is_scalar_only && op != RotateLeft || op.is_shift() && self.varies(b) {

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::fusion::Graph;
 use super::reads::{is_splittable, kept_axes, long_axes, tile_limit};
-use super::role::{Role, dims, estimate, first_array, math_of};
+use super::role::{Role, dims, estimate, first_array};
 use super::{Group, Stage, Step};
 
 /// Arrays of fewer elements stay in the cache as they are.
@@ -203,7 +203,7 @@ impl Grouper<'_> {
         // On its own, a loop nest shares itself between threads, and so does a product.
         if let [only] = stages[..] {
             let instruction = nodes[only].instruction;
-            let needs_tiles = math_of(&instruction.op).is_some()
+            let needs_tiles = instruction.op.is_elementwise() && matches!(nodes[only].role, Role::Written { .. })
                 || matches!(instruction.op, Op::SelectAndScatter { .. })
                 || is_splittable(self.graph.module, self.graph.computation, instruction);
             if !needs_tiles {

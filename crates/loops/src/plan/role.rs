@@ -4,7 +4,7 @@ use hlolift_ir::{
     ArrayShape, BinaryOp, Computation, Dim, DotDimensions, ElementType, Instruction, Module, Op, Shape, UnaryOp,
     Window, WindowAxis,
 };
-use hlolift_runtime::abi::Math;
+use hlolift_runtime::abi::{Conversion, Math};
 
 /// How an instruction's result comes to be.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -92,7 +92,13 @@ impl Role {
 
     fn of_elementwise(computation: &Computation, instruction: &Instruction) -> Self {
         let element = |shape: &Shape| first_array(shape).map_or(ElementType::Pred, |array| array.element);
-        let element = element(&computation[instruction.operands[0]].shape);
+        let (result, element) = (element(&instruction.shape), element(&computation[instruction.operands[0]].shape));
+        let count = estimate(dims(&instruction.shape));
+        match conversion_of(&instruction.op, element, result) {
+            Some(Conversion::FromF16 | Conversion::ToF16) if count >= 64.0 => return Self::Written { cost: 1.0 },
+            Some(Conversion::ToBf16) if count >= 8192.0 => return Self::Written { cost: 1.0 },
+            _ => {}
+        }
         // A call of a wide routine pays from a few elements on, but a reciprocal root has a vector form too.
         let least = match math_of(&instruction.op) {
             _ if !element.is_float() => f64::INFINITY,
@@ -100,7 +106,7 @@ impl Role {
             Some(_) => 4.0,
             None => f64::INFINITY,
         };
-        if estimate(dims(&instruction.shape)) >= least {
+        if count >= least {
             Self::Written { cost: 10.0 }
         } else {
             Self::Formula { cost: operation_cost(&instruction.op, element) }
@@ -150,6 +156,16 @@ pub(crate) fn math_of(op: &Op) -> Option<Math> {
         Op::Binary(BinaryOp::Remainder) => Math::Rem,
         _ => return None,
     })
+}
+
+/// The routine that computes an op, if it is a conversion that takes many operations in line.
+pub(crate) fn conversion_of(op: &Op, from: ElementType, to: ElementType) -> Option<Conversion> {
+    match (op, from, to) {
+        (Op::Convert, ElementType::F16, ElementType::F32) => Some(Conversion::FromF16),
+        (Op::Convert, ElementType::F32, ElementType::F16) => Some(Conversion::ToF16),
+        (Op::Convert, ElementType::F32, ElementType::Bf16) => Some(Conversion::ToBf16),
+        _ => None,
+    }
 }
 
 /// About how many machine operations an elementwise op takes on operands of the given type.

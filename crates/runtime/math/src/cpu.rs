@@ -6,7 +6,7 @@
 pub enum Cpu {
     /// Whatever the compilation target guarantees: SSE2 on x86-64, Neon on AArch64.
     Portable,
-    /// AVX2, FMA, BMI1, BMI2 and LZCNT.
+    /// AVX2, FMA, F16C, BMI1, BMI2 and LZCNT.
     Avx2,
     /// AVX-512 F, DQ, BW and VL.
     Avx512,
@@ -19,7 +19,8 @@ impl Cpu {
         #[cfg(target_arch = "x86_64")]
         {
             use std::arch::is_x86_feature_detected as has;
-            if has!("avx2") && has!("fma") && has!("popcnt") && has!("bmi1") && has!("bmi2") && has!("lzcnt") {
+            let has_bit_counts = has!("popcnt") && has!("bmi1") && has!("bmi2") && has!("lzcnt");
+            if has!("avx2") && has!("fma") && has!("f16c") && has_bit_counts {
                 let wide = has!("avx512f") && has!("avx512dq") && has!("avx512bw") && has!("avx512vl");
                 return if wide { Self::Avx512 } else { Self::Avx2 };
             }

@@ -56,7 +56,7 @@ fn the_kalman_filter_of_the_manual_links_into_under_a_megabyte() {
     let example = |name| fs::read_to_string(format!("{}/../../../docs/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
     let programs = [("kalman", parse(&example("examples/kalman.hlo")))];
     let (printed, bytes) = link_and_run(&programs, Cpu::Portable, &example("examples/track.c"));
-    assert_eq!(printed, "position 5.901 and velocity 0.959 after 6 readings\n");
+    assert_eq!(printed, "position 5.910 and velocity 0.962 after 6 readings\n");
     assert!(example("ahead-of-time.md").contains(&printed));
     assert!(bytes < 1_000_000, "it takes {bytes} bytes");
 }
@@ -88,7 +88,20 @@ fn several_objects_share_a_runtime_and_refuse_bad_calls() {
         ENTRY main { x = f32[] parameter(0)  ROOT y = while(x), condition=finite, body=step }";
     let programs = [("layer", parse(layer)), ("lookup", parse(lookup)), ("endless", parse(endless))];
     let (printed, _) = link_and_run(&programs, Cpu::detect(), include_str!("several.c"));
-    insta::assert_snapshot!(printed, @"");
+    insta::assert_snapshot!(printed, @"
+    0: ok
+    5000 sums from 177.4 to 722.5
+    0: ok
+    0 sums
+    2: result 0 takes 12 bytes, but its output has 8
+    1: the size `batch` must be from 0 to 2147483647, but it is -1
+    0: ok
+    2 11 5 13
+    1: axis 0 of argument 0 must be from 0 to 4, but it is 5
+    1: <text>:4:11: `places`: an axis of size 2 does not broadcast to the size 3
+    3: the call was cancelled
+    0: ok
+    ");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::mem::transmute;
 
-use hlolift_runtime::abi::{ComplexMath, Context, Math, Number, Routine, status};
+use hlolift_runtime::abi::{ComplexMath, Context, Conversion, Math, Number, Routine, status};
 use strum::VariantArray;
 
 use crate::harness::{run, with_threads};
@@ -12,6 +12,7 @@ fn routines() -> Vec<Routine> {
     use Routine::*;
     let mut routines = vec![Parallel, Reserve, ReserveResult, Copy, Order32, Order64, Host];
     routines.extend(ComplexMath::VARIANTS.iter().map(|&function| Complex(function)));
+    routines.extend(Conversion::VARIANTS.iter().map(|&conversion| Convert(conversion)));
     for number in [Number::F32, Number::F64] {
         for &function in Math::VARIANTS {
             routines.extend([false, true].map(|fma| Scalar { function, number, fma }));
@@ -42,6 +43,9 @@ fn the_linker_finds_routines_by_symbol() {
         hlolift_log1p_f32: Routine::Scalar { function: Math::Log1p, number: Number::F32, fma: false },
         hlolift_atan2_f64_fma: Routine::Scalar { function: Math::Atan2, number: Number::F64, fma: true },
         hlolift_expm1_f64_wide: Routine::Wide(Math::Expm1, Number::F64),
+        hlolift_from_f16: Routine::Convert(Conversion::FromF16),
+        hlolift_to_f16: Routine::Convert(Conversion::ToF16),
+        hlolift_to_bf16: Routine::Convert(Conversion::ToBf16),
         hlolift_sqrt_complex: Routine::Complex(ComplexMath::Sqrt),
         hlolift_reserve_result: Routine::ReserveResult,
         hlolift_order32: Routine::Order32

@@ -81,7 +81,8 @@ impl Lowerer {
             transposed: None,
             walk,
         };
-        if schedule.levels.iter().all(|level| level.is_unrolled) && schedule.trips() < TINY {
+        let is_static = |level: &Level| level.is_unrolled && level.span.start.as_constant().is_some();
+        if schedule.levels.iter().all(is_static) && schedule.trips() < TINY {
             return schedule;
         }
 

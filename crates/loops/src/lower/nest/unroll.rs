@@ -26,7 +26,8 @@ impl Schedule {
     pub(super) fn unroll(&mut self, heat: f64, crowd: usize) {
         let copies = |it: &Level| (it.trips / f64::from(it.lanes)).floor() + it.trips % f64::from(it.lanes);
         let whole = self.size * self.levels.iter().map(copies).product::<f64>();
-        let is_whole = self.levels.iter().all(|level| level.is_unrolled) && whole <= budget(heat, crowd);
+        let is_short = |level: &Level| level.is_unrolled && copies(level) <= 4.0 * MOST_COPIES;
+        let is_whole = self.levels.iter().all(is_short) && whole <= budget(heat, crowd);
         let (mut size, mut heat, mut is_inside) = (self.size, heat * self.trips(), true);
         for at in (0..self.levels.len()).rev() {
             let level = &self.levels[at];

@@ -1,7 +1,7 @@
 //! Ops that take each element on its own.
 
 use hlolift_ir::{BinaryOp, ElementType, Op, UnaryOp};
-use hlolift_runtime::abi::{Math, Routine};
+use hlolift_runtime::abi::Routine;
 
 use super::Site;
 use super::library::number;
@@ -11,7 +11,7 @@ use crate::lower::array::{Array, Datum, Source};
 use crate::lower::dense::Dense;
 use crate::lower::nest::Span;
 use crate::lower::scalar::{Element, Elements, is_half, working_type};
-use crate::plan::{Role, math_of, operation_cost};
+use crate::plan::{Role, conversion_of, math_of, operation_cost};
 use crate::{Argument, Kind};
 
 /// From this length on, a row is divided faster by way of a reciprocal.
@@ -21,9 +21,14 @@ impl Lowerer {
     pub(super) fn elementwise(&mut self, site: &Site) -> Datum {
         let (op, ty, operands) = (site.instruction.op.clone(), site.shape().element, site.arrays());
         let extents = self.common_extents(&operands);
-        if let (Role::Written { .. }, Some(function)) = (site.role, math_of(&op)) {
+        if let Role::Written { .. } = site.role {
+            let (from, working) = (operands[0].ty, working_type(ty));
+            let (routine, types) = match (math_of(&op), conversion_of(&op, from, ty)) {
+                (Some(function), _) => (Routine::Wide(function, number(working)), [working; 2]),
+                (_, conversion) => (Routine::Convert(conversion.expect("the plan has found a routine")), [from, ty]),
+            };
             let source =
-                Source::written(move |this, region, targets| this.wide(function, &operands, region, &targets[0]));
+                Source::written(move |this, region, targets| this.wide(routine, types, &operands, region, &targets[0]));
             return self.result(site, &extents, source);
         }
         let (cost, product) = (operation_cost(&op, operands[0].ty), fused_product(site));
@@ -57,13 +62,19 @@ impl Lowerer {
     }
 
     /// Applies a function to a contiguous region by one call of the runtime, which has the widest vectors.
-    fn wide(&mut self, function: Math, operands: &[Array], region: &[Span], target: &Dense) {
-        let ty = working_type(operands[0].ty);
+    fn wide(
+        &mut self,
+        routine: Routine,
+        [from, ty]: [ElementType; 2],
+        operands: &[Array],
+        region: &[Span],
+        target: &Dense,
+    ) {
         let output = if target.ty == ty { target.clone() } else { self.allocate_region(ty, &target.extents, region) };
-        let mut unused = Some(output.clone());
+        let mut unused = (from == ty).then(|| output.clone());
         let inputs = operands.iter().map(|operand| {
-            let input = operand.as_dense().filter(|dense| dense.ty == ty).unwrap_or_else(|| {
-                let input = unused.take().unwrap_or_else(|| self.allocate_region(ty, &target.extents, region));
+            let input = operand.as_dense().filter(|dense| dense.ty == from).unwrap_or_else(|| {
+                let input = unused.take().unwrap_or_else(|| self.allocate_region(from, &target.extents, region));
                 self.transfer(operand, region, &input);
                 input
             });
@@ -73,7 +84,7 @@ impl Lowerer {
         let count = self.code.product_of(region.iter().map(|span| &span.extent));
         let results =
             [Argument::Output(output.address(&mut self.code, region)), Argument::Word(self.code.value(&count))];
-        self.code.call(Routine::Wide(function, number(ty)), results.into_iter().chain(inputs).collect());
+        self.code.call(routine, results.into_iter().chain(inputs).collect());
         if target.ty != ty {
             let computed = output.array(&mut self.code);
             self.transfer(&computed, region, target);

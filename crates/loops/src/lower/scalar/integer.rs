@@ -133,16 +133,27 @@ impl Builder {
             // `(x ^ sign) - sign` is `x` or its negative.
             let (sign, magnitude) =
                 (self.with(Binary::ShiftRight, a, i64::from(kind.bits()) - 1), self.unary(Unary::Abs, a));
-            let quotient = self.divide_by_constant(magnitude, divisor, false);
+            let quotient = self.divide_magnitude(magnitude, divisor);
             let flipped = self.xor(quotient, sign);
             return self.subtract(flipped, sign);
         }
-        if divisor.count_ones() == 1 {
-            return self.with(Binary::DivideUnsigned, a, divisor);
+        if divisor.count_ones() == 1 || self.range(a).low >= 0 {
+            return self.divide_magnitude(a, divisor);
         }
         let wide = self.cast(Cast::Unsigned, a, Kind::I64);
         let quotient = self.with(Binary::MultiplyHigh, wide, (u64::MAX / divisor as u64 + 1) as i64);
         self.cast(Cast::Signed, quotient, kind)
+    }
+
+    /// Divides an unsigned number by a power of two, or one of at most `2^31` by any constant. In that range it is
+    /// exact to multiply by a reciprocal of 32 bits, rounded up.
+    fn divide_magnitude(&mut self, a: Value, divisor: i64) -> Value {
+        if divisor.count_ones() == 1 {
+            return self.with(Binary::DivideUnsigned, a, divisor);
+        }
+        let shift = i64::from(divisor.ilog2());
+        let scaled = self.with(Binary::MultiplyHigh, a, (1 << (32 + shift)) / divisor + 1);
+        self.with(Binary::ShiftRightUnsigned, scaled, shift)
     }
 
     /// Squares and multiplies. A negative power truncates to 0, unless the base is 1 or -1.

@@ -1,0 +1,79 @@
+//! Conversions between `f32` and the 16-bit floats, which take generated code a dozen instructions for four lanes.
+
+use half::f16;
+use hlolift_math::Cpu;
+
+use crate::abi::{Context, Conversion};
+use crate::call::Call;
+
+macro_rules! export {
+    ($symbol:literal, $convert:ident: $from:ty => $to:ty) => {{
+        #[unsafe(export_name = $symbol)]
+        unsafe extern "C" fn routine(context: *const Context, out: *mut $to, count: i64, x: *const $from) {
+            if let Ok(count @ 1..) = usize::try_from(count) {
+                // SAFETY: generated code passes its context, whose level the machine has, and two disjoint arrays.
+                unsafe {
+                    let (out, x) = (std::slice::from_raw_parts_mut(out, count), std::slice::from_raw_parts(x, count));
+                    match Call::of(context).cpu {
+                        #[cfg(target_arch = "x86_64")]
+                        Cpu::Avx2 | Cpu::Avx512 => avx2::$convert(out, x),
+                        _ => $convert(out, x),
+                    }
+                }
+            }
+        }
+        routine as *const u8
+    }};
+}
+
+pub(crate) fn address(conversion: Conversion) -> *const u8 {
+    match conversion {
+        Conversion::FromF16 => export!("hlolift_from_f16", from_f16: u16 => f32),
+        Conversion::ToF16 => export!("hlolift_to_f16", to_f16: f32 => u16),
+        Conversion::ToBf16 => export!("hlolift_to_bf16", to_bf16: f32 => u16),
+    }
+}
+
+fn from_f16(out: &mut [f32], x: &[u16]) {
+    out.iter_mut().zip(x).for_each(|(out, &x)| *out = f16::from_bits(x).to_f32());
+}
+
+fn to_f16(out: &mut [u16], x: &[f32]) {
+    out.iter_mut().zip(x).for_each(|(out, &x)| *out = f16::from_f32(x).to_bits());
+}
+
+/// It has no branch, so that it vectorises.
+#[inline(always)]
+fn to_bf16(out: &mut [u16], x: &[f32]) {
+    for (out, x) in out.iter_mut().zip(x) {
+        let rounded = x.to_bits().wrapping_add(0x7fff + (x.to_bits() >> 16 & 1));
+        *out = (if x.is_nan() { f32::NAN.to_bits() } else { rounded } >> 16) as u16;
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod avx2 {
+    use std::arch::x86_64::{_MM_FROUND_TO_NEAREST_INT, _mm256_cvtph_ps, _mm256_cvtps_ph};
+
+    use bytemuck::cast;
+
+    #[target_feature(enable = "avx2,f16c")]
+    pub fn from_f16(out: &mut [f32], x: &[u16]) {
+        let ((vectors, rest), (x, x_rest)) = (out.as_chunks_mut::<8>(), x.as_chunks::<8>());
+        vectors.iter_mut().zip(x).for_each(|(out, &x)| *out = cast(_mm256_cvtph_ps(cast(x))));
+        super::from_f16(rest, x_rest);
+    }
+
+    #[target_feature(enable = "avx2,f16c")]
+    pub fn to_f16(out: &mut [u16], x: &[f32]) {
+        let ((vectors, rest), (x, x_rest)) = (out.as_chunks_mut::<8>(), x.as_chunks::<8>());
+        let round = |x| _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(x);
+        vectors.iter_mut().zip(x).for_each(|(out, &x)| *out = cast(round(cast(x))));
+        super::to_f16(rest, x_rest);
+    }
+
+    #[target_feature(enable = "avx2")]
+    pub fn to_bf16(out: &mut [u16], x: &[f32]) {
+        super::to_bf16(out, x);
+    }
+}

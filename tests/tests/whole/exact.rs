@@ -1,0 +1,57 @@
+//! Fast paths whose results must have the interpreter's very bits, on the arguments that are hardest for them.
+
+use hlolift::{Backend, Cpu, Options, Program, Tensor, TensorView};
+
+fn assert_exact(text: &str, argument: TensorView) {
+    let program = Program::parse(text).unwrap();
+    let run = |options| program.clone().compile(&options).unwrap().run(std::slice::from_ref(&argument)).unwrap();
+    let expected: Vec<Tensor> = run(Options::new().backend(Backend::Interpreter));
+    for cpu in Cpu::available() {
+        assert!(run(Options::new().cpu(cpu)) == expected, "on {cpu}:\n{text}");
+    }
+}
+
+#[test]
+fn division_by_a_constant() {
+    for divisor in [2, 3, 7, 10, 641, 65_537, (1 << 30) + 1, i32::MAX] {
+        let multiples = [0, divisor, i32::MAX / divisor * divisor, i32::MAX];
+        let near = multiples.iter().flat_map(|&x| [x - 1, x, x.wrapping_add(1)]);
+        let dividends: Vec<_> = near.flat_map(|x| [x, x.wrapping_neg()]).collect();
+        for ty in ["s32", "u32"] {
+            let text = format!(
+                "main {{ bits = s32[24] parameter(0)  x = {ty}[24] bitcast-convert(bits)  d = {ty}[] constant({divisor})
+                         q = divide(x, d)  r = remainder(x, d)  y = tuple(q, r) }}"
+            );
+            assert_exact(&text, TensorView::vector(&dividends));
+        }
+    }
+}
+
+#[test]
+fn every_f16_widens() {
+    let numbers: Vec<_> = (0..=u16::MAX).map(hlolift::f16::from_bits).filter(|x| !x.is_nan()).collect();
+    assert_exact("main { x = f16[?] parameter(0)  y = f32[?] convert(x) }", TensorView::vector(&numbers));
+}
+
+#[test]
+fn ties_round_to_even_in_16_bits() {
+    for (ty, dropped) in [("f16", 13), ("bf16", 16)] {
+        let ties = (0..=u32::MAX >> dropped).step_by(37).map(|kept| kept << dropped | 1 << (dropped - 1));
+        let near = ties.flat_map(|tie| [tie - 1, tie, tie + 1]).cycle().map(f32::from_bits);
+        let numbers: Vec<_> = near.filter(|x| !x.is_nan()).take(43_003).collect();
+        let text = format!("main {{ x = f32[43003] parameter(0)  y = {ty}[43003] convert(x) }}");
+        assert_exact(&text, TensorView::vector(&numbers));
+    }
+}
+
+#[test]
+fn a_product_of_bytes_at_the_end_of_what_f32_holds() {
+    for depth in [1024, 1100] {
+        let bytes: Vec<i8> = (0..9 * depth).map(|at| if at % depth == at / depth { 127 } else { -128 }).collect();
+        let text = format!(
+            "main {{ x = s8[9,{depth}] parameter(0)
+                     y = s32[9,9] dot(x, x), lhs_contracting_dims={{1}}, rhs_contracting_dims={{1}} }}"
+        );
+        assert_exact(&text, TensorView::new(&[9, depth], &bytes).unwrap());
+    }
+}
