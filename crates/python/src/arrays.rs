@@ -48,7 +48,8 @@ impl Type {
     /// The value itself, if it is an array of this type that generated code can read where it is.
     pub fn borrow<'py>(&self, value: &Bound<'py, PyAny>) -> Option<Array<'py>> {
         let array = value.cast::<PyUntypedArray>().ok()?;
-        let fits = array.is_c_contiguous() && array.is_aligned() && array.dtype().is_equiv_to(self.dtype.bind(value.py()));
+        let fits =
+            array.is_c_contiguous() && array.is_aligned() && array.dtype().is_equiv_to(self.dtype.bind(value.py()));
         fits.then(|| array.clone())
     }
 
@@ -57,7 +58,9 @@ impl Type {
         let py = value.py();
         let (given, has_type) = match value.getattr_opt(pyo3::intern!(py, "dtype"))? {
             Some(dtype) => (PyArrayDescr::new(py, dtype)?, true),
-            None => (py.import("numpy")?.call_method1("asarray", (value,))?.cast_into::<PyUntypedArray>()?.dtype(), false),
+            None => {
+                (py.import("numpy")?.call_method1("asarray", (value,))?.cast_into::<PyUntypedArray>()?.dtype(), false)
+            }
         };
         let expected = self.dtype.bind(py);
         let kinds: &[u8] = match self.element {
@@ -148,7 +151,7 @@ impl Type {
     /// The bytes of a contiguous array of this type. Even an empty one has an address.
     fn memory(&self, array: &Array) -> *mut [u8] {
         // SAFETY: the object is an array.
-        let data = unsafe { (*array.as_array_ptr()).data };
+        let data = unsafe { (*npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr())).data };
         ptr::slice_from_raw_parts_mut(data.cast(), array.len() * self.element.bytes())
     }
 }

@@ -142,7 +142,9 @@ impl Executable {
         let signature = self.executable.signature();
         if values.len() != self.parameters.len() {
             let given = values.len();
-            return Err(PyTypeError::new_err(format!("the program is {signature}, but the call has {given} arguments")));
+            return Err(PyTypeError::new_err(format!(
+                "the program is {signature}, but the call has {given} arguments"
+            )));
         }
         let mut arrays = List::new();
         for (number, (value, ty)) in values.zip(&self.parameters).enumerate() {

@@ -16,6 +16,8 @@ pub struct Disturber<'a> {
     contract: Contract,
     rng: RefCell<Rng>,
     aim: Aim,
+    /// The share of NaNs that are negative. A routine tends to give all of its NaNs one sign.
+    negative_nans: f64,
 }
 
 /// Where in its leeway a result is moved to.
@@ -24,14 +26,15 @@ enum Aim {
     Ends,
     /// Where ties are.
     Middle,
-    /// Where exact arithmetic would have put it, if the leeway holds a whole number.
+    /// Where exact arithmetic would have put it, if the leeway holds a whole number. What is open is finite.
     Whole,
 }
 
 impl<'a> Disturber<'a> {
     pub fn new(module: &'a Module, contract: Contract, trial: u64) -> Self {
         let aim = [Aim::Ends, Aim::Middle, Aim::Ends, Aim::Middle, Aim::Whole][trial as usize % 5];
-        Self { module, contract, rng: RefCell::new(Rng::with_seed(trial)), aim }
+        let negative_nans = [0.5, 0.03, 0.97][trial as usize % 3];
+        Self { module, contract, rng: RefCell::new(Rng::with_seed(trial)), aim, negative_nans }
     }
 
     pub fn disturb(&self, op: &Op, operands: &[Literal], results: &mut [Literal]) -> Result<()> {
@@ -42,7 +45,7 @@ impl<'a> Disturber<'a> {
                 Leeway::None => result.clone(),
                 Leeway::Open if !result.element().real().is_float() => self.any_integers(result),
                 _ if !result.element().real().is_float() => result.clone(),
-                Leeway::NanBits => self.map_parts(result, |_, x, rng| any_nan(x, rng)),
+                Leeway::NanBits => self.map_parts(result, |_, x, rng| self.any_nan(x, rng)),
                 Leeway::Within(radii) => self.moved(result, |at| radii[at]),
                 Leeway::Open => self.moved(result, |_| f64::INFINITY),
             };
@@ -64,15 +67,16 @@ impl<'a> Disturber<'a> {
         self.map_parts(array, |at, x, rng| {
             let (radius, sign) = (radius(at), if rng.bool() { 1.0 } else { -1.0 });
             if !radius.is_finite() {
-                let choices = [f64::NAN, f64::INFINITY, 0.0, 1.0, x, rng.f64(), 100.0 * rng.f64()];
-                return any_nan(sign * choices[rng.usize(..choices.len())], rng);
+                let choices = [f64::NAN, f64::INFINITY, x, 0.0, 1.0, rng.f64(), 100.0 * rng.f64()];
+                let choices = if matches!(self.aim, Aim::Whole) { &choices[3..] } else { &choices };
+                return self.any_nan(sign * choices[rng.usize(..choices.len())], rng);
             }
             let reach = match self.aim {
                 Aim::Ends => radius,
                 Aim::Whole if (x.round() - x).abs() <= radius => return x.round(),
                 _ => radius * rng.f64().powi(4),
             };
-            if x == 0.0 { sign * reach } else { any_nan(x + sign * reach, rng) }
+            if x == 0.0 { sign * reach } else { self.any_nan(x + sign * reach, rng) }
         })
     }
 
@@ -90,12 +94,13 @@ impl<'a> Disturber<'a> {
             .map(|(at, z)| Complex64::new(change(at, z.re, rng), if is_complex { change(at, z.im, rng) } else { 0.0 }));
         floats(array.element(), array.sizes(), changed)
     }
-}
 
-/// A NaN gets any sign, and at times any payload.
-fn any_nan(x: f64, rng: &mut Rng) -> f64 {
-    match x.is_nan() {
-        true => f64::from_bits(f64::NAN.to_bits() | rng.u64(..) & if rng.bool() { u64::MAX } else { 1 << 63 }),
-        false => x,
+    /// A NaN gets any sign, and at times any payload.
+    fn any_nan(&self, x: f64, rng: &mut Rng) -> f64 {
+        if !x.is_nan() {
+            return x;
+        }
+        let payload = if rng.bool() { rng.u64(..) } else { 0 };
+        f64::from_bits(f64::NAN.to_bits() | payload).copysign(rng.f64() - self.negative_nans)
     }
 }

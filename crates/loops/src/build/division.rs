@@ -64,8 +64,9 @@ impl Builder {
                 whole.terms =
                     x.terms.iter().filter(|term| term.1 % divisor == 0).map(|&(atom, n)| (atom, n / divisor)).collect();
                 let others = x - &whole * divisor;
+                // A loose bound would bring in a constant that overflows once it is scaled and divided again.
                 whole.constant = match self.bounds(&others).low {
-                    low if low.unsigned_abs() < 1 << 62 => low.div_euclid(divisor),
+                    low if low >= others.constant.min(0).saturating_sub(1 << 16) => low.div_euclid(divisor),
                     _ => 0,
                 };
             }

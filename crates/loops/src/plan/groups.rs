@@ -137,7 +137,7 @@ impl Grouper<'_> {
             let input_dims = self.graph.nodes[input].dims();
             if is_splittable(self.graph.module, self.graph.computation, node.instruction) {
                 return (input, long_axes(input_dims).count());
-            } else if let kept @ 1.. = kept_axes(input_dims, dimensions) {
+            } else if let kept @ 1.. = kept_axes(node.dims(), input_dims, dimensions) {
                 return (input, kept);
             }
         }
@@ -148,7 +148,7 @@ impl Grouper<'_> {
     fn finished_axes(&self, stage: usize) -> usize {
         match (self.space(stage), &self.graph.nodes[stage].instruction.op) {
             ((input, _), Op::Reduce { dimensions, .. }) if input != stage => {
-                kept_axes(self.graph.nodes[input].dims(), dimensions)
+                kept_axes(self.graph.nodes[stage].dims(), self.graph.nodes[input].dims(), dimensions)
             }
             ((_, limit), _) => limit,
         }

@@ -65,9 +65,9 @@ pub(super) fn read(computation: &Computation, instruction: &Instruction, role: R
             moved(OFTEN, 0)
         }
         (Op::Gather(_), _) => moved(ratio().max(1.0), 0),
-        (Op::Reduce { dimensions, .. }, _) => moved(1.0, kept_axes(operand, dimensions)),
+        (Op::Reduce { dimensions, .. }, _) => moved(1.0, kept_axes(result, operand, dimensions)),
         (Op::ReduceWindow { .. }, _) if matches!(role, Role::Written { .. }) => {
-            moved(1.0, tile_limit(instruction, role))
+            moved(1.0, tile_limit(instruction, role).min(untouched(&|_| true)))
         }
         (Op::ReduceWindow { window, .. }, _) => moved(overlap(window), untouched(&|axis| is_single(window, axis))),
         (Op::SelectAndScatter { window, .. }, _) => {
@@ -128,9 +128,11 @@ pub(crate) fn long_axes(dims: &[Dim]) -> impl Iterator<Item = usize> {
     (0..dims.len()).filter(|&axis| dims[axis] != Dim::Fixed(1))
 }
 
-/// How many leading axes a reduction keeps.
-pub(super) fn kept_axes(input: &[Dim], reduced: &[usize]) -> usize {
-    long_axes(input).take_while(|axis| !reduced.contains(axis)).count()
+/// On how many axes the result of a reduction is aligned with its input.
+pub(super) fn kept_axes(result: &[Dim], input: &[Dim], reduced: &[usize]) -> usize {
+    aligned(result, input, |axis| {
+        (!reduced.contains(&axis)).then(|| (0..axis).filter(|it| !reduced.contains(it)).count())
+    })
 }
 
 /// `to` gives the axis of the result that an axis of the operand runs along.

@@ -67,7 +67,11 @@ impl Lowerer {
             Some(shares) => self.on_threads(shares, run),
             None => run(self, 0.into(), tiles),
         }
-        for Part { arrays, partials, .. } in &parts {
+        for Part { arrays, targets, partials, .. } in &parts {
+            // If there is certainly no tile, no code has been emitted for one.
+            for (array, target) in arrays.iter().zip(targets) {
+                target.iter().for_each(|target| array.set_source(Source::Dense(target.clone())));
+            }
             if let Some((reduction, partials)) = partials {
                 arrays[0].set_source(reduction.total(partials));
                 self.store(arrays);

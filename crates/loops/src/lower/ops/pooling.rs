@@ -71,7 +71,11 @@ impl Selection {
             this.over_windows(&self.axes, index, &mut |this, index, taps| {
                 match &self.disjoint {
                     Some(sizes) if taps.are_whole() => self.write_window(this, sizes, index, taps, target),
-                    _ => self.scatter_window(this, index, taps, target),
+                    Some(_) => {
+                        self.clear_window(this, taps, target);
+                        self.scatter_window(this, index, taps, target);
+                    }
+                    None => self.scatter_window(this, index, taps, target),
                 }
                 Elements::new()
             });
@@ -114,6 +118,14 @@ impl Selection {
             lower.code.note_work(4.0);
             target.store(&mut lower.code, place, element);
         }
+    }
+
+    /// A window that may be cut by an edge may also turn out to be whole, and then nothing has filled it.
+    fn clear_window(&self, lower: &mut Lowerer, taps: &Taps, target: &Dense) {
+        lower.each(&taps.region, Walk::SERIAL, &mut |this, tap| {
+            let place = taps.input(&mut this.code, tap).0;
+            target.store(&mut this.code, &place, self.initial);
+        });
     }
 
     /// Finds the chosen element of each window by vectors, and scatters to them one at a time.
