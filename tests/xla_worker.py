@@ -5,6 +5,8 @@ result, or nothing if XLA refuses the program.
 """
 
 import os
+import resource
+import signal
 import sys
 from typing import Any, BinaryIO
 
@@ -13,6 +15,10 @@ import numpy as np
 from jax._src import compiler
 from jax._src.lib import _jax, xla_client
 from jaxlib.cpu import _lapack
+
+# XLA never finishes some programs, and grows without end on others. Past these, the process dies and is started again.
+SECONDS = 20
+BYTES = 4 << 30
 
 
 def receive(stream: BinaryIO) -> list[bytes]:
@@ -46,17 +52,21 @@ def run(text: str, arguments: list[bytes]) -> list[bytes]:
 
 
 def main() -> None:
+    resource.setrlimit(resource.RLIMIT_DATA, (BYTES, BYTES))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     jax.config.update("jax_enable_x64", True)
     _lapack.initialize()
     # LAPACK prints its complaints to the standard output.
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     while question := receive(sys.stdin.buffer):
+        signal.alarm(SECONDS)
         try:
             send(answers, run(question[0].decode(), question[1:]))
         except (RuntimeError, ValueError) as error:
             print("XLA:", str(error).partition("\n")[0][:200], file=sys.stderr)
             send(answers, [])
+        signal.alarm(0)
 
 
 if __name__ == "__main__":

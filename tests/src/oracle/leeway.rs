@@ -69,6 +69,8 @@ impl Evaluation<'_> {
             &Op::Binary(op) => self.binary(op, result),
             Op::Clamp => zero_signs(result),
             Op::Convert | Op::ReducePrecision { .. } => Leeway::NanBits,
+            // On its way into XLA, a complex constant with one NaN part gets two.
+            Op::Constant(_) if self.contract == Contract::Xla => open_where(numbers(result).iter().map(|z| z.is_nan())),
             _ => Leeway::None,
         })
     }
@@ -87,6 +89,11 @@ impl Evaluation<'_> {
     fn binary(&self, op: BinaryOp, result: &Literal) -> Leeway {
         match op {
             Complex => Leeway::NanBits,
+            // XLA orders complex numbers by their real parts alone, where StableHLO goes on to the imaginary ones.
+            Maximum | Minimum if self.contract == Contract::Xla && result.element().is_complex() => {
+                let pairs = numbers(&self.operands[0]).into_iter().zip(numbers(&self.operands[1]));
+                open_where(pairs.map(|(z, w)| z.re == w.re || z.is_nan() || w.is_nan()))
+            }
             Maximum | Minimum | Remainder => zero_signs(result),
             Add | Subtract => self.rounded(result, 1.0, true),
             Multiply if result.element().is_complex() && !self.all_operands(|z| z.is_finite()) => Leeway::Open,
@@ -240,6 +247,10 @@ fn combiner(reducer: &Computation, number: usize) -> &Op {
 
 fn zero_signs(result: &Literal) -> Leeway {
     Leeway::Within(vec![0.0; result.count()])
+}
+
+fn open_where(is_open: impl Iterator<Item = bool>) -> Leeway {
+    Leeway::Within(is_open.map(|is_open| if is_open { f64::INFINITY } else { 0.0 }).collect())
 }
 
 fn is_float(array: &Literal) -> bool {
