@@ -42,14 +42,16 @@ enum Method {
     InPlace,
     /// A few rows times a large right operand, which is read once, in the order of its addresses.
     Streamed,
-    /// Each panel of the right operand is first copied to scratch.
+    /// Each band of the right operand is first copied to scratch, panel by panel.
     Packed,
 }
 
 /// A right operand of this size stays in the first-level cache.
 const CACHED_BYTES: usize = 32 << 10;
-/// The most terms that a tile sums at once. Its panel then fits the second-level cache several times.
+/// The most terms that a tile sums at once. A band then fits the second-level cache several times.
 const DEPTH_BLOCK: usize = 512;
+/// The width of the right operand that is packed at once: one panel of the widest vectors, or several of narrower ones.
+const BAND_BYTES: usize = 256;
 /// How many rows of the right operand are streamed side by side.
 const STREAMS: usize = 16;
 /// The most rows for which streaming beats packing.
@@ -194,10 +196,10 @@ impl<T: Float> Product<T> {
     unsafe fn split(&self, slices: usize, method: Method, kernels: &Kernels<T>, machine: &dyn Machine) -> Outcome {
         let Self { batch, rows, columns, depth, out, lhs, rhs } = *self;
         let work = self.work(method, kernels);
-        let scratch_bytes = if method == Method::Packed { DEPTH_BLOCK * kernels.panel * size_of::<T>() } else { 0 };
+        let scratch_bytes = if method == Method::Packed { DEPTH_BLOCK * BAND_BYTES } else { 0 };
         if work < PARALLEL_WORK {
             return machine.lend(scratch_bytes, &mut |scratch| {
-                // SAFETY: the scratch holds a panel.
+                // SAFETY: the scratch holds a band.
                 unsafe { self.compute(method, kernels, scratch.cast()) };
                 Ok(())
             });
@@ -207,7 +209,7 @@ impl<T: Float> Product<T> {
         let wanted = if threads == 1 { 1 } else { (8 * threads).min(work / (PARALLEL_WORK / 4)) };
         let batch_block = (batch / wanted.max(work >> 24)).max(1);
         let outer = slices * batch.div_ceil(batch_block);
-        let line = 256 / size_of::<T>();
+        let line = BAND_BYTES / size_of::<T>();
         let column_block = match method {
             Method::Packed if outer < wanted || work / outer > 1 << 20 => line,
             Method::Streamed => columns.div_ceil(threads.div_ceil(outer)).min(8192 / rows).next_multiple_of(line),
@@ -234,7 +236,7 @@ impl<T: Float> Product<T> {
                 lhs: whole.lhs.at(first, row, terms.start),
                 rhs: whole.rhs.at(first, terms.start, column),
             };
-            // SAFETY: the blocks are parts of the product that do not overlap, and the scratch holds a panel.
+            // SAFETY: the blocks are parts of the product that do not overlap, and the scratch holds a band.
             unsafe { block.compute(method, kernels, scratch.cast()) }
         })
     }
@@ -270,39 +272,57 @@ impl<T: Float> Product<T> {
 
     unsafe fn by_panels(&self, method: Method, kernels: &Kernels<T>, scratch: *mut T) {
         let depth_block = even_block(self.depth, DEPTH_BLOCK).max(1);
+        let width = if method == Method::Packed { BAND_BYTES / size_of::<T>() } else { kernels.panel };
         for index in 0..self.batch {
             for term in starts(self.depth.max(1), depth_block) {
-                for column in starts(self.columns, kernels.panel) {
-                    let mut panel = self.part(index, (term, depth_block), (column, kernels.panel));
-                    let ahead = if method == Method::Packed {
-                        self.ahead(index, term, depth_block, column, kernels.panel)
-                    } else {
-                        Ahead::NOTHING
-                    };
-                    // SAFETY: the panel is part of the product, and fits the scratch.
+                for column in starts(self.columns, width) {
+                    let band = self.part(index, (term, depth_block), (column, width));
+                    // SAFETY: the band is part of the product, and fits the scratch.
                     unsafe {
                         if method == Method::Packed {
-                            panel.pack(kernels, scratch);
+                            band.packed(kernels, scratch, term > 0, self.ahead(index, term, depth_block, column));
+                        } else {
+                            band.down_rows(kernels, term > 0, Ahead::NOTHING);
                         }
-                        panel.down_rows(kernels, term > 0, ahead);
                     }
                 }
             }
         }
     }
 
-    /// The panel after the given one. After the last comes the first of the task that usually follows.
-    fn ahead(&self, index: usize, term: usize, depth: usize, column: usize, panel: usize) -> Ahead {
+    /// Computes a product that is at most a band wide. A few rows go through all its panels while they are cached.
+    unsafe fn packed(&self, kernels: &Kernels<T>, scratch: *mut T, accumulate: bool, mut ahead: Ahead) {
+        let height = if self.columns <= kernels.panel { self.rows } else { 2 * ROW_UNIT };
+        for row in starts(self.rows, height) {
+            for column in starts(self.columns, kernels.panel) {
+                let mut panel = self.part(0, (0, self.depth), (column, kernels.panel));
+                (panel.lhs, panel.out) = (panel.lhs.at(0, row, 0), panel.out.at(0, row, 0));
+                panel.rows = height.min(self.rows - row);
+                // SAFETY: each panel has its own part of the scratch, which the first rows fill.
+                unsafe {
+                    let place = scratch.add(column * self.depth);
+                    if row == 0 {
+                        panel.pack(kernels, place);
+                    }
+                    panel.rhs = panel.packed_at(kernels, place);
+                    ahead = panel.down_rows(kernels, accumulate, ahead);
+                }
+            }
+        }
+    }
+
+    /// The band after the given one. After the last comes the first of the task that usually follows.
+    fn ahead(&self, index: usize, term: usize, depth: usize, column: usize) -> Ahead {
         if self.rhs.column_stride != 1 {
             return Ahead::NOTHING;
         }
-        let (term, column) = match (term + depth, column + panel) {
+        let (term, column) = match (term + depth, column + BAND_BYTES / size_of::<T>()) {
             (_, next) if next < self.columns => (term, next),
             (next, _) if next < self.depth => (next, 0),
             _ => (0, self.columns),
         };
         let start = self.rhs.at(index, term, column).data.cast_const().cast::<u8>();
-        let lines = (start.addr() % 64 + panel * size_of::<T>()).div_ceil(64);
+        let lines = (start.addr() % 64 + BAND_BYTES).div_ceil(64);
         Ahead { start, stride: self.rhs.row_stride * size_of::<T>() as isize, lines }
     }
 
@@ -354,13 +374,18 @@ impl<T: Float> Product<T> {
         }
     }
 
-    /// Moves the right operand, which is at most a panel wide, to aligned rows of the scratch.
+    /// The right operand, which is at most a panel wide, as aligned rows of the scratch.
+    #[inline]
+    fn packed_at(&self, kernels: &Kernels<T>, scratch: *mut T) -> Matrix<T> {
+        let row_stride = (kernels.vectors(self.columns) * kernels.lanes) as isize;
+        Matrix { data: scratch, batch_stride: self.depth as isize * row_stride, row_stride, column_stride: 1 }
+    }
+
+    /// Moves the right operand to the scratch.
     #[inline]
     unsafe fn pack(&mut self, kernels: &Kernels<T>, scratch: *mut T) {
-        let row_stride = (kernels.vectors(self.columns) * kernels.lanes) as isize;
-        let packed =
-            Matrix { data: scratch, batch_stride: self.depth as isize * row_stride, row_stride, column_stride: 1 };
-        let rows = Span { size: self.depth, from: self.rhs.row_stride, to: row_stride };
+        let packed = self.packed_at(kernels, scratch);
+        let rows = Span { size: self.depth, from: self.rhs.row_stride, to: packed.row_stride };
         let columns = Span { size: self.columns, from: self.rhs.column_stride, to: 1 };
         for index in 0..self.batch {
             let (from, to) = (self.rhs.at(index, 0, 0).data, packed.at(index, 0, 0).data);
@@ -370,15 +395,16 @@ impl<T: Float> Product<T> {
         self.rhs = packed;
     }
 
-    /// Computes a product that is at most a panel wide.
+    /// Computes a product that is at most a panel wide, and gives what is left to fetch.
     #[inline]
-    unsafe fn down_rows(&self, kernels: &Kernels<T>, accumulate: bool, mut ahead: Ahead) {
+    unsafe fn down_rows(&self, kernels: &Kernels<T>, accumulate: bool, mut ahead: Ahead) -> Ahead {
         cover(kernels.strided[kernels.vectors(self.columns) - 1], self.rows, |(height, kernel), first, count| {
             let steps = [self.lhs.row_stride, 0, self.out.row_stride].map(|stride| stride * height as isize);
             // SAFETY: the tiles cover the rows exactly.
             unsafe { kernel(&self.tiles(first, count, steps, accumulate, ahead)) };
             ahead = ahead.after(count);
         });
+        ahead
     }
 
     /// Computes `count` products like this one, which is at most a panel wide, `steps` apart.

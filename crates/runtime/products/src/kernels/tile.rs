@@ -177,6 +177,14 @@ impl<T: Copy + Default, W: Walk> Tiles<T, W> {
             for (row, start) in rows.iter_mut().enumerate() {
                 *start = start.wrapping_offset(self.walk.row(tile, ROWS, row)[0]);
             }
+            if ROWS * VECTORS >= 12 && self.depth >= 32 {
+                // If it sees how the rows are related, the compiler adds up their addresses anew for each term.
+                rows = std::hint::black_box(rows);
+                for row in 0..ROWS {
+                    let out = self.out.wrapping_offset(self.walk.row(tile, ROWS, row)[1]);
+                    (0..VECTORS).for_each(|vector| prefetch(out.wrapping_add((vector + 1) * V::LANES - 1).cast()));
+                }
+            }
             let mut rhs = self.rhs.wrapping_offset(self.walk.panel(tile));
             for k in 0..self.depth {
                 if let Some(ahead) = ahead {
