@@ -28,9 +28,8 @@ fn nesting_is_limited() {
         let call = |depth| format!("main {{ x = f32[] parameter(0)  y = {} }}", nest("abs(", "x", ")", depth));
         let rank =
             |rank| format!("main {{ x = f32[{}] constant({}) }}", vec!["1"; rank].join(","), nest("{", "1", "}", rank));
-        let programs: [(fn(usize) -> String, usize); 3] =
-            [(tuple, limits::TUPLE_DEPTH), (call, limits::TUPLE_DEPTH), (rank, limits::RANK)];
-        for (program, limit) in programs {
+        let programs: [fn(usize) -> String; 3] = [tuple, call, rank];
+        for (program, limit) in programs.into_iter().zip([limits::TUPLE_DEPTH, limits::TUPLE_DEPTH, limits::RANK]) {
             crate::printed(&program(limit));
             assert_eq!(parse(&program(100_000)).unwrap_err().kind, ErrorKind::Limit);
         }

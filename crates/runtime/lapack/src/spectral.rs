@@ -16,6 +16,11 @@ const NOT_CONVERGED: i32 = 1;
 /// The largest order at which plain iterations beat faer.
 pub(crate) const ITERATED: usize = 128;
 
+/// A way to find the eigenvalues and eigenvectors of a Hermitian matrix, which says whether it converged.
+type HermitianMethod<T> = fn(MatRef<T>, &mut [T], Vectors<T>) -> bool;
+/// A way to find singular values and the left and right vectors, which says whether it converged.
+type SingularMethod<T> = fn(MatRef<T>, &mut [T], Vectors<T>, Vectors<T>) -> bool;
+
 /// The ascending eigenvalues of the Hermitian matrix that one triangle of `a` gives. If `vectors` is
 /// set, `a` is overwritten with the eigenvectors as its columns.
 pub fn syevd<T: Scalar>(a: &mut [T], lower: bool, vectors: bool, values: &mut [T::Part]) -> i32 {
@@ -30,9 +35,7 @@ pub fn syevd<T: Scalar>(a: &mut [T], lower: bool, vectors: bool, values: &mut [T
             _ if lower => a[i * n + j].widen(),
             _ => a[j * n + i].widen().conj(),
         })?;
-        let mut run = |method: fn(MatRef<T::Wide>, &mut [T::Wide], Vectors<T::Wide>) -> bool| {
-            method(view(matrix, n), w, vectors.then(|| view_mut(v, n)))
-        };
+        let mut run = |method: HermitianMethod<T::Wide>| method(view(matrix, n), w, vectors.then(|| view_mut(v, n)));
         converged(n <= ITERATED && run(iteration::hermitian) || run(Spectral::hermitian))?;
         values.iter_mut().zip(w).for_each(|(value, w)| *value = Scalar::narrow(w.widen() * scale));
         for (j, vector) in v.chunks(n).enumerate().filter(|_| vectors) {
@@ -63,7 +66,7 @@ pub fn gesdd<T: Scalar>(a: &[T], size: Size, values: &mut [T::Part], vectors: Op
     let lengths = [a.len(), values.len(), u.len(), adjoint.len()];
     let info = solve_with(lengths, |[matrix, s, left, right]: [&mut [T::Wide]; 4]| {
         let scale = load(matrix, size, |i, j| a[i * columns + j].widen())?;
-        let mut run = |method: fn(MatRef<T::Wide>, &mut [T::Wide], Vectors<T::Wide>, Vectors<T::Wide>) -> bool| {
+        let mut run = |method: SingularMethod<T::Wide>| {
             method(
                 view(matrix, rows),
                 s,
