@@ -38,8 +38,10 @@ fn run(module: &mut Module) -> Result<bool> {
             state.extend(carries);
 
             let input_count = inputs.len();
-            let is_empty = inputs.iter().any(|input| input.array().dims[dimension].bound() == Some(0));
-            let state = emitter.repeat(if is_empty { emitter.size(0) } else { length }, &state, |index, state| {
+            // The call checks that the lengths are equal. The one with the least bound says most about the trips.
+            let lengths = inputs.iter().map(|input| input.size(dimension));
+            let trips = lengths.min_by_key(|length| length.range().1).unwrap_or(length);
+            let state = emitter.repeat(trips, &state, |index, state| {
                 let (inputs, results) = state.split_at(input_count);
                 let (outputs, carries) = results.split_at(results.len() - num_carries);
                 let at = if is_reverse { inputs[0].size(dimension) - 1 - index } else { index };

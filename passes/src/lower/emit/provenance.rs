@@ -102,6 +102,7 @@ impl Provenance {
             let mut own = || arithmetic.axis(Unknown::Extent(id, axis));
             sizes.push(match (dim, alias) {
                 (Dim::Fixed(size), _) => Term::constant(size as i128),
+                _ if dim.bound() == Some(0) => Term::constant(0),
                 (Dim::Named(name), _) => {
                     self.bearers.entry(name).or_insert((id, axis));
                     arithmetic.axis(Unknown::Named(name))

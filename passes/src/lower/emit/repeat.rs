@@ -12,11 +12,11 @@ impl<'e> Emitter<'e> {
         state: &[Value<'e>],
         body: impl for<'c> FnOnce(Size<'c>, &[Value<'c>]) -> Result<Vec<Value<'c>>>,
     ) -> Result<Vec<Value<'e>>> {
-        if count.is(0) {
+        let (constant, most) = (count.constant(), count.range().1);
+        if most <= 0 {
             return Ok(state.to_vec());
         }
         // The loop carries its index first, and then its count unless that is a constant.
-        let (constant, most) = (count.constant(), count.range().1);
         let mut carried = vec![self.size(0).value()?];
         if constant.is_none() {
             carried.push(count.value()?);

@@ -287,7 +287,8 @@ impl<'e> Size<'e> {
         Ok(value)
     }
 
-    pub(super) fn range(self) -> Range {
+    /// The least and the greatest value that it can have.
+    pub fn range(self) -> Range {
         let (least, most) = self.term.unknown.map_or((0, 0), |at| self.emitter.arithmetic.borrow().unknowns[at]);
         (least + self.term.offset, most + self.term.offset)
     }
