@@ -16,8 +16,8 @@ pub struct Disturber<'a> {
     contract: Contract,
     rng: RefCell<Rng>,
     aim: Aim,
-    /// The share of NaNs that are negative. A routine tends to give all of its NaNs one sign.
-    negative_nans: f64,
+    /// The share of open signs, of NaNs and zeros, that are negative. A routine tends to give them all one sign.
+    negative_share: f64,
 }
 
 /// Where in its leeway a result is moved to.
@@ -28,13 +28,17 @@ enum Aim {
     Middle,
     /// Where exact arithmetic would have put it, if the leeway holds a whole number. What is open is finite.
     Whole,
+    /// Likewise, but what is open stays as the interpreter has it.
+    Exact,
 }
 
 impl<'a> Disturber<'a> {
     pub fn new(module: &'a Module, contract: Contract, trial: u64) -> Self {
-        let aim = [Aim::Ends, Aim::Middle, Aim::Ends, Aim::Middle, Aim::Whole][trial as usize % 5];
-        let negative_nans = [0.5, 0.03, 0.97][trial as usize % 3];
-        Self { module, contract, rng: RefCell::new(Rng::with_seed(trial)), aim, negative_nans }
+        use Aim::*;
+        let mut rng = Rng::with_seed(trial);
+        let aim = [Ends, Middle, Ends, Middle, Whole, Exact][trial as usize % 6];
+        let negative_share = [0.5, 0.0, 1.0, rng.f64(), rng.f64()][trial as usize % 5];
+        Self { module, contract, rng: RefCell::new(rng), aim, negative_share }
     }
 
     pub fn disturb(&self, op: &Op, operands: &[Literal], results: &mut [Literal]) -> Result<()> {
@@ -68,15 +72,19 @@ impl<'a> Disturber<'a> {
             let (radius, sign) = (radius(at), if rng.bool() { 1.0 } else { -1.0 });
             if !radius.is_finite() {
                 let choices = [f64::NAN, f64::INFINITY, x, 0.0, 1.0, rng.f64(), 100.0 * rng.f64()];
-                let choices = if matches!(self.aim, Aim::Whole) { &choices[3..] } else { &choices };
+                let choices = match self.aim {
+                    Aim::Exact => return self.any_nan(x, rng),
+                    Aim::Whole => &choices[3..],
+                    Aim::Ends | Aim::Middle => &choices,
+                };
                 return self.any_nan(sign * choices[rng.usize(..choices.len())], rng);
             }
             let reach = match self.aim {
                 Aim::Ends => radius,
-                Aim::Whole if (x.round() - x).abs() <= radius => return x.round(),
+                Aim::Whole | Aim::Exact if (x.round() - x).abs() <= radius => return x.round(),
                 _ => radius * rng.f64().powi(4),
             };
-            if x == 0.0 { sign * reach } else { self.any_nan(x + sign * reach, rng) }
+            if x == 0.0 { self.any_sign(reach, rng) } else { self.any_nan(x + sign * reach, rng) }
         })
     }
 
@@ -101,6 +109,10 @@ impl<'a> Disturber<'a> {
             return x;
         }
         let payload = if rng.bool() { rng.u64(..) } else { 0 };
-        f64::from_bits(f64::NAN.to_bits() | payload).copysign(rng.f64() - self.negative_nans)
+        self.any_sign(f64::from_bits(f64::NAN.to_bits() | payload), rng)
+    }
+
+    fn any_sign(&self, x: f64, rng: &mut Rng) -> f64 {
+        x.copysign(rng.f64() - self.negative_share)
     }
 }

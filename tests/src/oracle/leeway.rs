@@ -221,6 +221,8 @@ impl Evaluation<'_> {
         match (routine, number) {
             (Lapack::Syevd { .. }, 0) | (Lapack::Gesdd { .. }, 0 | 2 | 3) | (Lapack::Gtsv, 0..=2) => Leeway::Open,
             (Lapack::Geev { .. }, _) if !is_info => Leeway::Open,
+            // A factorisation that fails leaves its matrix part-way done.
+            (Lapack::Potrf { .. }, 0) if numbers(&self.results[1]).iter().any(|info| info.re != 0.0) => Leeway::Open,
             _ => self.normwise(&self.results[number], 1.0),
         }
     }
