@@ -18,7 +18,8 @@ use crate::Pass;
 /// ```
 ///
 /// A CPU has no such arithmetic, and a rounding costs ten times what an addition does. An op that jumps, such as
-/// `compare` or `floor`, gets rounded operands, and a `convert` to 16 bits always rounds.
+/// `compare` or `floor`, gets rounded operands, and a `convert` to 16 bits always rounds. A value that one use
+/// sees rounded is rounded for all, so that it stays equal to itself.
 #[derive(Clone, Copy, Debug)]
 pub struct WidenFloats;
 
@@ -36,8 +37,9 @@ impl Pass for WidenFloats {
         let work: Vec<_> = module.iter().filter(|(_, it)| has_work(it)).map(|(id, _)| id).collect();
         for &id in &work {
             let old = module.shared(id);
+            let uses = uses(module, &old);
             let builder = Builder::with_capacity(module, old.name.clone(), old.order().len());
-            let mut widener = Widener { old: &old, builder, forms: SecondaryMap::new() };
+            let mut widener = Widener { old: &old, uses, builder, forms: SecondaryMap::new() };
             old.iter().try_for_each(|(id, instruction)| widener.visit(id, instruction))?;
             let root = widener.narrow(old.root())?;
             let new = widener.builder.finish(root)?;
@@ -49,6 +51,7 @@ impl Pass for WidenFloats {
 
 struct Widener<'a> {
     old: &'a Computation,
+    uses: SecondaryMap<Id, Uses>,
     builder: Builder<'a>,
     forms: SecondaryMap<Id, Forms>,
 }
@@ -63,6 +66,36 @@ struct Forms {
     is_widened: bool,
 }
 
+/// How a value is used.
+#[derive(Clone, Copy, Default)]
+struct Uses {
+    count: usize,
+    /// Whether a use gets it rounded, at once or after ops that only move or choose numbers.
+    any_rounded: bool,
+}
+
+fn uses(module: &Module, computation: &Computation) -> SecondaryMap<Id, Uses> {
+    let mut uses: SecondaryMap<Id, Uses> = computation.iter().map(|(id, _)| (id, Uses::default())).collect();
+    uses[computation.root()] = Uses { count: 1, any_rounded: true };
+    for &id in computation.order().iter().rev() {
+        let user = &computation[id];
+        let op = match user.op {
+            Op::Reduce { to_apply, .. } => plain_combiner(&module[to_apply]).unwrap_or(&user.op),
+            ref op => op,
+        };
+        let is_sum = matches!(user.op, Op::Reduce { .. }) && matches!(op, Op::Binary(_));
+        let is_rounded = match commutes_with_rounding(op) {
+            true => uses[id].any_rounded,
+            false => !(is_sum || rounds(computation, user) || gives_more_bits(user)),
+        };
+        for &operand in &user.operands {
+            uses[operand].count += 1;
+            uses[operand].any_rounded |= is_rounded;
+        }
+    }
+    uses
+}
+
 impl Widener<'_> {
     fn visit(&mut self, id: Id, instruction: &Instruction) -> Result<()> {
         self.builder.set_origin(instruction.origin.clone());
@@ -74,11 +107,7 @@ impl Widener<'_> {
             }
             ref op => (rounds(self.old, instruction) || has_widened && commutes_with_rounding(op)).then(|| op.clone()),
         };
-        let gives_more_bits = |it: &ArrayShape| matches!(it.element, ElementType::F32 | ElementType::F64);
-        let takes_wide = op.is_some()
-            || has_widened
-                && instruction.op == Op::Convert
-                && instruction.shape.as_array().is_some_and(gives_more_bits);
+        let takes_wide = op.is_some() || has_widened && gives_more_bits(instruction);
         let operands = instruction.operands.iter().map(|&operand| match takes_wide && is_half(&self.old[operand]) {
             true => self.wide(operand),
             false => self.narrow(operand),
@@ -92,6 +121,9 @@ impl Widener<'_> {
             None => Forms { narrow: Some(self.builder.copy(instruction, operands)), wide: None, is_widened: false },
         };
         self.forms.insert(id, forms);
+        if forms.is_widened && self.uses[id].count > 1 && self.uses[id].any_rounded {
+            self.forms[id] = Forms { narrow: Some(self.narrow(id)?), wide: None, is_widened: false };
+        }
         Ok(())
     }
 
@@ -122,20 +154,29 @@ impl Widener<'_> {
 
     /// The same reducer on `f32`, if it is a sum, a product or an extreme.
     fn wide_reducer(&mut self, id: ComputationId) -> Result<Option<ComputationId>> {
-        use BinaryOp::*;
         let old = self.builder.module().shared(id);
-        let root = &old[old.root()];
-        let is_plain = matches!(root.op, Op::Binary(Add | Multiply | Maximum | Minimum));
-        if !is_plain || root.operands[..] != *old.parameters() {
-            return Ok(None);
-        }
+        let Some(combiner) = plain_combiner(&old) else { return Ok(None) };
         let mut builder = Builder::new(self.builder.module_mut(), old.name.clone());
         let scalar = ArrayShape::scalar(ElementType::F32);
         let operands = [builder.parameter(0, scalar.clone())?, builder.parameter(1, scalar)?];
-        let root = builder.add(root.op.clone(), &operands)?;
+        let root = builder.add(combiner.clone(), &operands)?;
         let new = builder.finish(root)?;
         Ok(Some(self.builder.module_mut().add(new)))
     }
+}
+
+/// The one op of a reducer that is a sum, a product or an extreme.
+fn plain_combiner(reducer: &Computation) -> Option<&Op> {
+    use BinaryOp::*;
+    let root = &reducer[reducer.root()];
+    let is_plain = matches!(root.op, Op::Binary(Add | Multiply | Maximum | Minimum));
+    (is_plain && root.operands[..] == *reducer.parameters()).then_some(&root.op)
+}
+
+/// Whether an instruction converts to a wider float.
+fn gives_more_bits(instruction: &Instruction) -> bool {
+    let is_wide = |array: &ArrayShape| matches!(array.element, ElementType::F32 | ElementType::F64);
+    instruction.op == Op::Convert && instruction.shape.as_array().is_some_and(is_wide)
 }
 
 fn is_half(instruction: &Instruction) -> bool {

@@ -26,6 +26,22 @@ fn a_comparison_gets_rounded_operands() {
 }
 
 #[test]
+fn what_one_use_rounds_is_rounded_for_all() {
+    assert_snapshot!(check("widen-floats,dce", "
+        x = f16[8] parameter(0)  s = multiply(x, x)  n = negate(s)  r = reverse(n), dimensions={0}  y = add(s, r)"), @"
+    s = f32[8] convert(x)
+    s.1 = f32[8] multiply(s, s)
+    s.2 = f16[8] convert(s.1)
+    n = f16[8] negate(s.2)
+    r = f16[8] reverse(n), dimensions={0}
+    y = f32[8] convert(s.2)
+    y.1 = f32[8] convert(r)
+    y.2 = f32[8] add(y, y.1)
+    ROOT y.3 = f16[8] convert(y.2)
+    ");
+}
+
+#[test]
 fn a_sum_takes_wide_terms() {
     assert_snapshot!(check("widen-floats,dce", "
         plus { a = f16[] parameter(0)  b = f16[] parameter(1)  c = add(a, b) }
