@@ -51,7 +51,8 @@ fn outputs(site: &Site<'_>, branches: &[(&Computation, Id)], is_read: &[bool]) -
         branches.iter().map(|(branch, _)| elements(branch, branch.root())).collect::<Option<_>>()?;
     let output = |place: usize| {
         let returned = branches.iter().zip(&roots).map(|(&(branch, operand), root)| (branch, operand, root[place]));
-        if !returned.clone().all(|(branch, _, value)| is_static_array(&branch[value].shape)) {
+        let shapes = returned.clone().map(|(branch, _, value)| &branch[value].shape);
+        if !shapes.chain([site.result_shape(place)]).all(is_static_array) {
             return Output::Kept;
         }
         let mut sources = returned.map(|(branch, operand, value)| {

@@ -135,6 +135,11 @@ impl<'a> Site<'a> {
         let (initial, next) = (elements(self.caller, instruction.operands[0])?, elements(body, body.root())?);
         Some(Loop { condition, body, initial, next })
     }
+
+    /// The declared shape of an element of the result, which may be dynamic though its value is static.
+    fn result_shape(&self, place: usize) -> &'a Shape {
+        &element_shapes(&self.caller[self.id].shape)[place]
+    }
 }
 
 /// Rebuilds a computation, if any of its instructions has a plan, with `apply` making their new values.

@@ -49,7 +49,8 @@ pub(super) fn plan(site: &Site<'_>, is_read: &[bool]) -> Option<Plan> {
     let the_loop @ Loop { condition, body, initial, next } = site.as_loop()?;
     let is_static = |place: usize| {
         let seen = [condition, body].map(|it| &element_shapes(parameter_shape(it))[place]);
-        [&site.caller[initial[place]].shape, &body[next[place]].shape].into_iter().chain(seen).all(is_static_array)
+        let values = [&site.caller[initial[place]].shape, &body[next[place]].shape, site.result_shape(place)];
+        values.into_iter().chain(seen).all(is_static_array)
     };
     let mut firsts = FxHashMap::default();
     let slot = |place: usize| {
