@@ -9,14 +9,14 @@ from typing import Any
 
 import jax
 import numpy as np
-from jax.extend.core import find_top_trace
+from jax.extend.core import find_top_trace, take_current_trace
 
 import hlolift
 
 _flatten = jax.tree_util.default_registry.flatten
 _config: Any = jax.config
 
-with jax.ensure_compile_time_eval():
+with take_current_trace():
     _EAGER = find_top_trace(())
     """The current trace outside all transformations."""
 
