@@ -1,7 +1,7 @@
 //! The check of one case.
 
 use hlolift::{Cpu, Options, Program};
-use hlolift_ir::{ErrorKind, Literal, Module, verify};
+use hlolift_ir::{ErrorKind, Literal, Module, Op, verify};
 use hlolift_passes::{FixSizes, Pass, Pipeline};
 
 use crate::oracle::{Contract, Oracle, interpret};
@@ -51,7 +51,10 @@ pub fn check(case: &Case, coverage: Coverage) -> Result<Verdict, Failure> {
     passes.push(Box::new(fix_sizes(module, arguments)));
     for pass in coverage.choose(passes) {
         let (stage, mut alone) = (format!("pass {} alone", pass.name()), module.clone());
-        if unless_unsupported(&stage, pass.run(&mut alone))? == Some(true) {
+        let outcome = pass.run(&mut alone);
+        // Fixed sizes must fit everywhere, also in code that this call does not reach.
+        let is_misfit = pass.name() == "fix-sizes" && outcome.as_ref().is_err_and(|it| it.kind == ErrorKind::Invalid);
+        if !(is_misfit && may_skip_code(module)) && unless_unsupported(&stage, outcome)? == Some(true) {
             same_results(&stage, &alone, arguments, &mut oracle)?;
         }
     }
@@ -101,6 +104,11 @@ fn same_results(stage: &str, module: &Module, arguments: &[Literal], oracle: &mu
 fn fix_sizes(module: &Module, arguments: &[Literal]) -> impl Pass + use<> {
     let sizes = module.size_names().into_iter();
     FixSizes::new(sizes.map(|(name, (array, axis))| (name.to_string(), arguments[array].sizes()[axis])))
+}
+
+fn may_skip_code(module: &Module) -> bool {
+    let mut instructions = module.iter().flat_map(|(_, computation)| computation.iter());
+    instructions.any(|(_, it)| matches!(it.op, Op::Conditional(_) | Op::While { .. } | Op::Scan { .. }))
 }
 
 fn is_large(module: &Module, arguments: &[Literal]) -> bool {

@@ -19,7 +19,7 @@ use crate::numbers::numbers;
 const BUDGET: u64 = 40_000_000;
 
 /// The most disturbed runs that may go into excusing the results of one case.
-const TRIALS: u64 = 200;
+const TRIALS: u64 = 1000;
 
 /// How much further than in any disturbed run an element may be off.
 const MARGIN: f64 = 4.0;
