@@ -118,6 +118,10 @@ impl Widener<'_> {
                 let wide = self.builder.add_shaped(op, &operands, wide_shape(instruction))?;
                 Forms { narrow: None, wide: Some(wide), is_widened: true }
             }
+            // The conversion to `f32` is done already.
+            None if takes_wide && self.builder[operands[0]].shape == instruction.shape => {
+                Forms { narrow: Some(operands[0]), wide: None, is_widened: false }
+            }
             None => Forms { narrow: Some(self.builder.copy(instruction, operands)), wide: None, is_widened: false },
         };
         self.forms.insert(id, forms);
