@@ -109,6 +109,19 @@ pub enum Conversion {
     ToBf16,
 }
 
+/// A way to combine the elements of a row, in any order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Fold {
+    Sum,
+    /// The `f32` sum of a row of `bf16`.
+    SumOfBf16,
+    /// The sum of the products of two rows.
+    Dot,
+    Maximum,
+    Minimum,
+}
+
 /// A function of complex numbers. `Atan2`, `Div` and `Pow` take two arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "lowercase")]
@@ -172,6 +185,8 @@ pub enum Routine {
     Wide(Math, Number),
     /// Like [`Routine::Wide`], between disjoint arrays of two types.
     Convert(Conversion),
+    /// Like [`Routine::Wide`], but `out` is one number.
+    Fold(Fold, Number),
     /// `extern "C" fn(values: *mut f64)`: reads one or two `(re, im)` pairs, and writes the result over the first.
     Complex(ComplexMath),
     /// Takes [`Parallel`].

@@ -8,6 +8,7 @@ mod buffer;
 mod call;
 pub mod description;
 mod fft;
+mod folds;
 mod halves;
 #[cfg(feature = "lapack")]
 mod lapack;
@@ -17,6 +18,7 @@ mod order;
 mod pool;
 mod products;
 mod routine;
+mod streams;
 mod workspace;
 
 pub use buffer::Buffer;

@@ -45,6 +45,47 @@ fn ties_round_to_even_in_16_bits() {
 }
 
 #[test]
+fn long_rows_of_every_length_reduce() {
+    let reducer = |name: &str| format!("{name} {{ a = T[] parameter(0)  b = T[] parameter(1)  c = {name}(a, b) }}\n");
+    let text = ["add", "maximum", "minimum"].map(reducer).concat()
+        + "ENTRY main {
+             x = T[3,n] parameter(0)  start = T[] constant(2)  squares = multiply(x, x)
+             sums = reduce(x, start), dimensions={1}, to_apply=add
+             norms = reduce(squares, start), dimensions={1}, to_apply=add
+             most = reduce(x, start), dimensions={1}, to_apply=maximum
+             least = reduce(x, start), dimensions={1}, to_apply=minimum
+             y = tuple(sums, norms, most, least) }";
+    let halves = reducer("add").replace('T', "f32")
+        + "ENTRY main { x = bf16[3,n] parameter(0)  wide = f32[3,n] convert(x)  start = f32[] constant(2)
+                        y = reduce(wide, start), dimensions={1}, to_apply=add }";
+    for length in [255, 256, 257, 271, 319, 9001] {
+        // The extremes of a row are in its tail.
+        let number = |at: usize| match (at + 1) % length {
+            0 => 9.0 - 9.0 * (at / length) as f32,
+            place => (place % 7) as f32 - 3.0,
+        };
+        let (sizes, x): (_, Vec<_>) = ([3, length], (0..3 * length).map(number).collect());
+        let (doubles, narrow): (Vec<_>, Vec<_>) = x.iter().map(|&x| (f64::from(x), hlolift::bf16::from_f32(x))).unzip();
+        assert_exact(&text.replace("T[", "f32["), TensorView::new(&sizes, &x).unwrap());
+        assert_exact(&text.replace("T[", "f64["), TensorView::new(&sizes, &doubles).unwrap());
+        assert_exact(&halves, TensorView::new(&sizes, &narrow).unwrap());
+    }
+}
+
+#[test]
+fn a_nan_anywhere_in_a_long_row_is_its_extreme() {
+    let x: Vec<_> = (0..300 * 299).map(|at| if at % 299 == at / 299 { f32::NAN } else { at as f32 }).collect();
+    for op in ["maximum", "minimum"] {
+        let text = format!(
+            "pick {{ a = f32[] parameter(0)  b = f32[] parameter(1)  c = {op}(a, b) }}
+             ENTRY main {{ x = f32[300,299] parameter(0)  start = f32[] constant(0)
+                           m = reduce(x, start), dimensions={{1}}, to_apply=pick  y = compare(m, m), direction=EQ }}"
+        );
+        assert_exact(&text, TensorView::new(&[300, 299], &x).unwrap());
+    }
+}
+
+#[test]
 fn a_product_of_bytes_at_the_end_of_what_f32_holds() {
     for depth in [1024, 1100] {
         let bytes: Vec<i8> = (0..9 * depth).map(|at| if at % depth == at / depth { 127 } else { -128 }).collect();

@@ -24,7 +24,7 @@ impl Translator<'_> {
             }
         };
         let context = match routine {
-            Routine::Wide(..) | Routine::Convert(_) => Some(self.context),
+            Routine::Wide(..) | Routine::Convert(_) | Routine::Fold(..) => Some(self.context),
             Routine::Complex(_) | Routine::Copy => None,
             _ => return self.call_with_struct(routine, arguments.len(), word),
         };

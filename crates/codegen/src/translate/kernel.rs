@@ -16,7 +16,10 @@ impl Translator<'_> {
             Statement::Invoke(function) => profile.number(&self.program[*function].name),
             Statement::Copy { .. } => profile.number("copy"),
             // Math is part of the loop around it.
-            Statement::Call { routine: Routine::Wide(..) | Routine::Convert(_) | Routine::Complex(_), .. } => {
+            Statement::Call {
+                routine: Routine::Wide(..) | Routine::Convert(_) | Routine::Fold(..) | Routine::Complex(_),
+                ..
+            } => {
                 return None;
             }
             Statement::Call { routine, .. } => profile.number(routine.symbol().trim_start_matches("hlolift_")),

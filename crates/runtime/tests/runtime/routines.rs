@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::mem::transmute;
 
-use hlolift_runtime::abi::{ComplexMath, Context, Conversion, Math, Number, Routine, status};
+use hlolift_runtime::abi::{ComplexMath, Context, Conversion, Fold, Math, Number, Routine, status};
 use strum::VariantArray;
 
 use crate::harness::{run, with_threads};
@@ -13,7 +13,10 @@ fn routines() -> Vec<Routine> {
     let mut routines = vec![Parallel, Reserve, ReserveResult, Copy, Order32, Order64, Host];
     routines.extend(ComplexMath::VARIANTS.iter().map(|&function| Complex(function)));
     routines.extend(Conversion::VARIANTS.iter().map(|&conversion| Convert(conversion)));
+    routines.push(Routine::Fold(self::Fold::SumOfBf16, Number::F32));
     for number in [Number::F32, Number::F64] {
+        let folds = self::Fold::VARIANTS.iter().filter(|&&fold| fold != self::Fold::SumOfBf16);
+        routines.extend(folds.map(|&fold| Routine::Fold(fold, number)));
         for &function in Math::VARIANTS {
             routines.extend([false, true].map(|fma| Scalar { function, number, fma }));
             routines.push(Wide(function, number));
@@ -46,6 +49,8 @@ fn the_linker_finds_routines_by_symbol() {
         hlolift_from_f16: Routine::Convert(Conversion::FromF16),
         hlolift_to_f16: Routine::Convert(Conversion::ToF16),
         hlolift_to_bf16: Routine::Convert(Conversion::ToBf16),
+        hlolift_sum_of_bf16_f32: Routine::Fold(Fold::SumOfBf16, Number::F32),
+        hlolift_dot_f64: Routine::Fold(Fold::Dot, Number::F64),
         hlolift_sqrt_complex: Routine::Complex(ComplexMath::Sqrt),
         hlolift_reserve_result: Routine::ReserveResult,
         hlolift_order32: Routine::Order32

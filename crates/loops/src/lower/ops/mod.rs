@@ -11,6 +11,7 @@ mod pad;
 mod pooling;
 mod product;
 mod reduce;
+mod rows;
 mod sort;
 mod window;
 

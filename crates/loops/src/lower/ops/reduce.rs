@@ -5,6 +5,7 @@ use std::rc::Rc;
 use hlolift_ir::{Axes, BinaryOp, ComputationId};
 
 use super::Site;
+use super::rows::RowFold;
 use crate::build::{Affine, Index, Indices, lanes_of};
 use crate::lower::Lowerer;
 use crate::lower::array::{Array, Arrays, Datum, Extents, Source};
@@ -72,14 +73,18 @@ pub(in crate::lower) struct Reduction {
     extents: Extents,
     reduced: Axes,
     kept: Axes,
+    /// What may stand in for the loops, if the reduced axes are the last.
+    routines: Vec<RowFold>,
 }
 
 impl Lowerer {
     pub(super) fn reduce(&mut self, site: &Site, dimensions: &[usize], computation: ComputationId) -> Datum {
         let reducer = Reducer::new(self, &site.arrays(), computation);
         let extents = self.common_extents(&reducer.inputs);
-        let (reduced, kept) = (0..extents.len()).partition(|axis| dimensions.contains(axis));
-        let reduction = Reduction { reducer, extents, reduced, kept };
+        let (reduced, kept): (Axes, Axes) = (0..extents.len()).partition(|axis| dimensions.contains(axis));
+        let has_rows = matches!(site.role, Role::Written { .. }) && kept.last() < reduced.first();
+        let routines = reducer.monoid.filter(|_| has_rows).map_or(Vec::new(), |op| RowFold::candidates(site, op));
+        let reduction = Reduction { reducer, extents, reduced, kept, routines };
         let extents = pick(&reduction.extents, &reduction.kept);
         let source = match site.role {
             Role::Written { .. } => Source::Reduction(Rc::new(reduction)),
@@ -139,8 +144,19 @@ impl Reduction {
         self.fold(lower, index, &Span::whole(&pick(&self.extents, &self.reduced)), &self.reducer.initial)
     }
 
-    /// Takes the terms in a region of the reduced axes into the results at an index.
+    /// Takes the terms in a region of the reduced axes into the results at an index. If those axes are the last, the
+    /// region is contiguous.
     fn fold(&self, lower: &mut Lowerer, index: &[Index], terms: &[Span], initial: &[Element]) -> Elements {
+        let count = lower.code.product_of(terms.iter().map(|span| &span.extent));
+        let Some(routine) = self.routines.iter().find(|it| lanes_of(index) == 1 && it.pays(lower, &count)) else {
+            return self.fold_in_line(lower, index, terms, initial);
+        };
+        let (first, identity) = ([index, &Span::origin(terms)].concat(), self.identity(lower));
+        let total = routine.total(lower, &first, &count, |this| self.fold_in_line(this, index, terms, &[identity])[0]);
+        smallvec::smallvec![lower.code.binary_op(self.monoid(), initial[0], total)]
+    }
+
+    fn fold_in_line(&self, lower: &mut Lowerer, index: &[Index], terms: &[Span], initial: &[Element]) -> Elements {
         let mut at: Indices = smallvec::smallvec![0.into(); self.extents.len()];
         self.kept.iter().zip(index).for_each(|(&axis, index)| at[axis] = index.clone());
         lower.fold(terms, initial, lanes_of(index), self.reducer.monoid, &mut |this, term, accumulators| {
@@ -171,11 +187,12 @@ impl Reduction {
         let extents = partials.extents.to_vec();
         let inputs = smallvec::smallvec![Array::new(partials.ty, extents.clone(), Source::Dense(partials.clone()))];
         let (reduced, kept) = (0..extents.len()).partition(|&axis| axis == 0);
-        Source::Reduction(Rc::new(Self { reducer: Reducer { inputs, ..self.reducer.clone() }, extents, reduced, kept }))
+        let reducer = Reducer { inputs, ..self.reducer.clone() };
+        Source::Reduction(Rc::new(Self { reducer, extents, reduced, kept, routines: Vec::new() }))
     }
 
     fn monoid(&self) -> BinaryOp {
-        self.reducer.monoid.expect("the plan splits only monoids")
+        self.reducer.monoid.expect("only monoids are split, or have routines")
     }
 
     fn identity(&self, lower: &mut Lowerer) -> Element {

@@ -69,7 +69,7 @@ impl<T: Float, const N: usize, const FUSED: bool> Vector for Array<T, N, FUSED> 
     #[inline(always)]
     unsafe fn load(from: *const T) -> Self {
         // SAFETY: the caller vouches for `N` elements.
-        unsafe { from.cast::<Self>().read() }
+        unsafe { from.cast::<Self>().read_unaligned() }
     }
     #[inline(always)]
     unsafe fn load_first(from: *const T, count: usize) -> Self {

@@ -111,7 +111,7 @@ pub trait Vector:
     /// # Safety
     /// The CPU has this type's level.
     unsafe fn splat(value: Self::Element) -> Self;
-    /// Reads every lane.
+    /// Reads every lane, from an address of any alignment.
     ///
     /// # Safety
     /// The CPU has this type's level, and `LANES` elements are readable.
@@ -240,3 +240,14 @@ macro_rules! intrinsics {
 use derived_operators;
 #[cfg(target_arch = "x86_64")]
 use {intrinsics, operators};
+
+/// Asks for the memory at any address to be brought to the second-level cache.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+pub fn prefetch(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults, and every x86-64 has it.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
+    }
+}

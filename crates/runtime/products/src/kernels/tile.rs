@@ -1,6 +1,6 @@
 //! The kernel that sums a tile of the result in registers.
 
-use hlolift_math::simd::Vector;
+use hlolift_math::simd::{Vector, prefetch};
 
 /// A run of tiles: `out[row, column] = sum of lhs[row, k] * rhs[k, column]`, with contiguous columns.
 pub(crate) struct Tiles<T, W> {
@@ -34,16 +34,6 @@ impl Ahead {
     #[inline(always)]
     pub fn after(self, tiles: usize) -> Self {
         Self { start: self.start.wrapping_add(64 * tiles), lines: self.lines.saturating_sub(tiles), ..self }
-    }
-}
-
-#[inline(always)]
-#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
-fn prefetch(address: *const u8) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch never faults, and every x86-64 has it.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
     }
 }
 
