@@ -214,6 +214,11 @@ impl Builder {
         let lanes = place.lanes();
         match place {
             _ if self.probe.is_some() => self.note_access(place, storage.bytes(), true),
+            // The stride of an axis is 0 in an array that is known to be empty.
+            Index::Uniform(_) if self.ty(value).lanes > 1 => {
+                let last = self.extract(value, self.ty(value).lanes - 1);
+                self.store(pointer, storage, place, last);
+            }
             Index::Uniform(start) | Index::Ramp { start, step: 1, .. } => {
                 let value = self.splat(value, lanes);
                 let address = self.address(pointer, &(start * storage.bytes()));
