@@ -30,13 +30,15 @@ enum Aim {
     Whole,
     /// Likewise, but what is open stays as the interpreter has it.
     Exact,
+    /// Like `Ends`, but all that is open in an array gets one number, as after an overflow.
+    Alike,
 }
 
 impl<'a> Disturber<'a> {
     pub fn new(module: &'a Module, contract: Contract, trial: u64) -> Self {
         use Aim::*;
         let mut rng = Rng::with_seed(trial);
-        let aim = [Ends, Middle, Ends, Middle, Whole, Exact][trial as usize % 6];
+        let aim = [Ends, Middle, Ends, Middle, Whole, Exact, Alike][trial as usize % 7];
         let negative_share = [0.5, 0.0, 1.0, rng.f64(), rng.f64()][trial as usize % 5];
         Self { module, contract, rng: RefCell::new(rng), aim, negative_share }
     }
@@ -68,19 +70,23 @@ impl<'a> Disturber<'a> {
     }
 
     fn moved(&self, array: &Literal, radius: impl Fn(usize) -> f64) -> Literal {
+        // The largest number stands for one that has not overflowed, since it was kept in a wider type.
+        let commons = [f64::INFINITY, f64::NEG_INFINITY, f64::NAN, 0.0, Format::of(array.element()).largest];
+        let common = commons[self.rng.borrow_mut().usize(..commons.len())];
         self.map_parts(array, |at, x, rng| {
             let (radius, sign) = (radius(at), if rng.bool() { 1.0 } else { -1.0 });
             if !radius.is_finite() {
                 let choices = [f64::NAN, f64::INFINITY, x, 0.0, 1.0, rng.f64(), 100.0 * rng.f64()];
                 let choices = match self.aim {
                     Aim::Exact => return self.any_nan(x, rng),
+                    Aim::Alike => return self.any_nan(common, rng),
                     Aim::Whole => &choices[3..],
                     Aim::Ends | Aim::Middle => &choices,
                 };
                 return self.any_nan(sign * choices[rng.usize(..choices.len())], rng);
             }
             let reach = match self.aim {
-                Aim::Ends => radius,
+                Aim::Ends | Aim::Alike => radius,
                 Aim::Whole | Aim::Exact if (x.round() - x).abs() <= radius => return x.round(),
                 _ => radius * rng.f64().powi(4),
             };
