@@ -117,7 +117,7 @@ pub fn repeat(s: &mut Scope) -> Option<Id> {
 }
 
 pub fn repetitions(plan: &Plan, rank: usize) -> Axes {
-    (0..rank).map(|_| plan.weighted(&[(1, 0), (12, 1), (8, 2), (3, 3), (2, 5)])).collect()
+    (0..rank).map(|_| plan.weighted(&[(1, 0), (12, 1), (8, 2), (3, 3), (2, 4), (2, 5)])).collect()
 }
 
 pub fn grid_vectors(s: &mut Scope, element: ElementType) -> Option<Vec<Id>> {
