@@ -66,7 +66,7 @@ impl<'a> Values<'a> {
         let bytes = &self.literal.bytes()[index * element.bytes()..][..element.bytes()];
         if element.is_complex() {
             let (real, imaginary) = bytes.split_at(bytes.len() / 2);
-            return write!(f, "({}, {})", Float(element.real(), real), Float(element.real(), imaginary));
+            return write!(f, "({}, {})", part(element.real(), real), part(element.real(), imaginary));
         }
         match self.literal.integer(index) {
             Some(value) if element == ElementType::Pred => (value != 0).fmt(f),
@@ -84,6 +84,15 @@ impl Display for Values<'_> {
         }
         self.array(f, self.literal.sizes(), 0)
     }
+}
+
+/// A part of a complex number. XLA checks its range before rounding it, and the shortest digits of the greatest `f32`
+/// lie above that number.
+fn part(element: ElementType, bytes: &[u8]) -> impl Display {
+    fmt::from_fn(move |f| match bytes.try_into().map(f32::from_ne_bytes) {
+        Ok(value) if value.abs() == f32::MAX => write!(f, "{:e}", f64::from(value)),
+        _ => Float(element, bytes).fmt(f),
+    })
 }
 
 /// The bytes of one real number.
