@@ -88,6 +88,8 @@ pub fn repeat(s: &mut Scope) -> Option<Id> {
     let is_cheap = s.depth == 0 && matches!(plan.scale, Scale::Tiny | Scale::Small);
     let trips = plan.signed(0..=if is_cheap { plan.pick(&[4, 4, 9, 9, 40]) } else { 3 });
     let (element, step) = (plan.pick(&[S32, S32, S32, S32, S64, U32, U8]), plan.pick(&[1, 1, 1, 1, 2, 3, -1]));
+    // XLA miscounts the trips of an unsigned counter that goes down.
+    let element = if step < 0 && !plan.is_extended() { S32 } else { element };
     let start = plan.pick(&[0, 0, 0, 1, 2]) + if step < 0 { trips + 1 } else { 0 };
     let end = start + step * trips;
     let direction: Direction = plan.pick(if step < 0 { &[Gt, Gt, Ge, Ne] } else { &[Lt, Lt, Lt, Le, Ne] });

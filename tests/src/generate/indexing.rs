@@ -13,7 +13,9 @@ use crate::data::Flavor;
 use crate::numbers::integers;
 
 fn index_type(plan: &Plan) -> ElementType {
-    plan.weighted(&[(20, S32), (4, S64), (2, U32), (1, U64), (1, S8), (1, U8), (1, S16), (1, U16)])
+    let types = [(20, S32), (4, S64), (1, S8), (1, S16), (2, U32), (1, U64), (1, U8), (1, U16)];
+    // XLA reads a large unsigned constant index as a negative one.
+    plan.weighted(if plan.is_extended() { &types } else { &types[..4] })
 }
 
 /// Positions that are mostly up to `last`. The compiler can work out the range of some.
@@ -77,7 +79,8 @@ pub fn update_of(s: &mut Scope, x: Id) -> Option<Id> {
         2 => s.fit(x, &block)?,
         _ => s.value(s.element(x), &block)?,
     };
-    if plan.chance(20) {
+    // XLA reverses a block in place, over elements that it has yet to read.
+    if plan.is_extended() && plan.chance(20) {
         new = s.add(Op::Reverse { dimensions: plan.subset(block.len(), 60) }, &[new])?;
     }
     if plan.chance(40) {
@@ -99,7 +102,8 @@ struct Access {
 fn access(s: &mut Scope, x: Id) -> Option<Access> {
     let (plan, sizes) = (s.plan, s.sizes(x));
     let rank = sizes.len();
-    let batching = plan.shuffled(plan.subset(rank, 15));
+    let batching = plan.subset(rank, 15);
+    let batching = if plan.is_extended() { plan.shuffled(batching) } else { batching };
     let free = || (0..rank).filter(|axis| !batching.contains(axis));
     let index_map = plan.shuffled(free().filter(|_| plan.chance(60)));
     let collapses = |axis: &usize| sizes[*axis] > 0 && plan.chance(if index_map.contains(axis) { 65 } else { 8 });
@@ -159,6 +163,10 @@ pub fn scatter(s: &mut Scope) -> Option<Id> {
 
 pub fn scatter_into(s: &mut Scope, targets: &[Id]) -> Option<Id> {
     let Access { dimensions, indices, moved, .. } = access(s, targets[0])?;
+    // XLA drops updates that have no index, and lets two results share the memory of one operand.
+    if !s.plan.is_extended() && (dimensions.index_map.is_empty() || targets[1..].contains(&targets[0])) {
+        return None;
+    }
     let elements: Vec<_> = targets.iter().map(|&x| s.element(x)).collect();
     let updates: Vec<Id> = elements.iter().map(|&element| s.value(element, &moved)).collect::<Option<_>>()?;
     let to_apply = match elements[..] {

@@ -160,7 +160,9 @@ pub fn select_and_scatter(s: &mut Scope) -> Option<Id> {
     let (plan, (x, axis)) = (s.plan, s.pick_axis()?);
     let (element, sizes) = (s.element(x), s.sizes(x));
     let window = pooling(plan, &sizes, axis).filter(|_| !element.is_complex())?;
-    if !plan.is_extended() && window.axes.iter().any(|axis| axis.base_dilation * axis.window_dilation > 1) {
+    // XLA has no dilation here, and breaks ties in another order in a window of several axes.
+    let is_dilated = window.axes.iter().any(|axis| axis.base_dilation * axis.window_dilation > 1);
+    if !plan.is_extended() && (is_dilated || window.axes.iter().filter(|axis| axis.size > 1).count() > 1) {
         return None;
     }
     let outputs: Axes =
