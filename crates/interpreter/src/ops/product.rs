@@ -100,7 +100,7 @@ pub fn convolve(
             in_input[input.feature] = feature / features_in_group * depth;
             in_input[input.batch] = feature / features_in_batch_group * batch + in_output[output.batch];
             let at = position(&output_sizes, in_output);
-            sliding.each_tap(&pick(in_output, &output.spatial), |tap, pixel| {
+            sliding.each_tap(meter, &pick(in_output, &output.spatial), |tap, pixel| {
                 place(&mut in_kernel, &kernel.spatial, tap);
                 place(&mut in_input, &input.spatial, pixel);
                 let first = [position(input_sizes, &in_input), position(kernel_sizes, &in_kernel), at];

@@ -37,7 +37,7 @@ pub fn reduce_window(
     operands: &[&Array],
 ) -> Result<Vec<Array>> {
     fold(machine, reducer, operands, &sliding.outputs, |output, feed| {
-        sliding.each_tap(output, |_, input| feed(position(&operands[0].sizes, input)))
+        sliding.each_tap(&machine.meter, output, |_, input| feed(position(&operands[0].sizes, input)))
     })
 }
 
@@ -94,7 +94,7 @@ pub fn select_and_scatter(
     let mut result = Array::filled(&machine.meter, &x.sizes, operands[2].get(0))?;
     each_index(&source.sizes, |output| {
         let mut selected = None;
-        sliding.each_tap(output, |_, input| {
+        sliding.each_tap(&machine.meter, output, |_, input| {
             let next = position(&x.sizes, input);
             match selected {
                 Some(current) if select.holds(&[x.get(current), x.get(next)])? => {}

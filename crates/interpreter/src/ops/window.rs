@@ -4,6 +4,7 @@ use hlolift_ir::{Axes, Padding, Result, Window, WindowAxis};
 
 use crate::array::Array;
 use crate::index::origin;
+use crate::meter::Meter;
 use crate::sizes::{at_least, extent};
 
 /// A window on an input of known sizes.
@@ -40,12 +41,18 @@ impl Sliding {
 
     /// Walks the window at one output index in row-major order, and visits the index in the window
     /// and the index in the input of each element that is neither padding nor a hole of the dilation.
-    pub fn each_tap(&self, output: &[usize], mut visit: impl FnMut(&[usize], &[usize]) -> Result<()>) -> Result<()> {
-        self.walk(0, output, &mut origin(output.len()), &mut origin(output.len()), &mut visit)
+    pub fn each_tap(
+        &self,
+        meter: &Meter,
+        output: &[usize],
+        mut visit: impl FnMut(&[usize], &[usize]) -> Result<()>,
+    ) -> Result<()> {
+        self.walk(meter, 0, output, &mut origin(output.len()), &mut origin(output.len()), &mut visit)
     }
 
     fn walk(
         &self,
+        meter: &Meter,
         depth: usize,
         output: &[usize],
         tap: &mut [usize],
@@ -56,12 +63,15 @@ impl Sliding {
         let (start, step) = ((output[depth] * axis.stride) as i64 - axis.low, axis.window_dilation);
         // The taps that lie before a place of the dilated input. A window may be mostly padding.
         let before = |place: i64| ((place - start).max(0) as usize).div_ceil(step).min(axis.size);
-        for at in before(0)..before(self.spreads[depth]) {
+        let taps = before(0)..before(self.spreads[depth]);
+        // Holes take time too, though nothing visits them.
+        meter.spend(taps.len() - taps.len().div_ceil(axis.base_dilation))?;
+        for at in taps {
             let place = (start + (at * step) as i64) as usize;
             if place.is_multiple_of(axis.base_dilation) {
                 tap[depth] = if axis.reversed { axis.size - 1 - at } else { at };
                 input[depth] = place / axis.base_dilation;
-                self.walk(depth + 1, output, tap, input, visit)?;
+                self.walk(meter, depth + 1, output, tap, input, visit)?;
             }
         }
         Ok(())

@@ -40,6 +40,16 @@ fn a_run_can_be_stopped() {
 }
 
 #[test]
+fn the_holes_of_a_dilation_spend_the_budget() {
+    let text = "plus { a = s32[] parameter(0)  b = s32[] parameter(1)  c = add(a, b) }
+        ENTRY main { x = s32[2] constant({1, 2})  zero = s32[] constant(0)
+                     y = reduce-window(x, zero), window={size=2000000000 stride=9 lhs_dilate=2000000000}, to_apply=plus }";
+    let mut options = Options::default();
+    options.budget = Some(1000);
+    assert_eq!(run_with(&parse(text).unwrap(), &[], &options).unwrap_err().kind, ErrorKind::Limit);
+}
+
+#[test]
 fn a_huge_array_is_refused() {
     let text = "ENTRY main { n = s64[2] parameter(0)  y = f32[?,?] dynamic-iota(n), iota_dimension=0 }";
     assert_eq!(run(text, &["s64[2] {2000000000, 2000000000}"]).unwrap_err().kind, ErrorKind::Limit);
