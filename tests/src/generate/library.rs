@@ -63,6 +63,8 @@ pub fn linear_algebra(s: &mut Scope) -> Option<Id> {
     let (square, oblong) = (dominant(s, element, &batched(&[n, n]))?, batched(&[n, m]));
     let b = s.value(element, &if left { oblong.clone() } else { batched(&[m, n]) })?;
     match plan.within(0..=10) {
+        // XLA does not ignore the imaginary parts of the diagonal.
+        0 if element.is_complex() && !plan.is_extended() => None,
         0 => s.add(Op::Cholesky { lower }, &[square]),
         1 => s.add(Op::TriangularSolve(solve), &[square, b]),
         2 => lapack(s, ["potrf"; 2], Lapack::Potrf { lower }, &[square], None),

@@ -52,10 +52,7 @@ impl Evaluation<'_> {
                 if numbers(&self.operands[1]).iter().any(|z| z.re >= 64.0) { Leeway::Open } else { Leeway::None }
             }
             _ if !is_float(result) => Leeway::None,
-            // Where there is no factor, XLA makes only the real parts NaN.
-            Op::Cholesky { .. } if self.contract == Contract::Xla && numbers(result).iter().any(|z| z.is_nan()) => {
-                Leeway::Open
-            }
+
             Op::Dot(_) | Op::TileGrad { .. } | Op::BroadcastGrad | Op::MeshgridGrad(_) => self.sum(number)?,
             // Padding may be left out of the sum, or enter it as zeros, which differs against an infinity.
             Op::Convolution(_)
