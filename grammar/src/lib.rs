@@ -59,6 +59,9 @@ pub fn parse_literal(text: &str) -> Result<Literal> {
     let mut cursor = source(text)?.cursor(text);
     let shape = literal::shape(&mut cursor)?;
     let shape = shape.ok_or_else(|| cursor.expected("a shape and values, as in `f32[2] {1, 2}`"))?;
+    if !limits::array_fits(shape.element, shape.dims.iter().filter_map(|dim| dim.fixed())) {
+        return Err(Error::limit(format!("{shape} is over the limit of {} bytes", limits::ARRAY_BYTES)));
+    }
     let literal = literal::values(&mut cursor, &shape)?;
     cursor.expect_end()?;
     Ok(literal)

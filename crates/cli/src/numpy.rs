@@ -104,8 +104,8 @@ impl Header {
         let sizes: Result<Vec<usize>, _> = shape.split_terminator(',').map(str::parse).collect();
         let sizes = sizes.with_context(|| format!("its shape ({shape}) is malformed"))?;
         ensure!(sizes.len() <= limits::RANK, "rank {} is over the limit of {}", sizes.len(), limits::RANK);
-        let bytes = sizes.iter().fold(element.bytes(), |bytes, &size| bytes.saturating_mul(size.max(1)));
-        ensure!(bytes <= limits::ARRAY_BYTES, "its shape ({shape}) is over the limit of {} bytes", limits::ARRAY_BYTES);
+        let fits = limits::array_fits(element, sizes.iter().copied());
+        ensure!(fits, "its shape ({shape}) is over the limit of {} bytes", limits::ARRAY_BYTES);
         Ok(Self { element, sizes, is_swapped: dtype.starts_with(BYTE_ORDERS[1]), is_column_major: order == "True" })
     }
 }

@@ -98,10 +98,7 @@ impl Signature {
                 return Err(self.refuse(number, argument, mismatch));
             }
             // No memory vouches for the other sizes of an empty array, and strides multiply them.
-            let spread = || {
-                argument.sizes().iter().fold(shape.element.bytes(), |bytes, &size| bytes.saturating_mul(size.max(1)))
-            };
-            if argument.bytes().is_empty() && spread() > ir::limits::ARRAY_BYTES {
+            if argument.bytes().is_empty() && !ir::limits::array_fits(shape.element, argument.sizes().iter().copied()) {
                 return Err(Error::new(
                     ErrorKind::Limit,
                     format_args!("{} is {}, which is too large", self.describe(number), argument.shape()),

@@ -29,8 +29,7 @@ enum Data {
 impl Array {
     pub fn zeros(meter: &Meter, element: ElementType, sizes: &[usize]) -> Result<Self> {
         // An empty array is held to the same limit as any other, so that no product of sizes overflows.
-        let spanned = sizes.iter().fold(element.bytes(), |bytes, &size| bytes.saturating_mul(size.max(1)));
-        if spanned > hlolift_ir::limits::ARRAY_BYTES {
+        if !hlolift_ir::limits::array_fits(element, sizes.iter().copied()) {
             return Err(Error::limit(format!("{} is too large", ArrayShape::fixed(element, sizes))));
         }
         let data = match meter.admit(index::count(sizes), element.bytes())? {

@@ -9,6 +9,18 @@ pub const DYNAMIC_SIZE: usize = i32::MAX as usize;
 /// The most bytes that one array may take. Empty axes count as 1, so no product of sizes overflows.
 pub const ARRAY_BYTES: usize = 1 << if usize::BITS < 64 { 30 } else { 46 };
 
+/// Whether an array keeps to [`ARRAY_BYTES`].
+///
+/// ```
+/// use hlolift_ir::{ElementType, limits};
+///
+/// assert!(limits::array_fits(ElementType::F32, [1000, 1000]));
+/// assert!(!limits::array_fits(ElementType::F32, [0, usize::MAX]));
+/// ```
+pub fn array_fits(element: crate::ElementType, sizes: impl IntoIterator<Item = usize>) -> bool {
+    sizes.into_iter().fold(element.bytes(), |bytes, size| bytes.saturating_mul(size.max(1))) <= ARRAY_BYTES
+}
+
 /// The largest magnitude of a padding, stride, dilation or window size. Sums of a few of these and
 /// of an array's sizes fit an `i64`.
 pub const EXTENT: usize = ARRAY_BYTES;

@@ -55,6 +55,7 @@ fn refusals() {
          f32[2,1] {1, 2}
          f32[1] {1
          f32[] 1 2
+         f32[0,4294967296,4294967296] {}
          f32[?] {1}"
     ), @r"
     expected a shape and values, as in `f32[2] {1, 2}`, found `{`
@@ -72,6 +73,7 @@ fn refusals() {
     expected `{`, found `1`
     expected a number in the range of f32
     expected nothing more, found `2`
+    f32[0,4294967296,4294967296] is over the limit of 70368744177664 bytes
     a constant needs static sizes, not f32[?]
     ");
 }

@@ -226,8 +226,7 @@ pub(super) fn rank_within_limit(rank: usize) -> Result<()> {
 
 fn array_within_limits(array: &ArrayShape) -> Result<()> {
     rank_within_limit(array.rank())?;
-    let sizes = array.dims.iter().filter_map(|dim| dim.fixed());
-    if sizes.fold(array.element.bytes(), |bytes, size| bytes.saturating_mul(size.max(1))) > limits::ARRAY_BYTES {
+    if !limits::array_fits(array.element, array.dims.iter().filter_map(|dim| dim.fixed())) {
         return Err(Error::limit(format!(
             "gives {array}, which is too large: the limit is {} bytes",
             limits::ARRAY_BYTES
