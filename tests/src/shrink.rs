@@ -1,5 +1,7 @@
 //! Making a failing case small.
 
+use std::time::{Duration, Instant};
+
 use hlolift_ir::{
     Axes, Builder, Computation, ComputationId, Instruction, InstructionId as Id, Literal, Module, Op, Shape, verify,
 };
@@ -12,6 +14,9 @@ use crate::case::Argument;
 use crate::data::Flavor;
 use crate::numbers::integers;
 use crate::oracle::interpret;
+
+/// How long shrinking goes on. Each try that still fails takes all of the oracle's disturbed runs.
+const PATIENCE: Duration = Duration::from_secs(120);
 
 /// One way to make a case smaller.
 #[derive(Clone, Copy)]
@@ -37,10 +42,10 @@ enum Edit {
 /// The smallest case that greedy edits reach, of those that `still_fails`.
 pub fn shrink(mut case: Case, mut still_fails: impl FnMut(&Case) -> bool) -> Case {
     // Each round goes on from the last edit that worked, since the earlier ones have just been tried.
-    let (mut position, mut misses) = (0, 0);
+    let (mut position, mut misses, start) = (0, 0, Instant::now());
     loop {
         let edits = edits(&case);
-        if misses >= edits.len() {
+        if misses >= edits.len() || start.elapsed() > PATIENCE {
             return case;
         }
         position %= edits.len();
