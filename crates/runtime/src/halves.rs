@@ -1,6 +1,7 @@
 //! Conversions between `f32` and the 16-bit floats, which take generated code a dozen instructions for four lanes.
 
 use half::f16;
+#[cfg(target_arch = "x86_64")]
 use hlolift_math::Cpu;
 
 use crate::abi::{Context, Conversion};
