@@ -15,6 +15,8 @@ import hlolift
 
 _flatten = jax.tree_util.default_registry.flatten
 _config: Any = jax.config
+_x64, _partitionable, _prng = jax.enable_x64, jax.threefry_partitionable, jax.default_prng_impl
+_ndarray = np.ndarray
 
 with take_current_trace():
     _EAGER = find_top_trace(())
@@ -41,20 +43,21 @@ class _Specialization:
     """The function, compiled for one signature."""
 
     def __init__(self, lowered: Any, leaves: list[Any], threads: int | None) -> None:
-        self._call = hlolift.compile(lowered.as_text("hlo"), threads=threads)._call_casting
-        self._unflatten = lowered.out_tree.unflatten
+        self.call = hlolift.compile(lowered.as_text("hlo"), threads=threads)._call_casting
+        self.unflatten = lowered.out_tree.unflatten
         # A program sees a PRNG key as its integers.
         self._key_arguments = [n for n, leaf in enumerate(leaves) if _is_key(jax.typeof(leaf).dtype)]
         results = enumerate(jax.tree.leaves(lowered.out_info))
         self._key_results = [(n, result.dtype) for n, result in results if _is_key(result.dtype)]
+        self.has_keys = bool(self._key_arguments or self._key_results)
 
-    def run(self, leaves: list[Any]) -> Any:
+    def run_with_keys(self, leaves: list[Any]) -> Any:
         for number in self._key_arguments:
             leaves[number] = jax.random.key_data(leaves[number])
-        results: list[Any] = self._call(leaves)
+        results: list[Any] = self.call(leaves)
         for number, dtype in self._key_results:
             results[number] = jax.random.wrap_key_data(results[number], dtype=dtype)
-        return self._unflatten(results)
+        return self.unflatten(results)
 
 
 def _static_arguments(
@@ -94,14 +97,14 @@ class Jitted:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if find_top_trace(()) is not _EAGER or _config.jax_disable_jit:
             return self._traced(*args, **kwargs)
-        static, dynamic = self._split(args, kwargs) if self._numbers or self._names else ((), (args, kwargs))
+        # Most calls have only positional arguments, and flattening an empty dict is slow.
+        static, dynamic = self._split(args, kwargs) if kwargs or self._numbers else ((), args)
         leaves, tree = _flatten(dynamic)
         # The settings are those that change what a function traces to.
-        signature = [tree, static, _config.jax_enable_x64, _config.jax_threefry_partitionable]
-        signature.append(_config.jax_default_prng_impl)
+        signature = [tree, static, _x64.value, _partitionable.value, _prng.value]
         for leaf in leaves:
             kind: Any = type(leaf)
-            signature.append((leaf.dtype, leaf.shape) if kind is np.ndarray else _describer(kind)(leaf))
+            signature.append((leaf.dtype, leaf.shape) if kind is _ndarray else _describer(kind)(leaf))
         key = tuple(signature)
         try:
             specialization = self._cache[key]
@@ -111,7 +114,9 @@ class Jitted:
             # If a static argument has no hash, JAX says so here.
             lowered = self._traced.trace(*args, **kwargs).lower(lowering_platforms=("cpu",))
             specialization = self._cache[key] = _Specialization(lowered, leaves, self._threads)
-        return specialization.run(leaves)
+        if specialization.has_keys:
+            return specialization.run_with_keys(leaves)
+        return specialization.unflatten(specialization.call(leaves))
 
     def _split(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[tuple[Any, ...], Any]:
         """The static arguments, with their types since `1 == 1.0`, and the others."""
@@ -121,7 +126,8 @@ class Jitted:
         for values, place in places:
             static.append((place, type(values[place]), values[place]))
             values[place] = None
-        return tuple(static), (positional, named)
+        # A list, so that its tree is never that of a tuple of positional arguments.
+        return tuple(static), [positional, named]
 
     def cache_size(self) -> int:
         """How many signatures it has been compiled for."""
