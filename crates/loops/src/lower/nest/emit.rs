@@ -57,6 +57,8 @@ impl Lowerer {
         *state = self.either(all_hold, Hoist::Arithmetic, |this, holds| {
             let mut state = state.clone();
             schedule.preconditions.iter().filter(|_| holds).for_each(|it| this.code.assume(it.clone()));
+            // Sizes that fail a precondition are rare, and get the least code.
+            nest.splits_borders &= holds;
             nest.level(this, 0, !holds, &mut state);
             state
         });

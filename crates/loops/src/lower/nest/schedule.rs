@@ -89,9 +89,13 @@ impl Lowerer {
         self.code.open_probe();
         let (index, variables) = self.probe_index(region);
         body(self, &index, &mut state.clone());
-        self.code.close_probe(|code, probe| schedule.study(code, &probe, &variables));
+        let scalar_work = self.code.close_probe(|code, probe| {
+            schedule.study(code, &probe, &variables);
+            probe.scalar_work
+        });
         schedule.preconditions.retain(|it| self.code.is_available(it));
-        schedule.size *= f64::from(outer_lanes.div_ceil(schedule.register));
+        // The probe has counted scalar work once for each outer lane, and the rest as if it took one register.
+        schedule.size += (schedule.size - scalar_work) * f64::from(outer_lanes.div_ceil(schedule.register) - 1);
         schedule.unroll(self.heat, self.crowd);
         schedule
     }

@@ -10,10 +10,14 @@ use crate::lower::array::{Array, Datum, Source};
 use crate::lower::dense::Dense;
 use crate::lower::nest::{Span, Walk};
 use crate::lower::scalar::{Element, Elements, kind};
+use crate::plan::{Role, is_lanewise};
 use crate::{Relation, Value};
 
 /// A window of up to this many taps that no other overlaps is written whole, by vectors.
 const FEW_TAPS: i64 = 16;
+
+/// About how many operations an element takes where windows overlap.
+const WORK: f64 = 16.0;
 
 struct Selection {
     operand: Array,
@@ -43,11 +47,16 @@ impl Lowerer {
         let extents = operand.extents.clone();
         let selection =
             Selection { operand, source, initial, axes, select, scatter, disjoint: is_disjoint.then_some(sizes) };
-        self.result(
-            site,
-            &extents,
-            Source::written(move |this, region, targets| selection.write(this, region, &targets[0])),
-        )
+        // The plan cannot tile a window that is given as operands. An image at a time is then cleared and filled.
+        let is_plain = [select, scatter].iter().all(|&id| is_lanewise(&self.module[id]));
+        let has_images = site.role == Role::Eager && is_plain && !is_disjoint && selection.has_images();
+        let source = Source::written(move |this, region, targets| match has_images {
+            true => this.each_layer(&targets[0].extents, WORK, |this, image| {
+                selection.write(this, &[&[image], &region[1..]].concat(), &targets[0]);
+            }),
+            false => selection.write(this, region, &targets[0]),
+        });
+        self.result(site, &extents, source)
     }
 }
 
@@ -80,6 +89,13 @@ impl Selection {
                 Elements::new()
             });
         });
+    }
+
+    /// Whether the first of several axes has windows of a single element, and may have more than one.
+    fn has_images(&self) -> bool {
+        let [first, _, ..] = &self.axes[..] else { return false };
+        let is_single = first.size.is(1) && first.stride.is(1) && first.low.is(0) && first.base_dilation == 1;
+        is_single && first.output == first.spread && !first.output.is(1)
     }
 
     /// Whether some element is in no window that is written whole.
@@ -161,8 +177,10 @@ impl Selection {
         (first, is_element): (&[Index], Value),
         target: &Dense,
     ) -> Elements {
-        let count: f64 = target.extents.iter().map(|extent| lower.code.bounds(extent).high as f64).product();
-        let offset_type = if count < 2e9 && self.initial.ty.bytes() < 8 { ElementType::S32 } else { ElementType::S64 };
+        // Offsets as narrow as the elements fill half the registers. With dynamic sizes, the nest tests that they fit.
+        let room = -lower.code.product_of(target.extents.iter()) + i64::from(i32::MAX);
+        let is_narrow = self.initial.ty.bytes() < 8 && lower.code.holds(&room.into());
+        let offset_type = if is_narrow { ElementType::S32 } else { ElementType::S64 };
         let has_holes = self.axes.iter().any(|axis| axis.base_dilation > 1);
         let initial = [
             lower.at(&self.operand, first),
