@@ -32,24 +32,24 @@ fn a_grid_is_never_stored() {
       store out0[208], <0.0; 4>
       store out0[224], <0.0; 4>
       store out0[240], <0.0; 4>
-      for v29 in 8 {
-        v32: i64 = shift_left v29, 5
-        v33: i64 = add &b0, v32
-        for v44 in 4 {
-          v52: i64 = shift_left v44, 6
-          v53: i64 = add &b1, v52
-          v62: f32x16 = load arg1[v53]
-          for v57 in 8, v58 = <0.0; 16> {
-            v59: i64 = shift_left v57, 2
-            v60: i64 = add v33, v59
-            v61: f32 = load arg0[v60]
-            v63: f32x16 = <v61; 16>
-            v65: f32x16 = multiply_add v63, v62, v58
-          } v66 = v65
-          v67: i64 = add &b2, v52
-          v68: f32x16 = load out0[v67]
-          v69: f32x16 = add v66, v68
-          store out0[v67], v69
+      for v30 in 8 {
+        v33: i64 = shift_left v30, 5
+        v34: i64 = add &b0, v33
+        for v45 in 4 {
+          v53: i64 = shift_left v45, 6
+          v54: i64 = add &b1, v53
+          v63: f32x16 = load arg1[v54]
+          for v58 in 8, v59 = <0.0; 16> {
+            v60: i64 = shift_left v58, 2
+            v61: i64 = add v34, v60
+            v62: f32 = load arg0[v61]
+            v64: f32x16 = <v62; 16>
+            v66: f32x16 = multiply_add v64, v63, v59
+          } v67 = v66
+          v68: i64 = add &b2, v53
+          v69: f32x16 = load out0[v68]
+          v70: f32x16 = add v67, v69
+          store out0[v68], v70
         }
       }
     }
@@ -73,8 +73,8 @@ fn small_state_stays_in_registers() {
         exit unless v9
         poll
         v19: f32x4 = multiply v2, v2
-      } v20 = v19
-      store out0[0], v20
+      } v21 = v19
+      store out0[0], v21
     }
     ");
 }

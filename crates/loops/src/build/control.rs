@@ -73,8 +73,10 @@ impl Builder {
     /// Runs the first arm if `condition` holds and else the second, and returns what that arm yields.
     pub fn branch(&mut self, condition: Value, arms: [Arm; 2]) -> Vec<Value> {
         let results: Vec<_> = arms[0].1.iter().map(|&value| self.unknown(self.ty(value))).collect();
-        self.push(Statement::Branch(Box::new(Branch { condition, arms, results: results.clone() })));
-        results
+        let chosen = itertools::izip!(&arms[0].1, &arms[1].1, &results);
+        let chosen = chosen.map(|(&yes, &no, &result)| if yes == no { yes } else { result }).collect();
+        self.push(Statement::Branch(Box::new(Branch { condition, arms, results })));
+        chosen
     }
 
     /// Opens the body of a parallel loop, and returns the number of the task.

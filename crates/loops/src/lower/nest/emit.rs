@@ -112,10 +112,21 @@ impl Nest<'_> {
             return self.visit(lower, depth, segment, (extent - i64::from(last)).into(), last, state);
         }
         let middle = if is_heavy && !has_loop { 1 } else { register.min(lanes) };
-        [lanes, middle, 1]
-            .into_iter()
-            .dedup()
-            .fold(0.into(), |done, lanes| self.run(lower, depth, segment, done, lanes, state));
+        if lanes == 1 {
+            self.run(lower, depth, segment, 0.into(), 1, state);
+            return;
+        }
+        // Loads can leave a loop that is known to run.
+        let vectors = lower.code.quotient(&segment.extent, &i64::from(lanes).into());
+        lower.if_positive(&vectors, Hoist::Arithmetic, state, |lower, state| {
+            self.run(lower, depth, segment, 0.into(), lanes, state);
+        });
+        // What the narrower loops need stays in their branch, so that it takes no registers from the widest.
+        let done = vectors * i64::from(lanes);
+        lower.if_positive(&(&segment.extent - &done), Hoist::Nothing, state, |lower, state| {
+            let widths = [lanes, middle, 1].into_iter().dedup().skip(1);
+            widths.fold(done.clone(), |done, lanes| self.run(lower, depth, segment, done, lanes, state));
+        });
     }
 
     /// Emits as many vectors as fit in a segment after `done` indices, and returns how many are done then.

@@ -119,6 +119,28 @@ impl Lowerer {
         self.code.branch(condition, arms)
     }
 
+    /// Emits code that changes a state only if a count is at least 1, and that knows so.
+    fn if_positive(
+        &mut self,
+        count: &Affine,
+        hoist: Hoist,
+        state: &mut State,
+        mut body: impl FnMut(&mut Self, &mut State),
+    ) {
+        let is_positive = self.code.is_non_negative(&(count - 1));
+        let is_open = self.code.bits(is_positive).is_none();
+        *state = self.either(is_positive, hoist, |this, is_positive| {
+            let mut state = state.clone();
+            if is_positive {
+                if is_open {
+                    this.code.assume(count - 1);
+                }
+                body(this, &mut state);
+            }
+            state
+        });
+    }
+
     /// Emits code that runs only if a scalar condition holds.
     pub(super) fn when(&mut self, condition: Value, mut body: impl FnMut(&mut Self)) {
         self.either(condition, Hoist::Arithmetic, |this, holds| {
