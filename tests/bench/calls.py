@@ -39,8 +39,10 @@ def solve(start: jax.Array, rates: jax.Array) -> Any:
     ).ys
 
 
-def best(call: Callable[[], object], repeats: int) -> float:
-    return min(timeit.repeat(call, number=repeats, repeat=15)) / repeats
+def best(repeats: int, *calls: Callable[[], object]) -> list[float]:
+    """The least time of each call. They take turns, so that a slow spell of the machine does not fall on one alone."""
+    rounds = [[timeit.timeit(call, number=repeats) / repeats for call in calls] for _ in range(100)]
+    return list(map(min, zip(*rounds, strict=True)))
 
 
 def first_result(compiler: str) -> float:
@@ -55,17 +57,19 @@ def measure(command: Hlolift) -> list[Result]:
     x = np.ones((), np.float32)
     on_device = jax.device_put(x)
     compiled, ours, theirs = hlolift.compile(NEGATE), hlolift.jit(lambda x: -x), jax.jit(lambda x: -x)
-    jax_s = best(lambda: theirs(on_device).block_until_ready(), 2000)
+    compiled_s, jit_s, jax_s = best(
+        2000, lambda: compiled(x), lambda: ours(x), lambda: theirs(on_device).block_until_ready()
+    )
     results = [
         Result("`-x` from Rust, by `run_into`", command.cost(NEGATE, [x]).run_s),
-        Result("`-x` from Python, by `hlolift.compile`", best(lambda: compiled(x), 2000), jax_s),
-        Result("`-x` from Python, by `hlolift.jit`", best(lambda: ours(x), 2000), jax_s),
+        Result("`-x` from Python, by `hlolift.compile`", compiled_s, jax_s),
+        Result("`-x` from Python, by `hlolift.jit`", jit_s, jax_s),
     ]
     with jax.enable_x64():
         ours, theirs = hlolift.jit(solve), jax.jit(solve)
         check_agreement([ours(*SOLVE_ARGUMENTS)], [np.asarray(theirs(*SOLVE_ARGUMENTS))])
         on_device = jax.device_put(SOLVE_ARGUMENTS)
-        times = best(lambda: ours(*SOLVE_ARGUMENTS), 50), best(lambda: theirs(*on_device).block_until_ready(), 50)
+        times = best(50, lambda: ours(*SOLVE_ARGUMENTS), lambda: theirs(*on_device).block_until_ready())
     return [
         *results,
         Result("A diffrax solve, each call", *times),

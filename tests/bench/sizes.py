@@ -5,6 +5,8 @@ from string import Template
 
 from command import Hlolift, check_agreement, random_arguments
 
+ROUNDS = 6
+
 COMPUTATIONS = "".join(
     f"{name} {{\n  a = f32[] parameter(0)\n  b = f32[] parameter(1)\n  ROOT r = {root}\n}}\n"
     for name, root in [("sum", "add(a, b)"), ("max", "maximum(a, b)"), ("keep", "compare(a, b), direction=GE")]
@@ -86,4 +88,6 @@ def measure(hlolift: Hlolift, case: Case) -> Result:
     arguments = random_arguments([(shape, "float32") for shape in shapes])
     static, dynamic = case.text(dynamic=False), case.text(dynamic=True)
     check_agreement(hlolift.run(dynamic, arguments), hlolift.run(static, arguments))
-    return Result(case.title, hlolift.cost(static, arguments).run_s, hlolift.cost(dynamic, arguments).run_s)
+    # They take turns, so that a slow spell of the machine does not fall on one alone.
+    rounds = [[hlolift.cost(text, arguments).run_s for text in (static, dynamic)] for _ in range(ROUNDS)]
+    return Result(case.title, *map(min, zip(*rounds, strict=True)))
