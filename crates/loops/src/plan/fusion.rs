@@ -125,12 +125,12 @@ impl<'a> Graph<'a> {
             }
             return;
         }
+        let own = Context { reader: position, aligned: ALL, path: 0, reuse: 1.0, depth: 0, in_fold: false };
         let contexts = if self.is_fused(position) {
             std::mem::take(&mut self.nodes[position].contexts)
         } else {
             let host = self.host(position);
             self.nodes[position].stage = (role != Role::Eager).then_some(host.map_or(position, |host| host.reader));
-            let own = Context { reader: position, aligned: ALL, path: 0, reuse: 1.0, depth: 0, in_fold: false };
             smallvec![host.unwrap_or(own)]
         };
         let cost = match role {
@@ -152,7 +152,9 @@ impl<'a> Graph<'a> {
         for (number, &operand) in instruction.operands.iter().enumerate() {
             let read = read(self.computation, instruction, role, number);
             let operand = &mut self.nodes[self.positions[operand]];
-            for &(mut context) in &contexts {
+            // A value that is kept only for its checks still reads its scalars where it stands.
+            let unused = (contexts.is_empty() && matches!(read, Read::Whole)).then_some(&own);
+            for &(mut context) in contexts.iter().chain(unused) {
                 context.depth += 1;
                 match read {
                     Read::Nothing => continue,
