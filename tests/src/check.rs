@@ -1,7 +1,7 @@
 //! The check of one case.
 
 use hlolift::{Cpu, Options, Program};
-use hlolift_ir::{ErrorKind, Literal, Module, Op, verify};
+use hlolift_ir::{ErrorKind, Instruction, Literal, Module, Op, verify};
 use hlolift_passes::{FixSizes, Pass, Pipeline};
 
 use crate::oracle::{Contract, Oracle, interpret};
@@ -106,14 +106,16 @@ fn fix_sizes(module: &Module, arguments: &[Literal]) -> impl Pass + use<> {
     FixSizes::new(sizes.map(|(name, (array, axis))| (name.to_string(), arguments[array].sizes()[axis])))
 }
 
+fn instructions(module: &Module) -> impl Iterator<Item = &Instruction> {
+    module.iter().flat_map(|(_, computation)| computation.iter()).map(|(_, instruction)| instruction)
+}
+
 fn may_skip_code(module: &Module) -> bool {
-    let mut instructions = module.iter().flat_map(|(_, computation)| computation.iter());
-    instructions.any(|(_, it)| matches!(it.op, Op::Conditional(_) | Op::While { .. } | Op::Scan { .. }))
+    instructions(module).any(|it| matches!(it.op, Op::Conditional(_) | Op::While { .. } | Op::Scan { .. }))
 }
 
 fn is_large(module: &Module, arguments: &[Literal]) -> bool {
-    let instructions = module.iter().flat_map(|(_, computation)| computation.iter());
-    let counts = instructions.filter_map(|(_, instruction)| instruction.shape.as_array()?.count());
+    let counts = instructions(module).filter_map(|instruction| instruction.shape.as_array()?.count());
     counts.chain(arguments.iter().map(Literal::count)).any(|count| count >= LARGE)
 }
 

@@ -147,8 +147,11 @@ impl Reduction {
     /// Takes the terms in a region of the reduced axes into the results at an index. If those axes are the last, the
     /// region is contiguous.
     fn fold(&self, lower: &mut Lowerer, index: &[Index], terms: &[Span], initial: &[Element]) -> Elements {
+        if self.routines.is_empty() || lanes_of(index) > 1 {
+            return self.fold_in_line(lower, index, terms, initial);
+        }
         let count = lower.code.product_of(terms.iter().map(|span| &span.extent));
-        let Some(routine) = self.routines.iter().find(|it| lanes_of(index) == 1 && it.pays(lower, &count)) else {
+        let Some(routine) = self.routines.iter().find(|it| it.pays(lower, &count)) else {
             return self.fold_in_line(lower, index, terms, initial);
         };
         let (first, identity) = ([index, &Span::origin(terms)].concat(), self.identity(lower));
