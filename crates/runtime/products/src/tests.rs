@@ -299,6 +299,26 @@ fn large_products_are_blocked_sliced_and_shared() {
 }
 
 #[test]
+fn every_kernel_writes_the_same_nan() {
+    let (rows, depth) = (15, 64);
+    let nans = |count: usize| (0..count as u32).map(|at| f32::from_bits(0xffc0_0001 + at)).collect::<Vec<_>>();
+    for (cpu, columns) in Cpu::available().flat_map(|cpu| [1, 3, 20, 70].map(|columns| (cpu, columns))) {
+        let (mut lhs, mut rhs, mut out) = (nans(rows * depth), nans(depth * columns), vec![0.0; rows * columns]);
+        let [out_matrix, lhs, rhs] =
+            [(&mut out, columns), (&mut lhs, depth), (&mut rhs, columns)].map(|(data, width)| Matrix {
+                data: data.as_mut_ptr(),
+                batch_stride: 0,
+                row_stride: width as isize,
+                column_stride: 1,
+            });
+        let product = Product { batch: 1, rows, columns, depth, out: out_matrix, lhs, rhs };
+        // SAFETY: the level is available, and the arrays have these sizes and strides.
+        unsafe { f32::multiply(&product, cpu, &Pretend(1)) }.unwrap();
+        assert!(out.iter().all(|x| x.to_bits() == f32::NAN.to_bits()), "{columns} columns on {cpu}");
+    }
+}
+
+#[test]
 fn large_convolutions_are_blocked_sliced_and_shared() {
     let features_last = [dense(&[1, 4, 3, 2, 0]), dense(&[0, 1, 4, 3, 2]), dense(&[1, 4, 3, 2, 0])];
     let planes = [(); 3].map(|()| dense(&[4, 3, 2, 1, 0]));

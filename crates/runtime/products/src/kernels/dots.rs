@@ -62,7 +62,9 @@ impl<T: Float> Dots<T> {
                     k += V::LANES;
                 }
                 for (row, [even, odd]) in sums.into_iter().enumerate() {
-                    *out.offset((first + row as isize) * many.to + index * few.to) = (even + odd).sum();
+                    let sum = (even + odd).sum();
+                    let place = out.offset((first + row as isize) * many.to + index * few.to);
+                    *place = if sum.widen().is_nan() { T::narrow(f64::NAN) } else { sum };
                 }
             }
         }

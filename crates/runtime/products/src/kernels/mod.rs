@@ -1,6 +1,9 @@
 //! The innermost loops, built for each [`Cpu`] level and gathered in tables.
 //!
 //! Everything outside this module is generic over the element type alone.
+//!
+//! Which of two NaNs an instruction keeps depends on the order of its operands, which the Rust compiler picks anew
+//! for each kernel. The threads decide which kernel a result falls to, so every kernel writes one and the same NaN.
 
 mod copy;
 mod dots;

@@ -209,6 +209,7 @@ unsafe fn read<V: Vector, const VECTORS: usize>(from: *const V::Element, last: O
     }
 }
 
+/// Writes a row of sums, with the one NaN that [the kernels](super) give for any.
 #[inline(always)]
 unsafe fn write<V: Vector, const VECTORS: usize>(to: *mut V::Element, row: [V; VECTORS], last: usize, add: bool) {
     // SAFETY: the caller vouches for the row.
@@ -219,6 +220,9 @@ unsafe fn write<V: Vector, const VECTORS: usize>(to: *mut V::Element, row: [V; V
             for index in 0..VECTORS {
                 row[index] = row[index] + old[index];
             }
+        }
+        for vector in &mut row {
+            *vector = V::select(vector.equal(*vector), *vector, vector.constant(f64::NAN));
         }
         for (index, vector) in row[..VECTORS - 1].iter().enumerate() {
             vector.store(to.add(index * V::LANES));
