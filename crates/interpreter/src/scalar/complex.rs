@@ -1,12 +1,17 @@
-//! Elementwise ops on complex numbers, with the branch cuts of C99.
+//! Elementwise ops on complex numbers, with the branch cuts of C99, and XLA's infinities and NaNs.
 
-use std::f64::consts::LN_2;
+use std::f64::consts::{FRAC_PI_2, LN_2};
 
 use hlolift_ir::{BinaryOp, ElementType, UnaryOp};
 use libm::{asinh, atan2, cos, cosh, expm1, hypot, log1p, sin, sinh};
 use num_complex::{Complex64, c64};
 
 use super::Scalar;
+
+const NAN: Complex64 = Complex64::new(f64::NAN, f64::NAN);
+
+/// A modulus beside which 1 is negligible.
+const FAR: f64 = 1e100;
 
 pub fn unary(op: UnaryOp, operand: Scalar) -> Option<Scalar> {
     let (z, part) = (operand.complex(), operand.element.real());
@@ -18,6 +23,7 @@ pub fn unary(op: UnaryOp, operand: Scalar) -> Option<Scalar> {
         UnaryOp::Sign if z == Complex64::ZERO => z,
         UnaryOp::Sign => z / abs(z),
         UnaryOp::Sqrt => sqrt(z),
+        UnaryOp::Rsqrt if is_infinite(z) => c64(0.0, -0_f64.copysign(z.im)),
         UnaryOp::Rsqrt => divide(Complex64::ONE, sqrt(z)),
         UnaryOp::Cbrt => polar(libm::cbrt(abs(z)), atan2(z.im, z.re) / 3.0),
         UnaryOp::Exponential => exp(z),
@@ -35,6 +41,7 @@ pub fn unary(op: UnaryOp, operand: Scalar) -> Option<Scalar> {
         UnaryOp::Acos => arccosine(z),
         UnaryOp::Asinh => over_i(arcsine(times_i(z))),
         UnaryOp::Acosh => c64(arccosine(z).im.abs(), arccosine(z).re.copysign(z.im)),
+        UnaryOp::Atanh if is_infinite(z) => c64(0_f64.copysign(z.re), FRAC_PI_2 * z.im.signum()),
         UnaryOp::Atanh => (log_plus_one(z) - log_plus_one(-z)) / 2.0,
         _ => return None,
     };
@@ -71,7 +78,6 @@ pub fn divide(z: Complex64, w: Complex64) -> Complex64 {
         let ratio = w.re / w.im;
         c64(z.re * ratio + z.im, z.im * ratio - z.re) / (w.re * ratio + w.im)
     };
-    let is_infinite = |z: Complex64| z.re.is_infinite() || z.im.is_infinite();
     let unit = |x: f64| f64::from(x.is_infinite()).copysign(x);
     if !(quotient.re.is_nan() && quotient.im.is_nan()) {
         quotient
@@ -84,6 +90,10 @@ pub fn divide(z: Complex64, w: Complex64) -> Complex64 {
     } else {
         quotient
     }
+}
+
+fn is_infinite(z: Complex64) -> bool {
+    z.re.is_infinite() || z.im.is_infinite()
 }
 
 fn abs(z: Complex64) -> f64 {
@@ -104,15 +114,15 @@ fn scale(x: f64, factor: f64) -> f64 {
 }
 
 fn polar(radius: f64, angle: f64) -> Complex64 {
-    if radius == 0.0 && !angle.is_finite() {
-        return Complex64::ZERO;
-    }
     c64(radius * cos(angle), scale(sin(angle), radius))
 }
 
 fn sqrt(z: Complex64) -> Complex64 {
     if z.im.is_infinite() {
         return c64(f64::INFINITY, z.im);
+    }
+    if z.is_nan() {
+        return NAN;
     }
     if z == Complex64::ZERO {
         return c64(0.0, z.im);
@@ -151,6 +161,9 @@ fn log(z: Complex64) -> Complex64 {
 }
 
 fn log_plus_one(z: Complex64) -> Complex64 {
+    if z.is_nan() {
+        return NAN;
+    }
     if abs(z) < 0.5 {
         return c64(log1p(z.re * (2.0 + z.re) + z.im * z.im) / 2.0, atan2(z.im, 1.0 + z.re));
     }
@@ -162,11 +175,13 @@ fn power(z: Complex64, w: Complex64) -> Complex64 {
         Complex64::ONE
     } else if z == Complex64::ZERO && w.im == 0.0 && w.re > 0.0 {
         Complex64::ZERO
-    } else if z == c64(f64::INFINITY, 0.0) && w.im == 0.0 {
+    } else if z == c64(f64::INFINITY, 0.0) && w.im == 0.0 && !w.is_nan() {
         libm::pow(z.re, w.re).into()
     } else {
-        let logarithm = log(z);
-        polar(libm::pow(abs(z), w.re) * libm::exp(-w.im * logarithm.im), (w * logarithm).im)
+        // XLA rounds the modulus first, which decides whether a part of an infinite power is a NaN.
+        let logarithm = c64(libm::log(abs(z)), atan2(z.im, z.re));
+        let angle = (w * logarithm).im;
+        c64(cos(angle), sin(angle)) * (libm::pow(abs(z), w.re) * libm::exp(-w.im * logarithm.im))
     }
 }
 
@@ -182,7 +197,7 @@ fn hyperbolic_tangent(z: Complex64) -> Complex64 {
     if z.re.is_infinite() {
         return z.re.signum().into();
     }
-    if z.re.abs() > 300.0 {
+    if z.re.abs() > 300.0 && z.im.is_finite() {
         return c64(z.re.signum(), 4.0 * sin(z.im) * cos(z.im) * libm::exp(-2.0 * z.re.abs()));
     }
     let denominator = sinh(z.re).powi(2) + cos(z.im).powi(2);
@@ -196,11 +211,17 @@ fn roots_beside_one(z: Complex64) -> (Complex64, Complex64) {
 }
 
 fn arcsine(z: Complex64) -> Complex64 {
+    if abs(z) > FAR {
+        return c64(atan2(z.re, z.im.abs()), (log(z).re + LN_2).copysign(z.im));
+    }
     let (minus, plus) = roots_beside_one(z);
     c64(atan2(z.re, (minus * plus).re), asinh((minus.conj() * plus).im))
 }
 
 fn arccosine(z: Complex64) -> Complex64 {
+    if abs(z) > FAR {
+        return c64(atan2(z.im.abs(), z.re), -arcsine(z).im);
+    }
     let (minus, plus) = roots_beside_one(z);
     c64(2.0 * atan2(minus.re, plus.re), asinh((plus.conj() * minus).im))
 }
