@@ -1,7 +1,7 @@
 //! The check of one case.
 
 use hlolift::{Cpu, Options, Program};
-use hlolift_ir::{ErrorKind, Instruction, Literal, Module, Op, verify};
+use hlolift_ir::{ErrorKind, Literal, Module, verify};
 use hlolift_passes::{FixSizes, Pass, Pipeline};
 
 use crate::oracle::{Contract, Oracle, interpret};
@@ -53,8 +53,9 @@ pub fn check(case: &Case, coverage: Coverage) -> Result<Verdict, Failure> {
         let (stage, mut alone) = (format!("pass {} alone", pass.name()), module.clone());
         let outcome = pass.run(&mut alone);
         // Fixed sizes must fit everywhere, also in code that this call does not reach.
-        let is_misfit = pass.name() == "fix-sizes" && outcome.as_ref().is_err_and(|it| it.kind == ErrorKind::Invalid);
-        if !(is_misfit && may_skip_code(module)) && unless_unsupported(&stage, outcome)? == Some(true) {
+        let is_aside = |error: &hlolift_ir::Error| error.kind == ErrorKind::Invalid && !oracle.reaches(error.span);
+        let is_misfit = pass.name() == "fix-sizes" && outcome.as_ref().is_err_and(is_aside);
+        if !is_misfit && unless_unsupported(&stage, outcome)? == Some(true) {
             same_results(&stage, &alone, arguments, &mut oracle)?;
         }
     }
@@ -106,16 +107,9 @@ fn fix_sizes(module: &Module, arguments: &[Literal]) -> impl Pass + use<> {
     FixSizes::new(sizes.map(|(name, (array, axis))| (name.to_string(), arguments[array].sizes()[axis])))
 }
 
-fn instructions(module: &Module) -> impl Iterator<Item = &Instruction> {
-    module.iter().flat_map(|(_, computation)| computation.iter()).map(|(_, instruction)| instruction)
-}
-
-fn may_skip_code(module: &Module) -> bool {
-    instructions(module).any(|it| matches!(it.op, Op::Conditional(_) | Op::While { .. } | Op::Scan { .. }))
-}
-
 fn is_large(module: &Module, arguments: &[Literal]) -> bool {
-    let counts = instructions(module).filter_map(|instruction| instruction.shape.as_array()?.count());
+    let instructions = module.iter().flat_map(|(_, computation)| computation.iter());
+    let counts = instructions.filter_map(|(_, instruction)| instruction.shape.as_array()?.count());
     counts.chain(arguments.iter().map(Literal::count)).any(|count| count >= LARGE)
 }
 

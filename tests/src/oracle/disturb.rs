@@ -49,6 +49,7 @@ impl<'a> Disturber<'a> {
         for (number, result) in results.iter_mut().enumerate() {
             let moved = match evaluation.leeway(number)? {
                 Leeway::None => result.clone(),
+                Leeway::Order(axis) => self.shuffled(result, axis)?,
                 Leeway::Open if !result.element().real().is_float() => self.any_integers(result),
                 _ if !result.element().real().is_float() => result.clone(),
                 Leeway::NanBits => self.map_parts(result, |_, x, rng| self.any_nan(x, rng)),
@@ -87,11 +88,22 @@ impl<'a> Disturber<'a> {
             }
             let reach = match self.aim {
                 Aim::Ends | Aim::Alike => radius,
+                Aim::Whole | Aim::Exact if x.round() == 0.0 && x.abs() <= radius => return self.any_sign(0.0, rng),
                 Aim::Whole | Aim::Exact if (x.round() - x).abs() <= radius => return x.round(),
                 _ => radius * rng.f64().powi(4),
             };
             if x == 0.0 { self.any_sign(reach, rng) } else { self.any_nan(x + sign * reach, rng) }
         })
+    }
+
+    fn shuffled(&self, array: &Literal, axis: usize) -> Result<Literal> {
+        let (length, stride) = (array.sizes()[axis], array.sizes()[axis + 1..].iter().product::<usize>());
+        let mut elements: Vec<_> = array.bytes().chunks(array.element().bytes()).collect();
+        for at in 0..elements.len() {
+            let back = self.rng.borrow_mut().usize(..=at / stride % length);
+            elements.swap(at, at - back * stride);
+        }
+        Literal::from_bytes(array.element(), array.sizes(), &elements.concat())
     }
 
     fn any_integers(&self, array: &Literal) -> Literal {

@@ -15,6 +15,8 @@ pub enum Leeway {
     NanBits,
     /// That, the sign of a zero, and this much of each element. An infinite radius leaves the element open.
     Within(Vec<f64>),
+    /// The order of the elements along an axis.
+    Order(usize),
     /// Everything.
     Open,
 }
@@ -32,7 +34,8 @@ impl Evaluation<'_> {
     pub fn leeway(&self, number: usize) -> Result<Leeway> {
         let result = &self.results[number];
         Ok(match self.op {
-            &Op::Sort { to_apply, .. } => self.ordered(to_apply, result),
+            &Op::Sort { dimension, to_apply, .. } if !self.is_order(to_apply) => Leeway::Order(dimension),
+            Op::Sort { .. } => zero_signs(result),
             Op::CustomCall(call) => self.library_call(call, number),
             &Op::Reduce { to_apply, .. }
             | &Op::ReduceWindow { to_apply, .. }
@@ -41,10 +44,10 @@ impl Evaluation<'_> {
             | &Op::SelectAndScatter { scatter: to_apply, .. }
             | &Op::DynamicSelectAndScatter { scatter: to_apply, .. } => {
                 match combiner(&self.module[to_apply], number) {
-                    _ if !is_float(result) => self.ordered(to_apply, result),
-                    Op::Binary(Add) => self.sum(number)?,
-                    Op::Binary(Multiply) => self.product(number)?,
-                    _ => self.ordered(to_apply, result),
+                    Op::Binary(Add) if is_float(result) => self.sum(number)?,
+                    Op::Binary(Multiply) if is_float(result) => self.product(number)?,
+                    _ if self.is_order(to_apply) => zero_signs(result),
+                    _ => Leeway::Open,
                 }
             }
             // XLA reads six bits of an integer exponent, since more would overflow.
@@ -207,15 +210,14 @@ impl Evaluation<'_> {
         Ok(numbers(&measured).into_iter().map(|z| z.re).collect())
     }
 
-    /// The result of a computation that may compare floats. Unless it does so in their total order, it takes
-    /// the two zeros for one, and is no order at all on NaN.
-    fn ordered(&self, computation: ComputationId, result: &Literal) -> Leeway {
+    /// Whether the comparisons in a computation order the operands. Only the total order of floats places a NaN.
+    fn is_order(&self, computation: ComputationId) -> bool {
         let computation = &self.module[computation];
         let is_partial = computation.iter().any(|(_, instruction)| {
             let compares_floats = || computation[instruction.operands[0]].shape.arrays()[0].element.is_float();
             matches!(instruction.op, Op::Compare { total_order: false, .. }) && compares_floats()
         });
-        if is_partial && !self.all_operands(|z| !z.is_nan()) { Leeway::Open } else { zero_signs(result) }
+        !is_partial || self.all_operands(|z| !z.is_nan())
     }
 
     fn library_call(&self, call: &CustomCall, number: usize) -> Leeway {

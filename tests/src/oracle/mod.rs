@@ -9,8 +9,10 @@
 mod disturb;
 mod leeway;
 
+use std::cell::Cell;
+
 use hlolift_interpreter::{Options, run_with};
-use hlolift_ir::{Instruction, Literal, Module, Result};
+use hlolift_ir::{Instruction, Literal, Module, Result, Span};
 
 use self::disturb::Disturber;
 use crate::numbers::numbers;
@@ -55,6 +57,17 @@ impl<'a> Oracle<'a> {
     /// The interpreter's results.
     pub fn expected(&self) -> &[Literal] {
         &self.expected
+    }
+
+    /// Whether the call computes the instruction that stands at a place in the text.
+    pub fn reaches(&self, place: Option<Span>) -> bool {
+        let (is_reached, mut options) = (Cell::new(false), options());
+        let watch = |instruction: &Instruction, _: &[Literal], _: &mut [Literal]| {
+            is_reached.set(is_reached.get() || instruction.origin.span == place);
+            Ok(())
+        };
+        options.disturbance = Some(&watch);
+        run_with(self.module, self.arguments, &options).is_ok() && is_reached.get()
     }
 
     /// Describes the first element that no freedom of the contract excuses.
