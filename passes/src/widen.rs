@@ -1,5 +1,6 @@
 //! Arithmetic on 16-bit floats.
 
+use hlolift_ir::analysis::monoid;
 use hlolift_ir::{
     ArrayShape, BinaryOp, Builder, Computation, ComputationId, ElementType, Instruction, InstructionId as Id, Module,
     Op, Operands, Result, UnaryOp,
@@ -79,14 +80,13 @@ fn uses(module: &Module, computation: &Computation) -> SecondaryMap<Id, Uses> {
     uses[computation.root()] = Uses { count: 1, any_rounded: true };
     for &id in computation.order().iter().rev() {
         let user = &computation[id];
-        let op = match user.op {
-            Op::Reduce { to_apply, .. } => plain_combiner(&module[to_apply]).unwrap_or(&user.op),
-            ref op => op,
+        let combiner = match user.op {
+            Op::Reduce { to_apply, .. } => monoid(&module[to_apply]).map(Op::Binary),
+            _ => None,
         };
-        let is_sum = matches!(user.op, Op::Reduce { .. }) && matches!(op, Op::Binary(_));
-        let is_rounded = match commutes_with_rounding(op) {
+        let is_rounded = match commutes_with_rounding(combiner.as_ref().unwrap_or(&user.op)) {
             true => uses[id].any_rounded,
-            false => !(is_sum || rounds(computation, user) || gives_more_bits(user)),
+            false => !(combiner.is_some() || rounds(computation, user) || gives_more_bits(user)),
         };
         for &operand in &user.operands {
             uses[operand].count += 1;
@@ -159,22 +159,14 @@ impl Widener<'_> {
     /// The same reducer on `f32`, if it is a sum, a product or an extreme.
     fn wide_reducer(&mut self, id: ComputationId) -> Result<Option<ComputationId>> {
         let old = self.builder.module().shared(id);
-        let Some(combiner) = plain_combiner(&old) else { return Ok(None) };
+        let Some(combiner) = monoid(&old) else { return Ok(None) };
         let mut builder = Builder::new(self.builder.module_mut(), old.name.clone());
         let scalar = ArrayShape::scalar(ElementType::F32);
         let operands = [builder.parameter(0, scalar.clone())?, builder.parameter(1, scalar)?];
-        let root = builder.add(combiner.clone(), &operands)?;
+        let root = builder.add(Op::Binary(combiner), &operands)?;
         let new = builder.finish(root)?;
         Ok(Some(self.builder.module_mut().add(new)))
     }
-}
-
-/// The one op of a reducer that is a sum, a product or an extreme.
-fn plain_combiner(reducer: &Computation) -> Option<&Op> {
-    use BinaryOp::*;
-    let root = &reducer[reducer.root()];
-    let is_plain = matches!(root.op, Op::Binary(Add | Multiply | Maximum | Minimum));
-    (is_plain && root.operands[..] == *reducer.parameters()).then_some(&root.op)
 }
 
 /// Whether an instruction converts to a wider float.

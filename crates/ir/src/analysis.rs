@@ -1,4 +1,5 @@
-//! What can be read off a `while` loop: its counter, and the parts of its state that never change.
+//! What can be read off the computations that an op calls: a loop's counter, the parts of its state that never
+//! change, and a reducer's operation.
 
 use std::ops::RangeInclusive;
 
@@ -53,6 +54,18 @@ impl Induction {
 pub fn is_invariant(body: &Computation, index: usize) -> bool {
     matches!(body[body.root()].op, Op::Parameter(_))
         || tuple_element(body, body.root(), index).and_then(|next| state_index(body, next)) == Some(index)
+}
+
+/// The operation of a reducer that is nothing but an associative, commutative operation with an identity.
+pub fn monoid(reducer: &Computation) -> Option<BinaryOp> {
+    use BinaryOp::*;
+    let (root, &[a, b]) = (&reducer[reducer.root()], reducer.parameters()) else { return None };
+    let is_complex = root.shape.as_array()?.element.is_complex();
+    let is_monoid = |op| op == Add || !is_complex && matches!(op, Multiply | Maximum | Minimum | And | Or | Xor);
+    match root.op {
+        Op::Binary(op) if is_monoid(op) && (root.operands[..] == [a, b] || root.operands[..] == [b, a]) => Some(op),
+        _ => None,
+    }
 }
 
 struct Loop<'a> {

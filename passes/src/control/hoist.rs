@@ -5,6 +5,7 @@ use slotmap::SecondaryMap;
 
 use super::{Loop, Site, element_shapes, parameter_element, parameter_shape, parts, rewrite_loops};
 use crate::Pass;
+use crate::lower::is_sized;
 use crate::simplifier::{Simplifier, is_static_array};
 
 /// A result of up to this many bytes is worth keeping, however little it is made from.
@@ -130,16 +131,8 @@ fn is_harmless(site: &Site<'_>, instruction: &Instruction) -> bool {
     match &instruction.op {
         Op::CustomCall(call) => matches!(call.target, Target::Lapack(_)) && !call.has_side_effect,
         Op::While { .. } | Op::Conditional(_) | Op::Call(_) => false,
-        // These check the sizes that their operands give.
-        Op::SetDimensionSize { .. }
-        | Op::DynamicReshape
-        | Op::DynamicBroadcast { .. }
-        | Op::DynamicIota { .. }
-        | Op::RealDynamicSlice
-        | Op::DynamicPad
-        | Op::DynamicConvolution(_)
-        | Op::DynamicReduceWindow { .. }
-        | Op::DynamicSelectAndScatter { .. } => false,
+        // It checks the sizes that its operands give.
+        op if is_sized(op) => false,
         op => bytes(&instruction.shape).is_some() && op.computations().into_iter().all(is_straight),
     }
 }

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use slotmap::SecondaryMap;
 
 use super::static_op::static_op;
-use super::{instructions, is_dynamic};
+use super::{instructions, is_dynamic, is_sized};
 
 /// Replaces each sized op whose size operands are known by the static op, and infers shapes anew from there on.
 ///
@@ -28,7 +28,8 @@ pub struct FoldSizes;
 pass!(FoldSizes, "fold-sizes", "turns sized ops with known operands into static ops", run);
 
 fn run(module: &mut Module) -> Result<bool> {
-    let has_work = instructions(module).any(|(_, it)| is_sized(&it.op) || is_dynamic(it));
+    let has_work = instructions(module)
+        .any(|(_, it)| is_sized(&it.op) || is_dynamic(it) || matches!(it.op, Op::GetDimensionSize { .. }));
     Ok(has_work && fold_sizes(module, &FxHashMap::default())?)
 }
 
@@ -212,20 +213,4 @@ fn evaluate_sizes(builder: &Builder<'_>, id: InstructionId, known: &Known) -> Op
         Ok(Constant::Array(literal)) => Some(literal),
         _ => None,
     }
-}
-
-fn is_sized(op: &Op) -> bool {
-    matches!(
-        op,
-        Op::GetDimensionSize { .. }
-            | Op::SetDimensionSize { .. }
-            | Op::DynamicReshape
-            | Op::DynamicBroadcast { .. }
-            | Op::DynamicIota { .. }
-            | Op::RealDynamicSlice
-            | Op::DynamicPad
-            | Op::DynamicConvolution(_)
-            | Op::DynamicReduceWindow { .. }
-            | Op::DynamicSelectAndScatter { .. }
-    )
 }

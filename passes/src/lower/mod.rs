@@ -90,6 +90,22 @@ fn instructions(module: &Module) -> impl Iterator<Item = (&Computation, &Instruc
     module.iter().flat_map(|(_, computation)| computation.iter().map(move |(_, it)| (computation, it)))
 }
 
+/// Whether an op takes sizes as operands.
+pub(crate) fn is_sized(op: &Op) -> bool {
+    matches!(
+        op,
+        Op::SetDimensionSize { .. }
+            | Op::DynamicReshape
+            | Op::DynamicBroadcast { .. }
+            | Op::DynamicIota { .. }
+            | Op::RealDynamicSlice
+            | Op::DynamicPad
+            | Op::DynamicConvolution(_)
+            | Op::DynamicReduceWindow { .. }
+            | Op::DynamicSelectAndScatter { .. }
+    )
+}
+
 /// Whether the result is an array with a dynamic size. One inside a tuple shows once it is taken out.
 fn is_dynamic(instruction: &Instruction) -> bool {
     instruction.shape.as_array().is_some_and(|array| !array.is_static())

@@ -141,7 +141,7 @@ impl Grouper<'_> {
                 return (input, kept);
             }
         }
-        (position, tile_limit(node.instruction, node.role))
+        (position, tile_limit(self.graph.computation, node.instruction, node.role))
     }
 
     /// On how many axes a stage's result is aligned with what the stage walks.
@@ -204,7 +204,7 @@ impl Grouper<'_> {
         if let [only] = stages[..] {
             let instruction = nodes[only].instruction;
             let needs_tiles = instruction.op.is_elementwise() && matches!(nodes[only].role, Role::Written { .. })
-                || matches!(instruction.op, Op::SelectAndScatter { .. })
+                || matches!(instruction.op, Op::SelectAndScatter { .. } | Op::DynamicSelectAndScatter { .. })
                 || is_splittable(self.graph.module, self.graph.computation, instruction);
             if !needs_tiles {
                 return self.steps.push(Step::Store(self.stage(only)));

@@ -9,15 +9,15 @@ mod groups;
 mod reads;
 mod role;
 mod schedule;
+mod windows;
 
 use hlolift_ir::{Computation, InstructionId, Module};
 use slotmap::SecondaryMap;
 use smallvec::SmallVec;
 
 pub(crate) use reads::long_axes;
-pub(crate) use role::{
-    Role, TYPICAL_SIZE, conversion_of, first_array, is_lanewise, math_of, monoid, operation_cost, running_axis,
-};
+pub(crate) use role::{Role, TYPICAL_SIZE, conversion_of, first_array, is_lanewise, math_of, operation_cost};
+pub(crate) use windows::running_axis;
 
 /// What to lower, in order.
 pub(crate) struct Plan {

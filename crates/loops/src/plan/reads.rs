@@ -3,9 +3,11 @@
 //! Two arrays are *aligned* on `n` axes if an element of one needs only elements of the other that have
 //! the same index on the first `n` axes. Axes of size 1 are not counted.
 
-use hlolift_ir::{Computation, Dim, Instruction, InstructionId, Module, Op, Window, WindowAxis};
+use hlolift_ir::analysis::monoid;
+use hlolift_ir::{Computation, Dim, Instruction, InstructionId, Module, Op};
 
-use super::role::{Role, dims, estimate, monoid};
+use super::role::{Role, dims, estimate};
+use super::windows::{self, is_single, overlap};
 
 /// Aligned on every axis.
 pub(super) const ALL: usize = usize::MAX;
@@ -67,10 +69,11 @@ pub(super) fn read(computation: &Computation, instruction: &Instruction, role: R
         (Op::Gather(_), _) => moved(ratio().max(1.0), 0),
         (Op::Reduce { dimensions, .. }, _) => moved(1.0, kept_axes(result, operand, dimensions)),
         (Op::ReduceWindow { .. }, _) if matches!(role, Role::Written { .. }) => {
-            moved(1.0, tile_limit(instruction, role).min(untouched(&|_| true)))
+            moved(1.0, tile_limit(computation, instruction, role).min(untouched(&|_| true)))
         }
         (Op::ReduceWindow { window, .. }, _) => moved(overlap(window), untouched(&|axis| is_single(window, axis))),
-        (Op::SelectAndScatter { window, .. }, _) => {
+        (Op::SelectAndScatter { .. } | Op::DynamicSelectAndScatter { .. }, 0 | 1) => {
+            let window = &windows::of(computation, instruction);
             moved(if number == 0 { overlap(window) } else { 1.0 }, untouched(&|axis| is_single(window, axis)))
         }
         (Op::Dot(dot), _) => {
@@ -101,13 +104,17 @@ pub(super) fn read(computation: &Computation, instruction: &Instruction, role: R
 }
 
 /// On how many leading axes a stage can be cut into tiles.
-pub(super) fn tile_limit(instruction: &Instruction, role: Role) -> usize {
+pub(super) fn tile_limit(computation: &Computation, instruction: &Instruction, role: Role) -> usize {
     let result = dims(&instruction.shape);
     let limit = |can_cut: &dyn Fn(usize) -> bool| long_axes(result).take_while(|&axis| can_cut(axis)).count();
     match (&instruction.op, role) {
         (Op::Concatenate { dimension }, _) => limit(&|axis| axis != *dimension),
-        (Op::ReduceWindow { window, .. } | Op::SelectAndScatter { window, .. }, Role::Written { .. }) => {
-            limit(&|axis| is_single(window, axis))
+        (
+            Op::ReduceWindow { .. } | Op::SelectAndScatter { .. } | Op::DynamicSelectAndScatter { .. },
+            Role::Written { .. },
+        ) => {
+            let window = windows::of(computation, instruction);
+            limit(&|axis| is_single(&window, axis))
         }
         // Cutting the rows of a product would pack its right operand once for each tile.
         (Op::Dot(dot), Role::Written { .. }) => limit(&|axis| axis < dot.lhs_batch.len()),
@@ -138,15 +145,6 @@ pub(super) fn kept_axes(result: &[Dim], input: &[Dim], reduced: &[usize]) -> usi
 /// `to` gives the axis of the result that an axis of the operand runs along.
 fn aligned(result: &[Dim], operand: &[Dim], to: impl Fn(usize) -> Option<usize>) -> usize {
     long_axes(result).zip(long_axes(operand)).take_while(|&(axis, from)| to(from) == Some(axis)).count()
-}
-
-fn is_single(window: &Window, axis: usize) -> bool {
-    window.axes[axis] == WindowAxis::of_size(1)
-}
-
-/// How many windows an element is in.
-fn overlap(window: &Window) -> f64 {
-    window.axes.iter().map(|axis| axis.size.div_ceil(axis.stride) as f64).product()
 }
 
 /// Whether `from` is computed from `target`; a short search gives up with a yes.

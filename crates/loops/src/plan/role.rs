@@ -2,9 +2,10 @@
 
 use hlolift_ir::{
     ArrayShape, BinaryOp, Computation, Dim, DotDimensions, ElementType, Instruction, Module, Op, Shape, UnaryOp,
-    Window, WindowAxis,
 };
 use hlolift_runtime::abi::{Conversion, Math};
+
+use super::windows::{self, running_axis};
 
 /// How an instruction's result comes to be.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -75,12 +76,12 @@ impl Role {
             Op::ReduceWindow { .. } if is_variadic => Self::Eager,
             Op::ReduceWindow { window, to_apply } => match running_axis(window, operand(0), &module[*to_apply]) {
                 Some(_) => Self::Written { cost: 6.0 },
-                None => Self::Fold { terms: taps(window) },
+                None => Self::Fold { terms: windows::taps(window) },
             },
-            Op::SelectAndScatter { window, select, scatter }
+            Op::SelectAndScatter { select, scatter, .. } | Op::DynamicSelectAndScatter { select, scatter }
                 if is_lanewise(&module[*select]) && is_lanewise(&module[*scatter]) =>
             {
-                Self::Written { cost: 8.0 * taps(window) * estimate(operand(1)) / estimate(operand(0)).max(1.0) }
+                Self::Written { cost: 8.0 * windows::coverage(&windows::of(computation, instruction)) }
             }
             Op::Dot(dimensions) => Self::of_dot(instruction, dimensions, operand(0)),
             op if op.is_elementwise() => Self::of_elementwise(computation, instruction),
@@ -123,10 +124,6 @@ impl Role {
             Self::Fold { terms }
         }
     }
-}
-
-fn taps(window: &Window) -> f64 {
-    window.axes.iter().map(|axis| axis.size as f64).product()
 }
 
 /// The routine that computes an op on real floats.
@@ -190,28 +187,4 @@ pub(crate) fn is_lanewise(computation: &Computation) -> bool {
         Op::Parameter(_) | Op::Constant(_) | Op::BitcastConvert => it.shape.as_array().is_some_and(|it| it.rank() == 0),
         ref op => op.is_elementwise(),
     })
-}
-
-/// The operation of a reducer that is nothing but an associative, commutative operation with an identity.
-pub(crate) fn monoid(reducer: &Computation) -> Option<BinaryOp> {
-    use BinaryOp::*;
-    let (root, &[a, b]) = (&reducer[reducer.root()], reducer.parameters()) else { return None };
-    let is_complex = root.shape.as_array()?.element.is_complex();
-    let is_monoid = |op| op == Add || !is_complex && matches!(op, Multiply | Maximum | Minimum | And | Or | Xor);
-    match root.op {
-        Op::Binary(op) if is_monoid(op) && (root.operands[..] == [a, b] || root.operands[..] == [b, a]) => Some(op),
-        _ => None,
-    }
-}
-
-/// The axis along which each window holds all that comes before its place, or with `true` all that
-/// comes after, if the window is a single element on the other axes. This is how HLO spells `cumsum`.
-pub(crate) fn running_axis(window: &Window, input: &[Dim], reducer: &Computation) -> Option<(usize, bool)> {
-    let axis = window.axes.iter().position(|axis| axis.size > 1)?;
-    let WindowAxis { size, low, .. } = window.axes[axis];
-    let reach = size as i64 - 1;
-    let running = WindowAxis { low: low.min(1) * reach, high: (1 - low.min(1)) * reach, ..WindowAxis::of_size(size) };
-    let fits = |(at, it): (usize, &WindowAxis)| *it == if at == axis { running } else { WindowAxis::of_size(1) };
-    let is_running = low >= 0 && input[axis].bound()? <= size && window.axes.iter().enumerate().all(fits);
-    (is_running && monoid(reducer).is_some()).then_some((axis, low == 0))
 }

@@ -2,7 +2,7 @@
 
 use super::schedule::Schedule;
 use super::{Body, Span, State};
-use crate::build::{Affine, Hoist};
+use crate::build::Affine;
 use crate::lower::Lowerer;
 
 /// The operations that make a task.
@@ -36,20 +36,6 @@ impl Lowerer {
             schedule.levels[at].span = piece;
             this.emit(&schedule, &mut State::new(), body);
         });
-    }
-
-    /// Emits `body` for each index of an array's first axis, on threads if its elements are worth it at `work` each.
-    pub(in crate::lower) fn each_layer(&mut self, extents: &[Affine], work: f64, body: impl Fn(&mut Self, Span)) {
-        let run = |this: &mut Self, share: Span| {
-            this.repeat(&share.extent, Hoist::Arithmetic, &mut State::new(), |this, step, _| {
-                body(this, Span::new(&share.start + step, 1.into()));
-            });
-        };
-        let layers = Span::new(0.into(), extents[0].clone());
-        match self.tasks(work, extents, MOST_TASKS).map(|tasks| self.cut_into(&layers, &tasks, 1)) {
-            Some(shares) => self.on_threads(&shares, |this, _, share| run(this, share)),
-            None => run(self, layers),
-        }
     }
 
     /// How many tasks the elements of an array make at `work` operations each, if they can make several.

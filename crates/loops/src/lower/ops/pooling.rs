@@ -10,14 +10,10 @@ use crate::lower::array::{Array, Datum, Source};
 use crate::lower::dense::Dense;
 use crate::lower::nest::{Span, Walk};
 use crate::lower::scalar::{Element, Elements, kind};
-use crate::plan::{Role, is_lanewise};
 use crate::{Relation, Value};
 
 /// A window of up to this many taps that no other overlaps is written whole, by vectors.
 const FEW_TAPS: i64 = 16;
-
-/// About how many operations an element takes where windows overlap.
-const WORK: f64 = 16.0;
 
 struct Selection {
     operand: Array,
@@ -47,15 +43,7 @@ impl Lowerer {
         let extents = operand.extents.clone();
         let selection =
             Selection { operand, source, initial, axes, select, scatter, disjoint: is_disjoint.then_some(sizes) };
-        // The plan cannot tile a window that is given as operands. An image at a time is then cleared and filled.
-        let is_plain = [select, scatter].iter().all(|&id| is_lanewise(&self.module[id]));
-        let has_images = site.role == Role::Eager && is_plain && !is_disjoint && selection.has_images();
-        let source = Source::written(move |this, region, targets| match has_images {
-            true => this.each_layer(&targets[0].extents, WORK, |this, image| {
-                selection.write(this, &[&[image], &region[1..]].concat(), &targets[0]);
-            }),
-            false => selection.write(this, region, &targets[0]),
-        });
+        let source = Source::written(move |this, region, targets| selection.write(this, region, &targets[0]));
         self.result(site, &extents, source)
     }
 }
@@ -89,13 +77,6 @@ impl Selection {
                 Elements::new()
             });
         });
-    }
-
-    /// Whether the first of several axes has windows of a single element, and may have more than one.
-    fn has_images(&self) -> bool {
-        let [first, _, ..] = &self.axes[..] else { return false };
-        let is_single = first.size.is(1) && first.stride.is(1) && first.low.is(0) && first.base_dilation == 1;
-        is_single && first.output == first.spread && !first.output.is(1)
     }
 
     /// Whether some element is in no window that is written whole.

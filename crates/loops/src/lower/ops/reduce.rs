@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use hlolift_ir::analysis::monoid;
 use hlolift_ir::{Axes, BinaryOp, ComputationId};
 
 use super::Site;
@@ -12,7 +13,7 @@ use crate::lower::array::{Array, Arrays, Datum, Extents, Source};
 use crate::lower::dense::Dense;
 use crate::lower::nest::{Span, Walk};
 use crate::lower::scalar::{Element, Elements, working_type};
-use crate::plan::{Role, monoid};
+use crate::plan::Role;
 
 /// How many rows a reduction down columns reads side by side.
 const STREAMS: i64 = 8;
