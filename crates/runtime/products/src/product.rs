@@ -52,7 +52,7 @@ const CACHED_BYTES: usize = 32 << 10;
 const DEPTH_BLOCK: usize = 512;
 /// The width of the right operand that is packed at once: one panel of the widest vectors, or several of narrower ones.
 const BAND_BYTES: usize = 256;
-/// How many rows of the right operand are streamed side by side.
+/// The most rows of the right operand that are streamed side by side.
 const STREAMS: usize = 16;
 /// The most rows for which streaming beats packing.
 const STREAMED_ROWS: usize = 12;
@@ -328,14 +328,16 @@ impl<T: Float> Product<T> {
 
     unsafe fn stream(&self, kernels: &Kernels<T>) {
         let whole = self.columns / kernels.panel;
+        // More streams read the sums back less often, but can outnumber the ways of a set of the cache.
+        let streams = if self.rows <= 2 { STREAMS / 2 } else { STREAMS };
         for index in 0..self.batch {
-            for term in starts(self.depth, STREAMS) {
-                let (panel, step) = (self.part(index, (term, STREAMS), (0, kernels.panel)), kernels.panel as isize);
+            for term in starts(self.depth, streams) {
+                let (panel, step) = (self.part(index, (term, streams), (0, kernels.panel)), kernels.panel as isize);
                 // SAFETY: the whole panels and the rest make up these rows of the right operand.
                 unsafe {
                     panel.repeat(kernels, whole, [0, step, step], term > 0);
                     if whole * kernels.panel < self.columns {
-                        let rest = self.part(index, (term, STREAMS), (whole * kernels.panel, kernels.panel));
+                        let rest = self.part(index, (term, streams), (whole * kernels.panel, kernels.panel));
                         rest.down_rows(kernels, term > 0, Ahead::NOTHING);
                     }
                 }
