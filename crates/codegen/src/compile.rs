@@ -6,16 +6,16 @@ use std::thread;
 
 use cranelift_codegen::binemit::{Addend, CodeOffset, Reloc};
 use cranelift_codegen::control::ControlPlane;
-use cranelift_codegen::ir::ExternalName;
+use cranelift_codegen::ir::{ExternalName, UserExternalName};
 use cranelift_codegen::{CodegenError, Context, FinalizedMachReloc, FinalizedRelocTarget};
 use hlolift_ir::{Error, Result};
 use hlolift_loops::{FunctionId, Program};
 use hlolift_runtime::abi::Routine;
 use itertools::Itertools;
 
-use crate::internal;
 use crate::target::Target;
-use crate::translate::translate;
+use crate::translate::{PAIRED_NAMESPACE, References, translate};
+use crate::{internal, paired};
 
 /// Something that code refers to, and whose address is known only once it is linked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -39,6 +39,8 @@ pub(crate) struct Compiled {
     pub id: FunctionId,
     pub bytes: Vec<u8>,
     pub relocations: Vec<Relocation>,
+    /// Its paired loops, whose code is at the end of its own.
+    pub paired: Vec<paired::Function>,
 }
 
 /// A thread is started for each this many instructions, which take several times as long as starting it.
@@ -83,7 +85,7 @@ pub(crate) fn compile_function(
     let wants_listing = context.want_disasm;
     context.clear();
     context.set_disasm(wants_listing);
-    let symbols = translate(program, id, target, &mut context.func);
+    let References { symbols, paired } = translate(program, id, target, &mut context.func);
     let outcome = context.compile(target.isa_for(&program[id]), &mut ControlPlane::default());
     outcome.map_err(|error| match error.inner {
         CodegenError::ImplLimitExceeded | CodegenError::CodeTooLarge => {
@@ -92,12 +94,26 @@ pub(crate) fn compile_function(
         cause => internal(cause),
     })?;
     let code = &context.compiled_code().expect("it has just been compiled").buffer;
-    let relocation = |&FinalizedMachReloc { offset, kind, ref target, addend }| match *target {
-        FinalizedRelocTarget::ExternalName(ExternalName::User(name)) => {
-            let symbol = symbols[context.func.params.user_named_funcs()[name].index as usize];
-            Ok(Relocation { offset, kind, symbol, addend })
+    let (mut bytes, mut relocations) = (code.data().to_vec(), Vec::new());
+    for &FinalizedMachReloc { offset, kind, ref target, addend } in code.relocs() {
+        let FinalizedRelocTarget::ExternalName(ExternalName::User(name)) = *target else {
+            return Err(internal(target));
+        };
+        let UserExternalName { namespace, index } = context.func.params.user_named_funcs()[name];
+        match (namespace, kind) {
+            (PAIRED_NAMESPACE, Reloc::X86CallPCRel4) => attach(&mut bytes, &paired[index as usize], offset, addend),
+            (PAIRED_NAMESPACE, _) => return Err(internal(kind)),
+            _ => relocations.push(Relocation { offset, kind, symbol: symbols[index as usize], addend }),
         }
-        _ => Err(internal(target)),
-    };
-    Ok(Compiled { id, bytes: code.data().to_vec(), relocations: code.relocs().iter().map(relocation).try_collect()? })
+    }
+    Ok(Compiled { id, bytes, relocations, paired })
+}
+
+/// Appends a paired loop to a function's code, and aims its one call at it.
+fn attach(bytes: &mut Vec<u8>, function: &paired::Function, call: CodeOffset, addend: Addend) {
+    let start = bytes.len().next_multiple_of(paired::VECTOR_BYTES);
+    bytes.resize(start, 0);
+    bytes.extend(&function.bytes);
+    let distance = ((start + function.entry) as i64 + addend - i64::from(call)) as i32;
+    bytes[call as usize..][..size_of::<i32>()].copy_from_slice(&distance.to_le_bytes());
 }

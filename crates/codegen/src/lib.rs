@@ -5,11 +5,13 @@
 //!
 //! Cranelift's optimiser is off. The loop IR arrives with common values shared, invariants hoisted and
 //! loops unrolled, and the translation picks the forms that Cranelift turns into single instructions.
+//! Cranelift has no 256-bit registers, so the module `paired` encodes the plainest inner loops for AVX2 itself.
 
 mod compile;
 mod jit;
 mod link;
 mod object;
+mod paired;
 mod profile;
 mod target;
 mod text;

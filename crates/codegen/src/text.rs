@@ -9,21 +9,22 @@ use itertools::Itertools;
 use crate::Options;
 use crate::compile::{Symbol, compile_function};
 use crate::target::{Destination, Target};
-use crate::translate::translate;
+use crate::translate::{PAIRED_NAMESPACE, References, translate};
 
 /// Cranelift's IR for each function.
 pub fn clif(program: &Program, options: &Options) -> Result<String> {
     let target = Target::new(options, Destination::Object)?;
     let text = |id| {
         let mut function = Function::new();
-        let symbols = translate(program, id, &target, &mut function);
+        let References { symbols, paired } = translate(program, id, &target, &mut function);
         let legend = symbols.iter().enumerate().map(|(index, &symbol)| format!("; u0:{index} = {}\n", name(symbol)));
-        format!("{}{}{function}", heading(program, id), legend.format(""))
+        let loops = (0..paired.len()).map(|index| format!("; u{PAIRED_NAMESPACE}:{index} = paired loop {index}\n"));
+        format!("{}{}{function}", heading(program, id), legend.chain(loops).format(""))
     };
     Ok(program.functions().map(text).join("\n"))
 }
 
-/// The machine instructions of each function, as Cranelift prints them.
+/// The machine instructions of each function, as Cranelift prints them, and then those of its paired loops.
 pub fn assembly(program: &Program, options: &Options) -> Result<String> {
     let target = Target::new(options, Destination::Object)?;
     let mut context = Context::new();
@@ -33,7 +34,8 @@ pub fn assembly(program: &Program, options: &Options) -> Result<String> {
         let uses = compiled.relocations.iter().map(|relocation| relocation.symbol).unique();
         let uses = uses.map(|symbol| format!("; uses {}\n", name(symbol))).join("");
         let listing = context.take_compiled_code().and_then(|code| code.vcode).expect("a listing was asked for");
-        Ok(heading(program, id) + &uses + &listing)
+        let loops = compiled.paired.iter().enumerate().map(|(index, code)| format!("paired loop {index}:\n{code}"));
+        Ok(format!("{}{uses}{listing}{}", heading(program, id), loops.format("")))
     };
     program.functions().map(text).process_results(|mut texts| texts.join("\n"))
 }

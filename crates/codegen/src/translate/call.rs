@@ -3,7 +3,8 @@
 use std::mem::offset_of;
 
 use cranelift_codegen::ir::{
-    self, ExtFuncData, ExternalName, FuncRef, InstBuilder, Signature, StackSlotData, StackSlotKind, UserExternalName,
+    self, ExtFuncData, ExternalName, FuncRef, InstBuilder, Signature, StackSlot, StackSlotData, StackSlotKind,
+    UserExternalName,
 };
 use hlolift_loops::{Argument, Buffer, BufferId, FunctionId, Home, Kind, Parallel, Value};
 use hlolift_runtime::abi::{Math, Matrices, Number, Reserve, Routine};
@@ -77,10 +78,7 @@ impl Translator<'_> {
     /// Calls a routine that takes the context and a struct of `words` words, each of which `word` makes.
     fn call_with_struct(&mut self, routine: Routine, words: usize, word: impl Fn(&mut Self, usize) -> Register) {
         let bytes = if matches!(routine, Routine::Lapack(..)) { size_of::<Matrices>() } else { 8 * words };
-        let empty = StackSlotData::new(StackSlotKind::ExplicitSlot, 0, 3);
-        let slot = *self.arguments.get_or_insert_with(|| self.code.func.create_sized_stack_slot(empty));
-        let size = &mut self.code.func.sized_stack_slots[slot].size;
-        *size = (bytes as u32).max(*size);
+        let slot = self.argument_slot(bytes);
         for position in 0..words {
             let word = word(self, position);
             self.code.ins().stack_store(WORD, word, slot, 8 * position as i32);
@@ -88,6 +86,15 @@ impl Translator<'_> {
         let arguments = self.code.ins().stack_addr(WORD, slot, 0);
         let status = self.call(Symbol::Routine(routine), &[self.context, arguments], Some(STATUS));
         self.propagate(status.expect("it has a result"));
+    }
+
+    /// The memory on the stack for what any call is passed, grown to at least so many bytes.
+    pub fn argument_slot(&mut self, bytes: usize) -> StackSlot {
+        let empty = StackSlotData::new(StackSlotKind::ExplicitSlot, 0, 3);
+        let slot = *self.arguments.get_or_insert_with(|| self.code.func.create_sized_stack_slot(empty));
+        let size = &mut self.code.func.sized_stack_slots[slot].size;
+        *size = (bytes as u32).max(*size);
+        slot
     }
 
     pub fn call(&mut self, symbol: Symbol, arguments: &[Register], result: Option<ir::Type>) -> Option<Register> {
@@ -114,8 +121,8 @@ impl Translator<'_> {
     }
 
     pub fn external_name(&mut self, symbol: Symbol) -> ExternalName {
-        let name = UserExternalName::new(0, self.symbols.len() as u32);
-        self.symbols.push(symbol);
+        let name = UserExternalName::new(0, self.references.symbols.len() as u32);
+        self.references.symbols.push(symbol);
         ExternalName::User(self.code.func.declare_imported_user_function(name))
     }
 }

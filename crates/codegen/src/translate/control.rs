@@ -10,6 +10,8 @@ use smallvec::{SmallVec, smallvec};
 
 use super::value::{register_count, register_type};
 use super::{Register, Registers, STATUS, Translator, WORD};
+use crate::paired::pair;
+use crate::target::Family;
 
 type BlockArguments = SmallVec<[BlockArg; 8]>;
 
@@ -20,16 +22,25 @@ pub(super) struct Exit {
 }
 
 impl Translator<'_> {
-    /// A counted loop tests its counter at the bottom, and before the first iteration only if it must.
     pub fn repeat(&mut self, looped: &Loop) {
+        match (self.target.family == Family::Avx2).then(|| pair(self.program, looped)).flatten() {
+            Some(paired) => self.repeat_in_pairs(looped, paired),
+            None => self.repeat_from(looped, None, looped.counter.is_some_and(|counter| counter.may_be_empty)),
+        }
+    }
+
+    /// Runs a loop from the iteration `start`, or from 0. A counted one tests its counter at the bottom, and before
+    /// the first iteration only if it `may_be_empty`.
+    pub fn repeat_from(&mut self, looped: &Loop, start: Option<Register>, may_be_empty: bool) {
         let (header, after) = (self.new_block(), self.new_block());
         let initial = self.block_arguments(looped.carried.iter().map(|carried| carried.initial));
         let mut first = initial.clone();
         let counter = looped.counter.map(|counter| (counter, self.scalar(counter.count)));
-        first.extend(counter.map(|_| self.word(0).into()));
-        let entry = match counter {
-            Some((counter, count)) if counter.may_be_empty => {
-                let has_work = self.code.ins().icmp_imm_s(IntCC::SignedGreaterThan, count, 0);
+        let start = counter.map(|_| start.unwrap_or_else(|| self.word(0)));
+        first.extend(start.map(BlockArg::from));
+        let entry = match counter.zip(start) {
+            Some(((_, count), start)) if may_be_empty => {
+                let has_work = self.code.ins().icmp(IntCC::SignedGreaterThan, count, start);
                 self.code.ins().brif(has_work, header, &first, after, &initial)
             }
             _ => self.code.ins().jump(header, &first),
@@ -122,7 +133,7 @@ impl Translator<'_> {
         self.code.ins().return_(&[status]);
     }
 
-    fn new_block(&mut self) -> Block {
+    pub fn new_block(&mut self) -> Block {
         self.code.func.dfg.make_block()
     }
 

@@ -13,6 +13,7 @@ mod cast;
 mod control;
 mod kernel;
 mod memory;
+mod paired;
 mod round;
 mod select;
 mod shuffle;
@@ -36,6 +37,16 @@ type Registers = SmallVec<[Register; 4]>;
 const WORD: ir::Type = types::I64;
 const STATUS: ir::Type = types::I32;
 
+/// The external names of this namespace stand for paired loops, and those of 0 for symbols.
+pub(crate) const PAIRED_NAMESPACE: u32 = 2;
+
+/// What the indices of a function's external names stand for.
+#[derive(Default)]
+pub(crate) struct References {
+    pub symbols: Vec<Symbol>,
+    pub paired: Vec<crate::paired::Function>,
+}
+
 struct Translator<'a> {
     program: &'a Program,
     function: &'a Function,
@@ -55,16 +66,16 @@ struct Translator<'a> {
     preheader: Option<Inst>,
     /// The block that returns the status that it is given.
     failure: Option<Block>,
-    /// Where the arguments of routines are put.
+    /// Where the arguments of routines and of paired loops are put.
     arguments: Option<StackSlot>,
     callees: FxHashMap<Symbol, ir::FuncRef>,
-    symbols: Vec<Symbol>,
+    references: References,
     /// The kernel that was last noted for a profile.
     kernel: u32,
 }
 
-/// Fills an empty function, and returns the symbols that the indices of its external names stand for.
-pub(crate) fn translate(program: &Program, id: FunctionId, target: &Target, clif: &mut ir::Function) -> Vec<Symbol> {
+/// Fills an empty function.
+pub(crate) fn translate(program: &Program, id: FunctionId, target: &Target, clif: &mut ir::Function) -> References {
     let function = &program[id];
     clif.name = UserFuncName::user(1, id.position() as u32);
     clif.signature = function_signature(&**target.isa(), function);
@@ -86,7 +97,7 @@ pub(crate) fn translate(program: &Program, id: FunctionId, target: &Target, clif
         failure: None,
         arguments: None,
         callees: FxHashMap::default(),
-        symbols: Vec::new(),
+        references: References::default(),
         kernel: 0,
     };
     translator.enter(entry);
@@ -183,7 +194,7 @@ impl Translator<'_> {
         }
     }
 
-    fn finish(mut self) -> Vec<Symbol> {
+    fn finish(mut self) -> References {
         if self.function.task.is_some() {
             self.code.ins().return_(&[]);
         } else {
@@ -194,7 +205,7 @@ impl Translator<'_> {
             let status = self.code.func.dfg.append_block_param(block, STATUS);
             self.code.ins().return_(&[status]);
         }
-        self.symbols
+        self.references
     }
 
     /// Goes on in a new block.

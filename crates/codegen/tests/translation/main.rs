@@ -6,3 +6,4 @@ mod lanes;
 mod meaning;
 mod memory;
 mod operations;
+mod paired;
