@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use fastrand::Rng;
 use hlolift::Complex64;
 use hlolift_ir::{Literal, Module, Op, Result};
+use itertools::Itertools;
 
 use super::Contract;
 use super::leeway::{Evaluation, Leeway};
@@ -18,6 +19,8 @@ pub struct Disturber<'a> {
     aim: Aim,
     /// The share of open signs, of NaNs and zeros, that are negative. A routine tends to give them all one sign.
     negative_share: f64,
+    /// Whether NaNs get payloads. Without them, those of one sign tie in the total order.
+    has_payloads: bool,
 }
 
 /// Where in its leeway a result is moved to.
@@ -40,7 +43,7 @@ impl<'a> Disturber<'a> {
         let mut rng = Rng::with_seed(trial);
         let aim = [Ends, Middle, Ends, Middle, Whole, Exact, Alike][trial as usize % 7];
         let negative_share = [0.5, 0.0, 1.0, rng.f64(), rng.f64()][trial as usize % 5];
-        Self { module, contract, rng: RefCell::new(rng), aim, negative_share }
+        Self { module, contract, rng: RefCell::new(rng), aim, negative_share, has_payloads: !trial.is_multiple_of(3) }
     }
 
     pub fn disturb(&self, op: &Op, operands: &[Literal], results: &mut [Literal]) -> Result<()> {
@@ -98,10 +101,18 @@ impl<'a> Disturber<'a> {
 
     fn shuffled(&self, array: &Literal, axis: usize) -> Result<Literal> {
         let (length, stride) = (array.sizes()[axis], array.sizes()[axis + 1..].iter().product::<usize>());
-        let mut elements: Vec<_> = array.bytes().chunks(array.element().bytes()).collect();
-        for at in 0..elements.len() {
-            let back = self.rng.borrow_mut().usize(..=at / stride % length);
-            elements.swap(at, at - back * stride);
+        let (mut elements, rng) =
+            (array.bytes().chunks(array.element().bytes()).collect_vec(), &mut *self.rng.borrow_mut());
+        let (original, values) = (elements.clone(), numbers(array));
+        for first in (0..elements.len()).filter(|at| at / stride % length == 0) {
+            let line = (0..length).map(|position| first + position * stride).collect_vec();
+            let mut sources = line.clone();
+            match (self.aim, line.iter().find(|&&at| values[at].is_nan())) {
+                // A NaN may go anywhere, and shuffles alone would not take it to every place of a long line.
+                (Aim::Alike, Some(&nan)) => sources.fill(nan),
+                _ => rng.shuffle(&mut sources),
+            }
+            line.into_iter().zip(sources).for_each(|(to, from)| elements[to] = original[from]);
         }
         Literal::from_bytes(array.element(), array.sizes(), &elements.concat())
     }
@@ -126,7 +137,7 @@ impl<'a> Disturber<'a> {
         if !x.is_nan() {
             return x;
         }
-        let payload = if rng.bool() { rng.u64(..) } else { 0 };
+        let payload = if self.has_payloads && rng.bool() { rng.u64(..) } else { 0 };
         self.any_sign(f64::from_bits(f64::NAN.to_bits() | payload), rng)
     }
 
