@@ -1,6 +1,6 @@
 //! Replacing some instructions of a module by others.
 
-use hlolift_ir::{Builder, Instruction, InstructionId, Module, Operands, Result};
+use hlolift_ir::{Builder, Computation, Instruction, InstructionId, Module, Operands, Result};
 use slotmap::SecondaryMap;
 
 /// Rebuilds each computation that holds an instruction that `wanted` chooses, and says whether any changed.
@@ -15,16 +15,8 @@ pub fn rewrite(
     wanted: impl Fn(&Instruction) -> bool,
     mut replace: impl FnMut(&mut Builder<'_>, &Instruction, &[InstructionId]) -> Result<Option<InstructionId>>,
 ) -> Result<bool> {
-    let has_work = |computation: &hlolift_ir::Computation| computation.iter().any(|(_, it)| wanted(it));
-    if !module.iter().any(|(_, computation)| has_work(computation)) {
-        return Ok(false);
-    }
-    let mut any_changed = false;
-    for id in module.callees_first()? {
-        let old = module.shared(id);
-        if !has_work(&old) {
-            continue;
-        }
+    let is_wanted = |_: &Computation, instruction: &Instruction| wanted(instruction);
+    rebuild(module, is_wanted, |module, old| {
         let mut builder = Builder::with_capacity(module, old.name.clone(), old.order().len());
         let mut values = SecondaryMap::with_capacity(old.order().len());
         let (mut changed, mut refined) = (false, false);
@@ -49,11 +41,30 @@ pub fn rewrite(
             };
             values.insert(id, value);
         }
-        if changed {
-            let new = builder.finish(values[old.root()])?;
+        changed.then(|| builder.finish(values[old.root()])).transpose()
+    })
+}
+
+/// Offers `build` each computation that holds a `wanted` instruction, callees first, and puts what it gives in that
+/// computation's place. Says whether it gave any.
+pub(crate) fn rebuild(
+    module: &mut Module,
+    wanted: impl Fn(&Computation, &Instruction) -> bool,
+    mut build: impl FnMut(&mut Module, &Computation) -> Result<Option<Computation>>,
+) -> Result<bool> {
+    let has_work = |computation: &Computation| computation.iter().any(|(_, it)| wanted(computation, it));
+    if !module.iter().any(|(_, computation)| has_work(computation)) {
+        return Ok(false);
+    }
+    let mut changed = false;
+    for id in module.callees_first()? {
+        let old = module.shared(id);
+        if has_work(&old)
+            && let Some(new) = build(module, &old)?
+        {
             module.replace(id, new);
-            any_changed = true;
+            changed = true;
         }
     }
-    Ok(any_changed)
+    Ok(changed)
 }

@@ -22,6 +22,7 @@ pub(super) use self::provenance::grid_axis;
 use self::size::Arithmetic;
 pub(super) use self::size::Size;
 pub(super) use self::value::Value;
+use crate::rewrite::rebuild;
 
 /// Replaces the instructions that `wanted` chooses, and says whether any changed.
 ///
@@ -32,33 +33,19 @@ pub(super) fn lower(
     wanted: impl Fn(&Computation, &Instruction) -> bool,
     replace: impl for<'e> Fn(&'e Emitter<'e>, &Instruction, &[Value<'e>]) -> Result<Option<Value<'e>>>,
 ) -> Result<bool> {
-    let has_work = |computation: &Computation| computation.iter().any(|(_, it)| wanted(computation, it));
-    if !module.iter().any(|(_, computation)| has_work(computation)) {
-        return Ok(false);
-    }
-    let mut any_changed = false;
-    for id in module.callees_first()? {
-        let old = module.shared(id);
-        if !has_work(&old) {
-            continue;
-        }
+    rebuild(module, &wanted, |module, old| {
         let emitter = Emitter::new(Builder::with_capacity(module, old.name.clone(), old.order().len()));
         let mut changed = false;
-        let root = emitter.transcribe(&old, |instruction, operands| {
-            if !wanted(&old, instruction) {
+        let root = emitter.transcribe(old, |instruction, operands| {
+            if !wanted(old, instruction) {
                 return Ok(None);
             }
             let replacement = emitter.settle(replace(&emitter, instruction, operands))?;
             changed |= replacement.is_some();
             replacement.map(|value| value.declare(&instruction.shape)).transpose()
         })?;
-        if changed {
-            let new = emitter.finish(root)?;
-            module.replace(id, new);
-            any_changed = true;
-        }
-    }
-    Ok(any_changed)
+        changed.then(|| emitter.finish(root)).transpose()
+    })
 }
 
 /// Builds one computation. Values and sizes share it, which is what lets them have operators.
