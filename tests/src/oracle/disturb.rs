@@ -1,10 +1,11 @@
 //! Moving the results of an op at random, within their leeway.
 
 use std::cell::RefCell;
+use std::collections::HashMap;
 
 use fastrand::Rng;
 use hlolift::Complex64;
-use hlolift_ir::{Literal, Module, Op, Result};
+use hlolift_ir::{ElementType, Literal, Module, Op, Result};
 use itertools::Itertools;
 
 use super::Contract;
@@ -21,6 +22,8 @@ pub struct Disturber<'a> {
     negative_share: f64,
     /// Whether NaNs get payloads. Without them, those of one sign tie in the total order.
     has_payloads: bool,
+    /// The leeway of each rounded array of 16-bit floats. A `convert` to a wider type may see it before the rounding.
+    unrounded: RefCell<HashMap<Literal, Vec<f64>>>,
 }
 
 /// Where in its leeway a result is moved to.
@@ -43,16 +46,26 @@ impl<'a> Disturber<'a> {
         let mut rng = Rng::with_seed(trial);
         let aim = [Ends, Middle, Ends, Middle, Whole, Exact, Alike][trial as usize % 7];
         let negative_share = [0.5, 0.0, 1.0, rng.f64(), rng.f64()][trial as usize % 5];
-        Self { module, contract, rng: RefCell::new(rng), aim, negative_share, has_payloads: !trial.is_multiple_of(3) }
+        Self {
+            module,
+            contract,
+            rng: RefCell::new(rng),
+            aim,
+            negative_share,
+            has_payloads: !trial.is_multiple_of(3),
+            unrounded: RefCell::default(),
+        }
     }
 
     pub fn disturb(&self, op: &Op, operands: &[Literal], results: &mut [Literal]) -> Result<()> {
         let original = results.to_vec();
         let evaluation = Evaluation { module: self.module, contract: self.contract, op, operands, results: &original };
         for (number, result) in results.iter_mut().enumerate() {
-            let moved = match evaluation.leeway(number)? {
+            let inherited = (*op == Op::Convert).then(|| self.unrounded.borrow().get(&operands[0]).cloned()).flatten();
+            let leeway = inherited.map_or_else(|| evaluation.leeway(number), |radii| Ok(Leeway::Within(radii)))?;
+            let moved = match &leeway {
                 Leeway::None => result.clone(),
-                Leeway::Order(axis) => self.shuffled(result, axis)?,
+                Leeway::Order(axis) => self.shuffled(result, *axis)?,
                 Leeway::Open if !result.element().real().is_float() => self.any_integers(result),
                 _ if !result.element().real().is_float() => result.clone(),
                 Leeway::NanBits => self.map_parts(result, |_, x, rng| self.any_nan(x, rng)),
@@ -60,6 +73,9 @@ impl<'a> Disturber<'a> {
                 Leeway::Open => self.moved(result, |_| f64::INFINITY),
             };
             *result = self.flushed(&moved);
+            if let (Leeway::Within(radii), ElementType::F16 | ElementType::Bf16) = (leeway, result.element()) {
+                self.unrounded.borrow_mut().insert(result.clone(), radii);
+            }
         }
         Ok(())
     }
@@ -107,10 +123,15 @@ impl<'a> Disturber<'a> {
         for first in (0..elements.len()).filter(|at| at / stride % length == 0) {
             let line = (0..length).map(|position| first + position * stride).collect_vec();
             let mut sources = line.clone();
-            match (self.aim, line.iter().find(|&&at| values[at].is_nan())) {
-                // A NaN may go anywhere, and shuffles alone would not take it to every place of a long line.
-                (Aim::Alike, Some(&nan)) => sources.fill(nan),
-                _ => rng.shuffle(&mut sources),
+            rng.shuffle(&mut sources);
+            // Any place may get a NaN, or none. Shuffles alone seldom show that of a long line, or of sorts in a row.
+            let first_of = |is_nan: bool| sources.iter().copied().find(|&at| values[at].is_nan() == is_nan);
+            if let Some(source) = match self.aim {
+                Aim::Alike => first_of(true),
+                Aim::Whole => first_of(false),
+                _ => None,
+            } {
+                sources.fill(source);
             }
             line.into_iter().zip(sources).for_each(|(to, from)| elements[to] = original[from]);
         }
