@@ -54,6 +54,8 @@ const DEPTH_BLOCK: usize = 512;
 const BAND_BYTES: usize = 256;
 /// The most rows of the right operand that are streamed side by side.
 const STREAMS: usize = 16;
+/// So many rows stay in the first-level cache together, whatever their stride.
+const WAYS: usize = 8;
 /// The most rows for which streaming beats packing.
 const STREAMED_ROWS: usize = 12;
 /// The most rows in a task, so that their part of the left operand stays in the cache between panels.
@@ -292,21 +294,32 @@ impl<T: Float> Product<T> {
 
     /// Computes a product that is at most a band wide. A few rows go through all its panels while they are cached.
     unsafe fn packed(&self, kernels: &Kernels<T>, scratch: *mut T, accumulate: bool, mut ahead: Ahead) {
+        // SAFETY: the scratch holds a band.
+        unsafe { self.pack_band(kernels, scratch) };
         let height = if self.columns <= kernels.panel { self.rows } else { 2 * ROW_UNIT };
         for row in starts(self.rows, height) {
             for column in starts(self.columns, kernels.panel) {
                 let mut panel = self.part(0, (0, self.depth), (column, kernels.panel));
                 (panel.lhs, panel.out) = (panel.lhs.at(0, row, 0), panel.out.at(0, row, 0));
                 panel.rows = height.min(self.rows - row);
-                // SAFETY: each panel has its own part of the scratch, which the first rows fill.
+                // SAFETY: that is where the panel has been put.
                 unsafe {
-                    let place = scratch.add(column * self.depth);
-                    if row == 0 {
-                        panel.pack(kernels, place);
-                    }
-                    panel.rhs = panel.packed_at(kernels, place);
+                    panel.rhs = panel.packed_at(kernels, scratch.add(column * self.depth));
                     ahead = panel.down_rows(kernels, accumulate, ahead);
                 }
+            }
+        }
+    }
+
+    /// Gives each panel its own part of the scratch. Panels that share cache lines are moved a few terms at a time.
+    unsafe fn pack_band(&self, kernels: &Kernels<T>, scratch: *mut T) {
+        let terms = if self.rhs.column_stride == 1 && self.columns > kernels.panel { WAYS } else { self.depth };
+        for term in starts(self.depth, terms) {
+            for column in starts(self.columns, kernels.panel) {
+                let mut piece = self.part(0, (term, terms), (column, kernels.panel));
+                let place = piece.packed_at(kernels, scratch.wrapping_add(column * self.depth)).at(0, term, 0);
+                // SAFETY: the piece is part of the band, and its place part of its panel's.
+                unsafe { piece.pack(kernels, place.data) };
             }
         }
     }
@@ -328,8 +341,8 @@ impl<T: Float> Product<T> {
 
     unsafe fn stream(&self, kernels: &Kernels<T>) {
         let whole = self.columns / kernels.panel;
-        // More streams read the sums back less often, but can outnumber the ways of a set of the cache.
-        let streams = if self.rows <= 2 { STREAMS / 2 } else { STREAMS };
+        // More streams read the sums back less often, which pays only where there are many.
+        let streams = if self.rows <= 2 { WAYS } else { STREAMS };
         for index in 0..self.batch {
             for term in starts(self.depth, streams) {
                 let (panel, step) = (self.part(index, (term, streams), (0, kernels.panel)), kernels.panel as isize);
