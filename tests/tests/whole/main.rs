@@ -4,4 +4,5 @@ mod complex;
 mod exact;
 mod limits;
 mod loops;
+mod overflow;
 mod random;
