@@ -18,7 +18,7 @@ mod select;
 mod survey;
 
 pub(crate) use encode::Function;
-use hlolift_loops::{Loop, Node, Program};
+use hlolift_loops::{Loop, Program};
 pub(crate) use machine::{Frame, Input, VECTOR_BYTES};
 
 /// The fewest instructions that a call must run to pay for itself.
@@ -44,9 +44,8 @@ pub(crate) fn pair(program: &Program, looped: &Loop) -> Option<Paired> {
     let counter = looped.counter.filter(|_| looped.carried.is_empty())?;
     let body = &program[looped.body];
     let survey = survey::survey(program, body, counter.variable)?;
-    let count = if let Node::Constant(count) = program[counter.count].node { Some(count) } else { None };
     let least = 2 * LEAST_WORK.div_ceil(survey.work) as i64;
-    if count.into_iter().chain(survey.most).any(|iterations| iterations < least) {
+    if program.bits(counter.count).into_iter().chain(survey.most).any(|iterations| iterations < least) {
         return None;
     }
     let mut code = select::select(program, body, &survey)?;

@@ -72,7 +72,6 @@ impl Survey {
 
     /// The rate of an integer that is linear in the loop's variable, in arithmetic that wraps.
     fn derive(&mut self, program: &Program, node: &Node, ty: Type) -> Option<i64> {
-        let constant = |value: Value| if let Node::Constant(bits) = program[value].node { Some(bits) } else { None };
         if !matches!(ty.kind, Kind::I32 | Kind::I64) {
             return None;
         }
@@ -82,11 +81,11 @@ impl Survey {
             Node::Cast(Cast::Signed | Cast::Unsigned, x) if program[x].ty.kind == Kind::I64 => self.rate(x),
             Node::Binary(Binary::Add, a, b) => self.rate(a).wrapping_add(self.rate(b)),
             Node::Binary(Binary::Subtract, a, b) => self.rate(a).wrapping_sub(self.rate(b)),
-            Node::Binary(Binary::Multiply, a, b) => self.rate(a).wrapping_mul(constant(b)?),
-            Node::Binary(Binary::ShiftLeft, a, b) => self.rate(a) << (constant(b)? & i64::from(ty.kind.bits() - 1)),
+            Node::Binary(Binary::Multiply, a, b) => self.rate(a).wrapping_mul(program.bits(b)?),
+            Node::Binary(Binary::ShiftLeft, a, b) => self.rate(a) << (program.bits(b)? & i64::from(ty.kind.bits() - 1)),
             // The last vector of a row is moved back so that it ends with the row.
             Node::Binary(Binary::Min, position, last) => {
-                let (rate, last) = (self.rate(position), constant(last)?);
+                let (rate, last) = (self.rate(position), program.bits(last)?);
                 let is_position =
                     matches!(program[position].node, Node::Binary(Binary::ShiftLeft, x, _) if x == self.variable);
                 if !is_position || rate < 2 || last < 0 {

@@ -53,7 +53,7 @@ impl Translator<'_> {
         let counter = counter.map(|(counter, count)| {
             let variable = self.code.func.dfg.append_block_param(header, WORD);
             self.bind(counter.variable, smallvec![variable]);
-            (variable, self.bits(counter.count), count)
+            (variable, self.program.bits(counter.count), count)
         });
         self.block(looped.body, Some(&Exit { block: after, state }));
         let last = self.block_arguments(looped.carried.iter().map(|carried| carried.next));

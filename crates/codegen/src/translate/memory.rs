@@ -226,7 +226,7 @@ impl Translator<'_> {
             let base = self.base(buffer);
             self.within(buffer, base)
         });
-        let Some(bytes @ ..=INLINE_COPY_BYTES) = self.bits(bytes) else {
+        let Some(bytes @ ..=INLINE_COPY_BYTES) = self.program.bits(bytes) else {
             let arguments = [self.pointer(to), self.pointer(from), self.scalar(bytes)];
             self.call(Symbol::Routine(Routine::Copy), &arguments, None);
             return;

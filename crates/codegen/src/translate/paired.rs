@@ -14,7 +14,7 @@ impl Translator<'_> {
     pub fn repeat_in_pairs(&mut self, looped: &Loop, paired: Paired) {
         let counter = looped.counter.expect("a paired loop counts");
         let most = paired.most.unwrap_or(i64::MAX);
-        if let Some(count) = self.bits(counter.count) {
+        if let Some(count) = self.program.bits(counter.count) {
             let even = count.min(most) & !1;
             let done = self.word(even);
             self.call_paired(looped, counter, paired, done);

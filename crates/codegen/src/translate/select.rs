@@ -23,7 +23,7 @@ impl Translator<'_> {
             _ => self.registers_as(condition, register_type(ty).as_int()),
         };
         let register = if ty.kind == Kind::Bool { self.type_of(masks[0]) } else { register_type(ty) };
-        let zeros = [a, b].map(|value| self.bits(value) == Some(0));
+        let zeros = [a, b].map(|value| self.program.bits(value) == Some(0));
         let operands = izip!(masks, self.registers_as(a, register), self.registers_as(b, register));
         operands.map(|(mask, a, b)| self.blend(mask, [a, b], zeros)).collect()
     }
@@ -46,7 +46,7 @@ impl Translator<'_> {
 
     fn select_scalar(&mut self, condition: Value, a: Value, b: Value) -> Register {
         let (kind, condition) = (self.program[a].ty.kind, self.scalar(condition));
-        if matches!(kind, Kind::I32 | Kind::I64) && (self.bits(a), self.bits(b)) == (Some(1), Some(0)) {
+        if matches!(kind, Kind::I32 | Kind::I64) && (self.program.bits(a), self.program.bits(b)) == (Some(1), Some(0)) {
             return self.code.ins().uextend(scalar_type(kind), condition);
         }
         if !(kind.is_float() && self.target.is_x86()) {
@@ -56,8 +56,8 @@ impl Translator<'_> {
         // On x86, Cranelift selects floats by a branch. So they are chosen in the lowest lane of a vector if
         // the condition comes from floats, and otherwise as integers.
         if self.is_maskable(condition, scalar_type(kind), MASK_DEPTH) {
-            let (mask, zeros) = (self.low_mask(condition), [a, b].map(|value| self.bits(value) == Some(0)));
-            let choices = [a, b].map(|value| match self.bits(value) {
+            let (mask, zeros) = (self.low_mask(condition), [a, b].map(|value| self.program.bits(value) == Some(0)));
+            let choices = [a, b].map(|value| match self.program.bits(value) {
                 Some(bits) => self.repeated(register_type(Type { kind, lanes: 4 }), bits),
                 None => {
                     let scalar = self.scalar(value);
@@ -67,7 +67,7 @@ impl Translator<'_> {
             let blended = self.blend(mask, choices, zeros);
             return self.code.ins().extractlane(blended, 0);
         }
-        let [a, b] = [a, b].map(|value| match self.bits(value) {
+        let [a, b] = [a, b].map(|value| match self.program.bits(value) {
             Some(bits) => self.constant(kind.integer(), bits),
             None => {
                 let scalar = self.scalar(value);

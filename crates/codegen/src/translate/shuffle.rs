@@ -60,7 +60,7 @@ impl Translator<'_> {
     /// Starts from the lanes that need no insertion, and inserts the others.
     fn pack_register(&mut self, lanes: &[Value], ty: ir::Type) -> Register {
         let sources: SmallVec<[_; 4]> = lanes.iter().map(|&lane| self.source(lane, ty)).collect();
-        let constants: SmallVec<[_; 4]> = lanes.iter().map(|&lane| self.bits(lane)).collect();
+        let constants: SmallVec<[_; 4]> = lanes.iter().map(|&lane| self.program.bits(lane)).collect();
         let (mut register, done): (_, SmallVec<[bool; 4]>) = if let Some(&(any, _)) = sources.iter().flatten().next() {
             let filled = (0..ty.lane_count() as u8)
                 .map(|lane| sources.get(usize::from(lane)).copied().flatten().unwrap_or((any, lane)));

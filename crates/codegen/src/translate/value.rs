@@ -107,15 +107,6 @@ impl<'a> Translator<'a> {
         is_local.then_some(node)
     }
 
-    /// The bits of a constant, or of each lane of a vector that repeats one.
-    pub fn bits(&self, value: Value) -> Option<i64> {
-        match self.program[value].node {
-            Node::Constant(bits) => Some(bits),
-            Node::Splat(scalar) => self.bits(scalar),
-            _ => None,
-        }
-    }
-
     /// The registers that `load` gives, which is run before the outermost loop unless they are at hand.
     pub fn invariant(&mut self, key: Invariant, load: impl FnOnce(&mut Self) -> Registers) -> Registers {
         if let Some(registers) = self.invariants.get(&key) {
@@ -170,14 +161,14 @@ impl<'a> Translator<'a> {
     fn constant_vector(&mut self, value: Value, register: ir::Type) -> Registers {
         let program = self.program;
         let Type { kind, lanes } = program[value].ty;
-        let bits = |this: &Self, lane| {
-            let bits = this.bits(lane).expect("the lanes of an immediate are constants");
+        let bits = |lane| {
+            let bits = program.bits(lane).expect("the lanes of an immediate are constants");
             if kind == Kind::Bool { -bits } else { bits }
         };
         let Node::Pack(scalars) = &program[value].node else {
-            return smallvec![self.repeated(register, bits(self, value)); register_count(register, lanes)];
+            return smallvec![self.repeated(register, bits(value)); register_count(register, lanes)];
         };
-        let all: SmallVec<[i64; 16]> = scalars.iter().map(|&lane| bits(self, lane)).collect();
+        let all: SmallVec<[i64; 16]> = scalars.iter().map(|&lane| bits(lane)).collect();
         all.chunks(register.lane_count() as usize).map(|lanes| self.vector(register, lanes)).collect()
     }
 

@@ -26,13 +26,8 @@ impl Builder {
         self.constant(kind, float_bits(kind, value))
     }
 
-    /// The bits of a scalar constant, or of a vector with one constant in every lane.
     pub fn bits(&self, value: Value) -> Option<i64> {
-        match *self.node(value) {
-            Node::Constant(bits) => Some(bits),
-            Node::Splat(lane) => self.bits(lane),
-            _ => None,
-        }
+        self.program.bits(value)
     }
 
     /// Like [`Self::bits`], for a float.

@@ -60,6 +60,15 @@ impl Program {
         offset
     }
 
+    /// The bits of a scalar constant, or of a vector with one constant in every lane.
+    pub fn bits(&self, value: Value) -> Option<i64> {
+        match self[value].node {
+            Node::Constant(bits) => Some(bits),
+            Node::Splat(lane) => self.bits(lane),
+            _ => None,
+        }
+    }
+
     /// Whether a value is made wherever it is used, and so has no statement: a constant, a vector of
     /// constants, or the base of a buffer that never moves.
     pub fn is_immediate(&self, value: Value) -> bool {

@@ -125,7 +125,7 @@ impl Selector<'_> {
             (Binary::ShiftRight, Kind::I32) => VEX_Vpsrad_ymm_ymm_imm8,
             _ => return None,
         };
-        let count = Byte(self.bits(count)? as u8 % kind.bits() as u8);
+        let count = Byte(self.program.bits(count)? as u8 % kind.bits() as u8);
         Some(self.vectors(x)?.into_iter().map(|x| self.emit(code, &[Whole(x), count])).collect())
     }
 
@@ -171,7 +171,7 @@ impl Selector<'_> {
     pub fn choose(&mut self, kind: Kind, condition: Value, a: Value, b: Value) -> Option<Vectors> {
         let own = self.vectors(condition)?;
         let bits = if kind == Kind::Bool { self.width_of(&own) } else { kind.bits() };
-        let zeros = [a, b].map(|value| self.bits(value) == Some(0));
+        let zeros = [a, b].map(|value| self.program.bits(value) == Some(0));
         let operands = izip!(self.vectors_as(condition, bits)?, self.vectors_as(a, bits)?, self.vectors_as(b, bits)?);
         let choose = |(mask, a, b)| match zeros {
             [_, true] => self.combine(VEX_Vandps_ymm_ymm_ymmm256, mask, a),

@@ -104,20 +104,11 @@ impl Selector<'_> {
         Some(vectors)
     }
 
-    /// The bits of a constant, or of each lane of a vector that repeats one.
-    fn bits(&self, value: Value) -> Option<i64> {
-        match self.program[value].node {
-            Node::Constant(bits) => Some(bits),
-            Node::Splat(scalar) => self.bits(scalar),
-            _ => None,
-        }
-    }
-
     fn immediate(&mut self, value: Value, bits: u32) -> Option<Vectors> {
         let sign = if self.program[value].ty.kind == Kind::Bool { -1 } else { 1 };
         let lanes: SmallVec<[i64; 16]> = match &self.program[value].node {
-            Node::Pack(lanes) => lanes.iter().map(|&lane| self.bits(lane)).collect::<Option<_>>()?,
-            _ => [self.bits(value)?].into_iter().collect(),
+            Node::Pack(lanes) => lanes.iter().map(|&lane| self.program.bits(lane)).collect::<Option<_>>()?,
+            _ => [self.program.bits(value)?].into_iter().collect(),
         };
         let (count, each) = (self.count(bits)?, 8 * VECTOR_BYTES / bits as usize);
         let vector = |position| self.constant(bits, |lane| sign * lanes[(position * each + lane) % lanes.len()]);
