@@ -8,6 +8,7 @@ mod computation;
 mod cursor;
 mod lexer;
 mod literal;
+pub mod mlir;
 mod module;
 mod ops;
 mod refusal;
