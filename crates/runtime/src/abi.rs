@@ -44,7 +44,7 @@ pub struct Slot {
 }
 
 /// The part of a call's state that generated code reads. The runtime keeps the rest behind it.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Context {
     /// The flattened arguments. They are never written, and may overlap each other.

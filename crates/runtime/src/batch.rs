@@ -8,15 +8,27 @@ use crate::call::Call;
 /// About how many arithmetic operations make a task worth another thread's while.
 const TASK_WORK: usize = 50_000;
 
-/// Runs `body` on ranges that cover a batch, each of whose members takes about `work` operations.
+/// Runs `body(call, range, scratch)` on ranges that cover a batch, each of whose members takes about `work`
+/// operations. The scratch is as for [`Call::parallel`].
 #[inline]
-pub(crate) fn share(call: &Call, batch: usize, work: usize, body: impl Fn(Range<usize>) + Sync) -> Status {
-    if batch == 1 || batch.saturating_mul(work) < 2 * TASK_WORK {
-        body(0..batch);
+pub(crate) fn share(
+    call: &Call,
+    batch: usize,
+    work: usize,
+    scratch_bytes: usize,
+    body: impl Fn(&Call, Range<usize>, *mut u8) + Sync,
+) -> Status {
+    if batch == 0 {
         return status::OK;
     }
+    if batch == 1 || batch.saturating_mul(work) < 2 * TASK_WORK {
+        call.lend(scratch_bytes, |scratch| body(call, 0..batch, scratch));
+        return call.status();
+    }
     let each = TASK_WORK.div_ceil(work);
-    call.parallel(batch.div_ceil(each), 0, &|task, _| body(task * each..batch.min((task + 1) * each)))
+    call.parallel(batch.div_ceil(each), scratch_bytes, &|call, task, scratch| {
+        body(call, task * each..batch.min((task + 1) * each), scratch);
+    })
 }
 
 /// Some members, of `length` elements each, of a batch. An empty batch may have any address.

@@ -1,93 +1,185 @@
-//! The state of a running call, and the routines that manage its threads and memory.
+//! A running call, as one of its threads sees it: the source of all the threads and memory that a routine uses.
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::AtomicBool;
+use std::ptr::NonNull;
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 
 use hlolift_math::Cpu;
 
-use crate::abi::{Context, HostCall, Parallel, Reserve, Status, status};
-use crate::memory::{Block, with_scratch};
+use crate::abi::{Context, Status, status};
+use crate::budget::{Budget, Shortage};
+use crate::loans::{DEPTH, Loans};
+use crate::memory::Block;
 use crate::pool;
-use crate::workspace::{Host, Stop, Workspace};
+use crate::store::{PlanKey, Store};
+use crate::workspace::{Host, HostError};
 
-/// What a routine finds behind its [`Context`].
+/// What a routine finds behind its [`Context`]. Each task is given one of its own.
 #[repr(C)]
 pub(crate) struct Call<'a> {
-    pub context: Context,
+    context: Context,
     /// A level that the machine has.
     pub cpu: Cpu,
-    pub threads: usize,
-    /// Whether tasks are running. It changes only while the calling thread is alone.
-    pub in_task: Cell<bool>,
-    /// Whether a routine found no memory. A task has no status by which to say so.
-    pub starved: AtomicBool,
-    pub exclusive: RefCell<Exclusive<'a>>,
+    budget: &'a Budget,
+    /// The first request of any thread that was refused. A task has no status by which to say so.
+    shortage: &'a OnceLock<Shortage>,
+    loans: &'a Loans,
+    /// A task has none.
+    lead: Option<&'a Lead<'a>>,
 }
 
 /// The part of a call that tasks never touch.
-pub(crate) struct Exclusive<'a> {
-    pub workspace: &'a mut Workspace,
-    pub host: &'a mut dyn Host,
+pub(crate) struct Lead<'a> {
+    workers: &'a [Loans],
+    store: RefCell<&'a mut Store>,
+    host: RefCell<&'a mut dyn Host>,
+    pub host_error: Cell<Option<HostError>>,
 }
 
-// SAFETY: other threads see a call only while `in_task` is set. It is not written then, and `exclusive` is not used.
-unsafe impl Sync for Call<'_> {}
+impl<'a> Lead<'a> {
+    #[inline]
+    pub fn new(workers: &'a [Loans], store: &'a mut Store, host: &'a mut dyn Host) -> Self {
+        Self { workers, store: store.into(), host: host.into(), host_error: Cell::new(None) }
+    }
+}
 
-impl Call<'_> {
+/// What the tasks of a loop take from the call that starts it.
+struct Shared<'a, 'call>(&'a Call<'call>);
+
+// SAFETY: a task copies the context, whose pointers it only reads through, and otherwise uses what is `Sync`.
+unsafe impl Sync for Shared<'_, '_> {}
+
+impl<'call> Shared<'_, 'call> {
+    #[inline]
+    fn on(&self, loans: &'call Loans) -> Call<'call> {
+        Call { loans, lead: None, ..*self.0 }
+    }
+}
+
+impl<'a> Call<'a> {
+    #[inline]
+    pub fn leading(
+        context: Context,
+        cpu: Cpu,
+        budget: &'a Budget,
+        shortage: &'a OnceLock<Shortage>,
+        loans: &'a Loans,
+        lead: &'a Lead<'a>,
+    ) -> Self {
+        Self { context, cpu, budget, shortage, loans, lead: Some(lead) }
+    }
+
     /// The call that a routine's first argument stands for.
     ///
     /// # Safety
-    /// `context` comes from [`Workspace::run`], which has not returned.
+    /// `context` was given to the running entry or task.
     #[inline]
-    pub unsafe fn of<'a>(context: *const Context) -> &'a Self {
-        // SAFETY: `run` passes a pointer to a whole `Call`.
+    pub unsafe fn of(context: *const Context) -> &'a Self {
+        // SAFETY: those get a pointer to a whole `Call`.
         unsafe { &*context.cast() }
     }
 
     /// How many threads [`Call::parallel`] can use: 1 inside a task.
     #[inline]
     pub fn threads(&self) -> usize {
-        if self.in_task.get() { 1 } else { self.threads }
+        1 + self.lead.map_or(0, |lead| lead.workers.len())
     }
 
-    /// Runs `body(task, scratch)` for each task below `tasks`, in any order and on any threads, unless the call is
-    /// cancelled. `scratch` is aligned to 64, `scratch_bytes` long and private to the running thread.
-    pub fn parallel(&self, tasks: usize, scratch_bytes: usize, body: &(dyn Fn(usize, *mut u8) + Sync)) -> Status {
-        let step = |task, scratch| {
-            if !self.is_cancelled() {
-                body(task, scratch);
-            }
-        };
-        if self.in_task.get() {
-            self.lend(scratch_bytes, |scratch| (0..tasks).for_each(|task| step(task, scratch)));
-        } else {
-            let workspace = &mut *self.exclusive.borrow_mut().workspace;
-            let threads = match workspace.reserve_scratch(self.threads.min(tasks), scratch_bytes) {
-                Ok(threads) => threads,
-                Err(stop) => return workspace.fail(stop, status::OUT_OF_MEMORY),
-            };
-            let scratch = &workspace.scratch[..];
-            self.in_task.set(true);
-            pool::run(threads, tasks, &|task, thread| step(task, scratch[thread].data()));
-            self.in_task.set(false);
-        }
-        match (self.starved.load(Relaxed), self.is_cancelled()) {
-            (true, _) => status::OUT_OF_MEMORY,
-            (_, true) => status::CANCELLED,
-            _ => status::OK,
-        }
+    /// Whether any thread has been refused memory.
+    #[inline]
+    pub fn status(&self) -> Status {
+        if self.shortage.get().is_some() { status::OUT_OF_MEMORY } else { status::OK }
     }
 
-    /// Lends the running thread's own memory, as [`with_scratch`] does. A failure inside a task fails its loop.
+    /// Lends `bytes` of the running thread's scratch memory, uninitialised and aligned to 64. Loans may nest.
+    ///
+    /// It gives `None` if there is not that much, and then the loop around it fails too.
+    #[inline]
     pub fn lend<R>(&self, bytes: usize, borrower: impl FnOnce(*mut u8) -> R) -> Option<R> {
-        let result = with_scratch(bytes, borrower);
-        if result.is_none() {
-            self.starved.store(true, Relaxed);
+        if bytes == 0 {
+            return Some(borrower(Block::default().data()));
         }
-        result
+        let mut block = self.loans.next();
+        self.insist(|| self.budget.fit_anew(&mut block, bytes))?;
+        Some(borrower(block.data()))
+    }
+
+    /// Runs `body(call, task, scratch)` for each task below `tasks`, in any order and on any threads, unless the call
+    /// is cancelled. `call` is the running thread's, and `scratch` is a loan of `scratch_bytes` from it.
+    pub fn parallel(
+        &self,
+        tasks: usize,
+        scratch_bytes: usize,
+        body: &(dyn Fn(&Call, usize, *mut u8) + Sync),
+    ) -> Status {
+        if tasks > 0 && self.lend(scratch_bytes, drop).is_some() {
+            let workers = self.lead.map_or(&[][..], |lead| &lead.workers[..lead.workers.len().min(tasks - 1)]);
+            // The loop makes do with the workers that there is scratch for.
+            let has_scratch =
+                |it: &&Loans| scratch_bytes == 0 || self.budget.fit_anew(&mut it.next(), scratch_bytes).is_ok();
+            let workers = &workers[..workers.iter().take_while(has_scratch).count()];
+            let (shared, own, before) = (Shared(self), self.loans, self.budget.blocks());
+            pool::run(1 + workers.len(), tasks, &|task, thread| {
+                let call = shared.on(if thread == 0 { own } else { &workers[thread - 1] });
+                if !call.is_cancelled() && call.shortage.get().is_none() {
+                    call.lend(scratch_bytes, |scratch| body(&call, task, scratch));
+                }
+            });
+            if !workers.is_empty() && self.budget.blocks() != before {
+                self.level(workers);
+            }
+        }
+        if self.status() == status::OK && self.is_cancelled() { status::CANCELLED } else { self.status() }
+    }
+
+    /// A plan: `bytes`, aligned to 64, that `make` fills once and that are kept for later calls. They stay as they are
+    /// until this call returns. `make` gives `None` if a loan was refused. A task cannot ask for one.
+    #[inline]
+    pub fn plan(&self, key: PlanKey, bytes: usize, make: impl FnOnce(*mut u8) -> Option<()>) -> Option<*const u8> {
+        let store = &self.lead().store;
+        if let Some(data) = store.borrow_mut().find_plan(key) {
+            return Some(data);
+        }
+        let mut block = self.insist(|| store.borrow_mut().start_plan(self.budget, bytes))?;
+        let data = block.data();
+        if make(data).is_none() {
+            self.budget.release(&mut block);
+            return None;
+        }
+        store.borrow_mut().keep_plan(key, block);
+        Some(data)
+    }
+
+    /// Memory for a buffer of dynamic size.
+    #[inline]
+    pub fn slot(&self, number: usize, bytes: usize) -> Option<*mut u8> {
+        self.insist(|| self.lead().store.borrow_mut().slot(self.budget, number, bytes))
+    }
+
+    /// The host's memory for a result of dynamic size.
+    pub fn result(&self, number: usize, bytes: usize) -> Option<*mut u8> {
+        self.insist(|| {
+            let data = self.with_host(|host| {
+                let data = host.reserve_result(number, bytes, self.budget.left().unwrap_or(0));
+                self.budget.set_results(host.result_bytes());
+                Ok(data)
+            });
+            data.flatten().map(NonNull::as_ptr).ok_or_else(|| self.budget.shortage(bytes))
+        })
+    }
+
+    /// Asks something of the host, and keeps the reason if that fails or panics.
+    pub fn with_host<R>(&self, request: impl FnOnce(&mut dyn Host) -> Result<R, HostError>) -> Option<R> {
+        let (lead, host) = (self.lead(), &mut **self.lead().host.borrow_mut());
+        let outcome = catch_unwind(AssertUnwindSafe(|| request(host))).unwrap_or_else(|panic| Err(panicked(&*panic)));
+        outcome.map_err(|error| lead.host_error.set(Some(error))).ok()
+    }
+
+    fn lead(&self) -> &'a Lead<'a> {
+        self.lead.expect("a task cannot keep memory or call the host")
     }
 
     fn is_cancelled(&self) -> bool {
@@ -95,102 +187,34 @@ impl Call<'_> {
         unsafe { &*self.context.cancelled }.load(Relaxed)
     }
 
-    /// Serves a request that only the calling thread may make, and keeps the reason if it fails.
-    fn serve(&self, failure: Status, request: impl FnOnce(&mut Exclusive) -> Result<(), Stop>) -> Status {
-        assert!(!self.in_task.get(), "a task cannot reserve memory or call the host");
-        let exclusive = &mut *self.exclusive.borrow_mut();
-        match catch_unwind(AssertUnwindSafe(|| request(exclusive))) {
-            Ok(Ok(())) => status::OK,
-            Ok(Err(stop)) => exclusive.workspace.fail(stop, failure),
-            Err(panic) => exclusive.workspace.fail(panicked(&*panic), status::HOST_ERROR),
-        }
-    }
-}
-
-impl Workspace {
-    /// Finds scratch for as many of `threads` as memory allows, and says how many that is.
-    fn reserve_scratch(&mut self, threads: usize, bytes: usize) -> Result<usize, Stop> {
-        if self.settings.guard_pages {
-            // A block from an earlier loop would leave room before its guard.
-            self.budget.left += self.scratch.drain(..).map(|block| block.bytes()).sum::<usize>();
-        }
-        if self.scratch.len() < threads {
-            self.scratch.resize_with(threads, Block::default);
-        }
-        for (thread, block) in self.scratch[..threads].iter_mut().enumerate() {
-            if let Err(stop) = self.budget.fit(block, bytes) {
-                return if thread == 0 { Err(stop) } else { Ok(thread) };
-            }
-        }
-        Ok(threads)
+    /// Makes a request for memory. If the limit refuses it, it frees what is idle and asks once more.
+    #[inline]
+    fn insist<R>(&self, mut request: impl FnMut() -> Result<R, Shortage>) -> Option<R> {
+        let outcome = request().or_else(|shortage| if self.relieve(shortage) { request() } else { Err(shortage) });
+        outcome.map_err(|shortage| self.shortage.set(shortage)).ok()
     }
 
     #[cold]
-    fn fail(&mut self, stop: Stop, status: Status) -> Status {
-        self.stop = Some(stop);
-        status
+    fn relieve(&self, shortage: Shortage) -> bool {
+        let (Shortage::Limit { .. }, Some(lead)) = (shortage, self.lead) else { return false };
+        lead.workers.iter().chain([self.loans]).for_each(|loans| loans.release_idle(self.budget));
+        lead.store.borrow_mut().release_idle(self.budget);
+        true
     }
-}
 
-fn panicked(payload: &(dyn Any + Send)) -> Stop {
-    let message = payload.downcast_ref::<&str>().copied().or(payload.downcast_ref::<String>().map(String::as_str));
-    Stop::Host(format!("a function of the host panicked: {}", message.unwrap_or("no message")).into())
-}
-
-/// A size from generated code. A negative one has overflowed, and no allocation satisfies it.
-fn size(bytes: i64) -> usize {
-    usize::try_from(bytes).unwrap_or(usize::MAX)
-}
-
-#[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn hlolift_parallel(context: *const Context, arguments: *const Parallel) -> Status {
-    // SAFETY: generated code passes its context and a filled struct.
-    let (call, &Parallel { task, arena, tasks, scratch_bytes }) = unsafe { (Call::of(context), &*arguments) };
-    let arena = arena.expose_provenance();
-    call.parallel(tasks.max(0) as usize, size(scratch_bytes), &|index, scratch| {
-        let arena = std::ptr::with_exposed_provenance_mut(arena);
-        // SAFETY: generated code makes tasks that may run side by side.
-        unsafe { task(std::ptr::from_ref(call).cast(), arena, index as i64, scratch) }
-    })
-}
-
-#[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn hlolift_reserve(context: *const Context, arguments: *mut Reserve) -> Status {
-    // SAFETY: generated code passes its context and a struct to complete.
-    let (call, request) = unsafe { (Call::of(context), &mut *arguments) };
-    call.serve(status::OUT_OF_MEMORY, |Exclusive { workspace, .. }| {
-        let slot = request.slot as usize;
-        if workspace.slots.len() <= slot {
-            workspace.slots.resize_with(slot + 1, Block::default);
+    /// Gives each thread of a loop what any of them has borrowed in it, as far as memory allows. The next call may deal
+    /// the tasks otherwise, and is to allocate nothing.
+    #[cold]
+    fn level(&self, workers: &[Loans]) {
+        let threads = || workers.iter().chain([self.loans]);
+        for inside in 0..DEPTH {
+            let bytes = threads().filter_map(|loans| loans.idle_bytes().nth(inside)).max().unwrap_or(0);
+            threads().for_each(|loans| _ = loans.grow(self.budget, inside, bytes));
         }
-        request.data = workspace.budget.fit(&mut workspace.slots[slot], size(request.bytes))?;
-        Ok(())
-    })
-}
-
-#[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn hlolift_reserve_result(context: *const Context, arguments: *mut Reserve) -> Status {
-    // SAFETY: generated code passes its context and a struct to complete.
-    let (call, request) = unsafe { (Call::of(context), &mut *arguments) };
-    call.serve(status::OUT_OF_MEMORY, |Exclusive { workspace, host }| {
-        let bytes = size(request.bytes);
-        let data = host.reserve_result(request.slot as usize, bytes, workspace.budget.left);
-        request.data = data.ok_or(Stop::OutOfMemory { bytes: Some(bytes) })?.as_ptr();
-        Ok(())
-    })
-}
-
-#[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn hlolift_host(context: *const Context, arguments: *const HostCall) -> Status {
-    // SAFETY: generated code passes its context, and the arrays of the entry that it names.
-    unsafe {
-        let (index, arrays) = ((*arguments).index as usize, (&raw const (*arguments).arrays).cast());
-        Call::of(context).serve(status::HOST_ERROR, |exclusive| exclusive.host.call(index, arrays).map_err(Stop::Host))
     }
 }
 
-#[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn hlolift_copy(to: *mut u8, from: *const u8, bytes: i64) {
-    // SAFETY: generated code passes disjoint ranges of its own buffers.
-    unsafe { to.copy_from_nonoverlapping(from, bytes.max(0) as usize) }
+fn panicked(payload: &(dyn Any + Send)) -> HostError {
+    let message = payload.downcast_ref::<&str>().copied().or(payload.downcast_ref::<String>().map(String::as_str));
+    format!("a function of the host panicked: {}", message.unwrap_or("no message")).into()
 }

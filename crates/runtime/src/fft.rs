@@ -5,6 +5,7 @@ use hlolift_fft::Transform;
 use crate::abi::{Context, Fft, Number, Status};
 use crate::batch::{members, members_mut, share};
 use crate::call::Call;
+use crate::signature::{Code, code};
 
 struct Request<'a>(&'a Fft);
 
@@ -19,7 +20,7 @@ unsafe fn transform<T: Transform>(context: *const Context, arguments: *const Fft
     let (lengths, last) = (&all[..rank], all[rank - 1]);
     let rows: usize = lengths[..rank - 1].iter().product();
     let (points, half) = (rows * last, if last == 0 { 0 } else { rows * (last / 2 + 1) });
-    share(call, request.0.batch as usize, points * (points | 1).ilog2() as usize, move |range| {
+    share(call, request.0.batch as usize, points * (points | 1).ilog2() as usize, 0, move |_, range, _| {
         let Request(&Fft { input, output, .. }) = *request;
         let again = range.clone();
         // SAFETY: the arrays hold the whole batch, with these sizes.
@@ -49,10 +50,10 @@ unsafe extern "C" fn hlolift_fft_c128(context: *const Context, arguments: *const
     unsafe { transform::<f64>(context, arguments) }
 }
 
-pub(crate) fn address(number: Number) -> *const u8 {
+pub(crate) fn code(number: Number) -> Option<Code> {
     match number {
-        Number::C64 => hlolift_fft_c64 as _,
-        Number::C128 => hlolift_fft_c128 as _,
-        Number::F32 | Number::F64 => std::ptr::null(),
+        Number::C64 => code!(hlolift_fft_c64, _, _),
+        Number::C128 => code!(hlolift_fft_c128, _, _),
+        Number::F32 | Number::F64 => None,
     }
 }

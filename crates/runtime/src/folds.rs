@@ -5,6 +5,7 @@ use hlolift_math::simd::{self, Float, Vector};
 
 use crate::abi::{Context, Fold, Number};
 use crate::call::Call;
+use crate::signature::{Code, code};
 use crate::streams::fetch_ahead;
 
 /// How many totals grow side by side, to hide the latency of each step.
@@ -29,11 +30,11 @@ macro_rules! export {
                 *out = $to::fold(Call::of(context).cpu, Fold::$fold, [rows[0], rows[rows.len() - 1]]);
             }
         }
-        routine as *const u8
+        code!(routine, _, _, _ $(, $row)*)
     }};
 }
 
-pub(crate) fn address(fold: Fold, number: Number) -> *const u8 {
+pub(crate) fn code(fold: Fold, number: Number) -> Option<Code> {
     match (fold, number) {
         (Fold::Sum, Number::F32) => export!("hlolift_sum_f32", Sum, f32 => f32, x),
         (Fold::Sum, Number::F64) => export!("hlolift_sum_f64", Sum, f64 => f64, x),
@@ -44,7 +45,7 @@ pub(crate) fn address(fold: Fold, number: Number) -> *const u8 {
         (Fold::Maximum, Number::F64) => export!("hlolift_maximum_f64", Maximum, f64 => f64, x),
         (Fold::Minimum, Number::F32) => export!("hlolift_minimum_f32", Minimum, f32 => f32, x),
         (Fold::Minimum, Number::F64) => export!("hlolift_minimum_f64", Minimum, f64 => f64, x),
-        _ => std::ptr::null(),
+        _ => None,
     }
 }
 

@@ -6,6 +6,7 @@ use hlolift_math::Cpu;
 
 use crate::abi::{Context, Conversion};
 use crate::call::Call;
+use crate::signature::{Code, code};
 
 macro_rules! export {
     ($symbol:literal, $convert:ident: $from:ty => $to:ty, $widest:ident) => {{
@@ -25,11 +26,11 @@ macro_rules! export {
                 }
             }
         }
-        routine as *const u8
+        code!(routine, _, _, _, _)
     }};
 }
 
-pub(crate) fn address(conversion: Conversion) -> *const u8 {
+pub(crate) fn code(conversion: Conversion) -> Option<Code> {
     match conversion {
         Conversion::FromF16 => export!("hlolift_from_f16", from_f16: u16 => f32, avx2),
         Conversion::ToF16 => export!("hlolift_to_f16", to_f16: f32 => u16, avx2),

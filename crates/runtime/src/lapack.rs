@@ -5,6 +5,7 @@ use hlolift_lapack::{self as lapack, Complex, Scalar, Size, Solve};
 use crate::abi::{Context, Lapack, Matrices, Matrix, Number, Status};
 use crate::batch::{members, members_mut, share};
 use crate::call::Call;
+use crate::signature::{Code, code};
 
 /// One member of a batch. Only [`each`] makes one, for a routine that names each of its arrays once.
 #[derive(Clone, Copy)]
@@ -127,14 +128,14 @@ unsafe fn each(context: *const Context, matrices: *const Matrices, last: usize, 
     let (call, first) = unsafe { (Call::of(context), &Member { matrices: &*matrices, index: 0 }) };
     let ((rows, columns), order) = (first.size(last), first.size(0).0.min(first.size(0).1));
     let work = (rows * columns).saturating_mul(order + 8);
-    share(call, first.matrices.batch as usize, work, |range| {
+    share(call, first.matrices.batch as usize, work, 0, |_, range, _| {
         range.for_each(|index| routine(Member { index, ..*first }))
     })
 }
 
 macro_rules! routines {
     ($($variant:ident $name:ident $last:literal),*) => {
-        pub(crate) fn address(routine: Lapack, number: Number) -> *const u8 {
+        pub(crate) fn code(routine: Lapack, number: Number) -> Option<Code> {
             match (routine, number) {$(
                 (Lapack::$variant, Number::F32) => routines!($name $last, "f32", f32),
                 (Lapack::$variant, Number::F64) => routines!($name $last, "f64", f64),
@@ -149,7 +150,7 @@ macro_rules! routines {
             // SAFETY: the contract is the caller's.
             unsafe { each(context, matrices, $last, $name::<$type>) }
         }
-        routine as *const u8
+        code!(routine, _, _)
     }};
 }
 

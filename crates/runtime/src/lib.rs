@@ -1,27 +1,38 @@
 //! What generated code calls: threads, memory, wide math, products, sorting, LAPACK and FFT.
 //!
 //! This crate knows nothing of the compiler. [`abi`] is the contract between the two.
+//!
+//! No routine allocates. It borrows scratch with `Call::lend`, `Call::parallel` or `batch::share`, and has tables kept
+//! with `Call::plan`. All of that belongs to the [`Workspace`], counts towards its limit, and may be refused.
 
 pub mod abi;
 mod batch;
+mod budget;
 mod buffer;
 mod call;
 pub mod description;
 mod fft;
+mod float_mode;
 mod folds;
 mod halves;
 #[cfg(feature = "lapack")]
 mod lapack;
+mod loans;
 mod math;
 mod memory;
 mod order;
 mod pool;
 mod products;
 mod routine;
+mod services;
+pub mod signature;
+mod store;
 mod streams;
 mod workspace;
 
+pub use budget::Shortage;
 pub use buffer::Buffer;
+pub use float_mode::FloatMode;
 pub use hlolift_math::Cpu;
 pub use memory::Block;
 pub use pool::{MAX_THREADS, default_threads};

@@ -1,9 +1,10 @@
-//! Exports the wide and the complex math functions. The scalar ones need no context, and export themselves.
+//! Exports the math functions, each with the arguments that it has.
 
-use hlolift_math::{Complex64, Variants, complex, functions};
+use hlolift_math::{Complex64, complex, functions};
 
 use crate::abi::{ComplexMath, Context, Math, Number};
 use crate::call::Call;
+use crate::signature::{Code, code};
 
 /// Which code of a real function is meant.
 pub(crate) enum Form {
@@ -11,56 +12,61 @@ pub(crate) enum Form {
     Wide,
 }
 
-macro_rules! address {
-    ($form:ident, $name:ident, $symbol:ident, $float:ident) => {{
-        // A function of one argument never looks at the register that `y` arrives in.
-        #[unsafe(export_name = concat!("hlolift_", stringify!($symbol), "_", stringify!($float), "_wide"))]
-        unsafe extern "C" fn wide(
-            context: *const Context,
-            out: *mut $float,
-            count: i64,
-            x: *const $float,
-            y: *const $float,
-        ) {
-            // SAFETY: generated code passes its context, whose level the machine has, and `count` elements.
-            unsafe { functions::$name.$float.wide(Call::of(context).cpu, out, count.max(0) as usize, x, y) }
+/// A kernel always takes two arguments, and one of a single argument ignores the second.
+macro_rules! export {
+    ($form:ident, $name:ident, $symbol:ident($x:ident), $float:ident) => {
+        export!($form, $name, $symbol($x), $float, $x, $x)
+    };
+    ($form:ident, $name:ident, $symbol:ident($x:ident, $y:ident), $float:ident) => {
+        export!($form, $name, $symbol($x, $y), $float, $x, $y)
+    };
+    ($form:ident, $name:ident, $symbol:ident($($argument:ident),*), $float:ident, $x:ident, $y:ident) => {{
+        const { assert!(functions::$name.arity == [$(stringify!($argument)),*].len()) };
+        #[unsafe(export_name = concat!("hlolift_", stringify!($symbol), "_", stringify!($float)))]
+        extern "C" fn scalar($($argument: $float),*) -> $float {
+            (const { functions::$name.$float.scalar })($x, $y)
         }
-        $form.choose(&functions::$name.$float, wide as _)
+        #[unsafe(export_name = concat!("hlolift_", stringify!($symbol), "_", stringify!($float), "_fma"))]
+        unsafe extern "C" fn scalar_fma($($argument: $float),*) -> $float {
+            // SAFETY: only code for a level that has the instructions calls this.
+            unsafe { (const { functions::$name.$float.scalar_fma })($x, $y) }
+        }
+        #[unsafe(export_name = concat!("hlolift_", stringify!($symbol), "_", stringify!($float), "_wide"))]
+        unsafe extern "C" fn wide(context: *const Context, out: *mut $float, count: i64, $($argument: *const $float),*) {
+            // SAFETY: generated code passes its context, whose level the machine has, and `count` elements.
+            unsafe { functions::$name.$float.wide(Call::of(context).cpu, out, count.max(0) as usize, $x, $y) }
+        }
+        match $form {
+            Form::Scalar { fma: false } => code!(scalar $(, $argument)*),
+            Form::Scalar { fma: true } => code!(scalar_fma $(, $argument)*),
+            Form::Wide => code!(wide, _, _, _ $(, $argument)*),
+        }
     }};
 }
 
-impl Form {
-    fn choose<T>(self, variants: &Variants<T>, wide: *const u8) -> *const u8 {
-        match self {
-            Self::Scalar { fma: false } => variants.scalar as _,
-            Self::Scalar { fma: true } => variants.scalar_fma as _,
-            Self::Wide => wide,
-        }
-    }
-}
-
 macro_rules! real_functions {
-    ($($variant:ident $name:ident $symbol:ident),*) => {
-        pub(crate) fn real_address(function: Math, number: Number, form: Form) -> *const u8 {
+    ($($variant:ident $name:ident $symbol:ident $arguments:tt),*) => {
+        pub(crate) fn real(function: Math, number: Number, form: Form) -> Option<Code> {
             match (function, number) {
-                $((Math::$variant, Number::F32) => address!(form, $name, $symbol, f32),)*
-                $((Math::$variant, Number::F64) => address!(form, $name, $symbol, f64),)*
-                (_, Number::C64 | Number::C128) => std::ptr::null(),
+                $((Math::$variant, Number::F32) => export!(form, $name, $symbol $arguments, f32),)*
+                $((Math::$variant, Number::F64) => export!(form, $name, $symbol $arguments, f64),)*
+                (_, Number::C64 | Number::C128) => None,
             }
         }
     };
 }
 
 real_functions! {
-    Acos ACOS acos, Acosh ACOSH acosh, Asin ASIN asin, Asinh ASINH asinh, Atan2 ATAN2 atan2, Atanh ATANH atanh,
-    Cbrt CBRT cbrt, Cos COS cos, Cosh COSH cosh, Erf ERF erf, Exp EXP exp, Expm1 EXPM1 expm1, Hypot HYPOT hypot,
-    Log LOG log, Log1p LOG1P log1p, Logistic LOGISTIC logistic, Pow POW pow, Rem REM rem, Rsqrt RSQRT rsqrt,
-    Sin SIN sin, Sinh SINH sinh, Tan TAN tan, Tanh TANH tanh
+    Acos ACOS acos(x), Acosh ACOSH acosh(x), Asin ASIN asin(x), Asinh ASINH asinh(x), Atan2 ATAN2 atan2(y, x),
+    Atanh ATANH atanh(x), Cbrt CBRT cbrt(x), Cos COS cos(x), Cosh COSH cosh(x), Erf ERF erf(x), Exp EXP exp(x),
+    Expm1 EXPM1 expm1(x), Hypot HYPOT hypot(x, y), Log LOG log(x), Log1p LOG1P log1p(x), Logistic LOGISTIC logistic(x),
+    Pow POW pow(x, y), Rem REM rem(x, y), Rsqrt RSQRT rsqrt(x), Sin SIN sin(x), Sinh SINH sinh(x), Tan TAN tan(x),
+    Tanh TANH tanh(x)
 }
 
 macro_rules! complex_functions {
     ($($variant:ident $symbol:ident($($argument:literal),*)),*) => {
-        pub(crate) fn complex_address(function: ComplexMath) -> *const u8 {
+        pub(crate) fn complex(function: ComplexMath) -> Option<Code> {
             match function {
                 $(ComplexMath::$variant => {
                     #[unsafe(export_name = concat!("hlolift_", stringify!($symbol), "_complex"))]
@@ -68,7 +74,7 @@ macro_rules! complex_functions {
                         // SAFETY: generated code passes a pair for each argument.
                         unsafe { *values = complex::$symbol($(*values.add($argument)),*) }
                     }
-                    routine as _
+                    code!(routine, _)
                 })*
             }
         }

@@ -1,7 +1,6 @@
 //! Aligned memory whose allocation may fail.
 
 use std::alloc::{self, Layout};
-use std::cell::RefCell;
 use std::ptr::{self, NonNull};
 
 const ALIGNMENT: usize = 64;
@@ -35,19 +34,19 @@ impl Default for Block {
 }
 
 impl Block {
-    /// Allocates `bytes` aligned to 64, on huge pages if they fill one and the system has them.
+    /// Allocates `bytes` aligned to 64, on as many huge pages as they fill, if the system has those.
     pub fn new(bytes: usize) -> Option<Self> {
         if bytes == 0 {
             return Some(Self::default());
         }
         let huge = cfg!(target_os = "linux") && bytes >= HUGE_PAGE;
-        let layout = Layout::from_size_align(bytes, if huge { HUGE_PAGE } else { ALIGNMENT }).ok()?.pad_to_align();
+        let layout = Layout::from_size_align(bytes, if huge { HUGE_PAGE } else { ALIGNMENT }).ok()?;
         // SAFETY: the size is not zero.
         let data = NonNull::new(unsafe { alloc::alloc(layout) })?;
         #[cfg(target_os = "linux")]
         if huge {
             // SAFETY: the range is ours and the advice keeps its contents. A refusal only costs speed.
-            unsafe { libc::madvise(data.as_ptr().cast(), layout.size(), libc::MADV_HUGEPAGE) };
+            unsafe { libc::madvise(data.as_ptr().cast(), bytes - bytes % HUGE_PAGE, libc::MADV_HUGEPAGE) };
         }
         Some(Self { data, bytes, source: Source::Heap(layout) })
     }
@@ -109,22 +108,4 @@ impl Drop for Block {
             Source::Mapping(base, length) => _ = unsafe { libc::munmap(base, length) },
         }
     }
-}
-
-/// Lends `bytes` of the running thread's own memory, aligned to 64, or gives `None` if there is not that much.
-///
-/// The thread keeps the memory, so a repeated request allocates nothing. Loans may nest.
-pub(crate) fn with_scratch<R>(bytes: usize, borrower: impl FnOnce(*mut u8) -> R) -> Option<R> {
-    thread_local! {
-        static SPARE: RefCell<Vec<Block>> = const { RefCell::new(Vec::new()) };
-    }
-    // The list is gone if a program runs from the destructor of another thread-local value.
-    let mut block = SPARE.try_with(|spare| spare.borrow_mut().pop()).ok().flatten().unwrap_or_default();
-    if block.bytes() < bytes {
-        drop(block);
-        block = Block::new(bytes)?;
-    }
-    let result = borrower(block.data());
-    _ = SPARE.try_with(|spare| spare.borrow_mut().push(block));
-    Some(result)
 }

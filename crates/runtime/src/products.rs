@@ -6,6 +6,7 @@ use hlolift_products::{Element, Machine, Outcome};
 
 use crate::abi::{self, Context, Number, Status, status};
 use crate::call::Call;
+use crate::signature::{Code, code};
 
 fn outcome(status: Status) -> Outcome {
     NonZeroU32::new(status).map_or(Ok(()), Err)
@@ -17,7 +18,7 @@ impl Machine for Call<'_> {
     }
 
     fn parallel(&self, tasks: usize, scratch_bytes: usize, body: &(dyn Fn(usize, *mut u8) + Sync)) -> Outcome {
-        outcome(Call::parallel(self, tasks, scratch_bytes, body))
+        outcome(Call::parallel(self, tasks, scratch_bytes, &|_, task, scratch| body(task, scratch)))
     }
 
     fn lend(&self, bytes: usize, borrower: &mut dyn FnMut(*mut u8) -> Outcome) -> Outcome {
@@ -39,22 +40,22 @@ macro_rules! export {
             };
             outcome.map_or_else(NonZeroU32::get, |()| status::OK)
         }
-        routine as *const u8
+        code!(routine, _, _)
     }};
 }
 
-pub(crate) fn product(number: Number) -> *const u8 {
+pub(crate) fn product(number: Number) -> Option<Code> {
     match number {
         Number::F32 => export!("hlolift_product_f32", Product, f32, multiply),
         Number::F64 => export!("hlolift_product_f64", Product, f64, multiply),
-        Number::C64 | Number::C128 => std::ptr::null(),
+        Number::C64 | Number::C128 => None,
     }
 }
 
-pub(crate) fn convolution(number: Number) -> *const u8 {
+pub(crate) fn convolution(number: Number) -> Option<Code> {
     match number {
         Number::F32 => export!("hlolift_convolution_f32", Convolution, f32, convolve),
         Number::F64 => export!("hlolift_convolution_f64", Convolution, f64, convolve),
-        Number::C64 | Number::C128 => std::ptr::null(),
+        Number::C64 | Number::C128 => None,
     }
 }

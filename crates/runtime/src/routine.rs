@@ -1,10 +1,11 @@
-//! The symbol and the address of each routine.
+//! The symbol, the signature and the address of each routine.
 //!
 //! An ahead-of-time object names only the symbols that it calls, so the linker drops the other routines.
 
-use crate::abi::Routine;
+use crate::abi::{Context, Matrices, Routine, Status};
 use crate::math::{self, Form};
-use crate::{call, order};
+use crate::signature::{Code, Signature, code};
+use crate::{order, services};
 
 impl Routine {
     /// The unmangled name under which this crate exports the routine.
@@ -33,26 +34,41 @@ impl Routine {
     /// The routine's code. It is null if the routine does not take that number type, or if it is part of LAPACK and
     /// the `lapack` feature is off.
     pub fn address(self) -> *const u8 {
+        self.code().map_or(std::ptr::null(), |code| code.address)
+    }
+
+    /// The parameters and the result of the function that [`Routine::address`] gives.
+    pub fn signature(self) -> Option<Signature> {
         match self {
-            Self::Parallel => call::hlolift_parallel as _,
-            Self::Reserve => call::hlolift_reserve as _,
-            Self::ReserveResult => call::hlolift_reserve_result as _,
-            Self::Copy => call::hlolift_copy as _,
-            Self::Host => call::hlolift_host as _,
-            Self::Scalar { function, number, fma } => math::real_address(function, number, Form::Scalar { fma }),
-            Self::Wide(function, number) => math::real_address(function, number, Form::Wide),
-            Self::Convert(conversion) => crate::halves::address(conversion),
-            Self::Fold(fold, number) => crate::folds::address(fold, number),
-            Self::Complex(function) => math::complex_address(function),
-            Self::Order32 => order::hlolift_order32 as _,
-            Self::Order64 => order::hlolift_order64 as _,
+            // An object may call these whether or not its compiler has them.
+            Self::Lapack(..) => {
+                Some(Signature::of::<unsafe extern "C" fn(*const Context, *const Matrices) -> Status>())
+            }
+            _ => self.code().map(|code| code.signature),
+        }
+    }
+
+    fn code(self) -> Option<Code> {
+        match self {
+            Self::Parallel => code!(services::hlolift_parallel, _, _),
+            Self::Reserve => code!(services::hlolift_reserve, _, _),
+            Self::ReserveResult => code!(services::hlolift_reserve_result, _, _),
+            Self::Copy => code!(services::hlolift_copy, _, _, _),
+            Self::Host => code!(services::hlolift_host, _, _),
+            Self::Scalar { function, number, fma } => math::real(function, number, Form::Scalar { fma }),
+            Self::Wide(function, number) => math::real(function, number, Form::Wide),
+            Self::Convert(conversion) => crate::halves::code(conversion),
+            Self::Fold(fold, number) => crate::folds::code(fold, number),
+            Self::Complex(function) => math::complex(function),
+            Self::Order32 => code!(order::hlolift_order32, _, _),
+            Self::Order64 => code!(order::hlolift_order64, _, _),
             Self::Product(number) => crate::products::product(number),
             Self::Convolution(number) => crate::products::convolution(number),
-            Self::Fft(number) => crate::fft::address(number),
+            Self::Fft(number) => crate::fft::code(number),
             #[cfg(feature = "lapack")]
-            Self::Lapack(routine, number) => crate::lapack::address(routine, number),
+            Self::Lapack(routine, number) => crate::lapack::code(routine, number),
             #[cfg(not(feature = "lapack"))]
-            Self::Lapack(..) => std::ptr::null(),
+            Self::Lapack(..) => None,
         }
     }
 }

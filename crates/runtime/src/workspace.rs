@@ -1,16 +1,19 @@
 //! The memory that a program runs in, and the way into it.
 
-use std::cell::{Cell, RefCell};
 use std::error::Error;
 use std::ptr::NonNull;
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 
 use hlolift_math::Cpu;
 
 use crate::abi::{Context, Entry, FAILURE_VALUES, Slot, Status, status};
-use crate::call::{Call, Exclusive};
+use crate::budget::{Budget, Shortage, make_room};
+use crate::call::{Call, Lead};
+use crate::loans::Loans;
 use crate::memory::Block;
 use crate::pool::{MAX_THREADS, default_threads};
+use crate::store::Store;
 
 /// An error from a function of the host.
 pub type HostError = Box<dyn Error + Send + Sync>;
@@ -22,9 +25,9 @@ pub struct Settings {
     pub cpu: Cpu,
     /// How many threads share a large kernel, the calling one included. With 0 or 1 no thread is started.
     pub threads: usize,
-    /// The most bytes that the arena, the slots, the tasks' scratch and growable results may hold together.
+    /// The most bytes that the workspace and the results that the host allocates may hold together.
     pub memory_limit: usize,
-    /// For tests: makes the arena, the slots and the scratch [`Block::guarded`], anew in each call.
+    /// For tests: makes each block of the workspace [`Block::guarded`], anew in each call.
     pub guard_pages: bool,
 }
 
@@ -34,12 +37,17 @@ impl Default for Settings {
     }
 }
 
-/// What a running program asks of its caller. Both methods run on the calling thread, and may panic.
+/// What a running program asks of its caller. The methods run on the calling thread, and may panic.
 pub trait Host {
     /// Finds room for `bytes` of the dynamic result `index`, aligned for its elements and valid until the program
-    /// returns. A fixed buffer gives `None` if it is too short, and a growable one if the results together would
-    /// be over `allowance`, which is what the memory limit leaves for them.
+    /// returns. A fixed buffer gives `None` if it is too short, and a growable one if `bytes` is over `allowance`,
+    /// which is what the memory limit leaves. After `None` the runtime may ask again with more.
     fn reserve_result(&mut self, index: usize, bytes: usize, allowance: usize) -> Option<NonNull<u8>>;
+
+    /// The bytes of the growable results of this call so far, which count towards the memory limit.
+    fn result_bytes(&self) -> usize {
+        0
+    }
 
     /// Runs entry `index` of the program's table of host calls.
     ///
@@ -82,11 +90,8 @@ pub enum Stop {
     #[error("the call was cancelled")]
     Cancelled,
     /// The system, the memory limit or the host's buffer refused memory.
-    #[error("out of memory{}", .bytes.map(|bytes| format!(": no room for {bytes} bytes")).unwrap_or_default())]
-    OutOfMemory {
-        /// The refused request, unless a routine made it for its own use.
-        bytes: Option<usize>,
-    },
+    #[error(transparent)]
+    OutOfMemory(#[from] Shortage),
     /// A function of the host returned an error or panicked.
     #[error(transparent)]
     Host(HostError),
@@ -100,17 +105,15 @@ pub enum Stop {
     },
 }
 
-/// The memory of one call at a time, of any program. It only grows, so a repeated call allocates nothing.
+/// All the memory of one call at a time, of any program. It is kept for the next, so a repeated call allocates nothing.
 #[derive(Debug)]
 pub struct Workspace {
-    pub(crate) settings: Settings,
-    pub(crate) budget: Budget,
+    settings: Settings,
+    budget: Budget,
     arena: Block,
-    pub(crate) slots: Vec<Block>,
-    /// One for each thread.
-    pub(crate) scratch: Vec<Block>,
-    /// What a routine has to say beyond its status.
-    pub(crate) stop: Option<Stop>,
+    store: Store,
+    /// The scratch memory of the calling thread, and then of each worker.
+    loans: Vec<Loans>,
 }
 
 impl Default for Workspace {
@@ -128,12 +131,19 @@ impl Workspace {
                 threads: settings.threads.clamp(1, MAX_THREADS),
                 ..settings
             },
-            budget: Budget { left: settings.memory_limit, guard_pages: settings.guard_pages },
+            budget: Budget::new(settings.memory_limit, settings.guard_pages),
             arena: Block::default(),
-            slots: Vec::new(),
-            scratch: Vec::new(),
-            stop: None,
+            store: Store::default(),
+            loans: Vec::new(),
         }
+    }
+
+    /// Makes the tables that list its blocks, with room for so many plans. Otherwise the first call does.
+    #[cold]
+    pub fn prepare(&mut self, plans: usize) -> Result<(), Shortage> {
+        make_room(&mut self.loans, self.settings.threads)?;
+        self.loans.resize_with(self.settings.threads, Loans::default);
+        self.store.prepare(plans)
     }
 
     /// The settings in force.
@@ -143,7 +153,7 @@ impl Workspace {
 
     /// How many bytes it holds.
     pub fn bytes(&self) -> usize {
-        self.settings.memory_limit - self.budget.left
+        self.budget.blocks()
     }
 
     /// Runs a program.
@@ -154,70 +164,65 @@ impl Workspace {
     pub unsafe fn run(&mut self, invocation: Invocation) -> Result<(), Stop> {
         static NEVER: AtomicBool = AtomicBool::new(false);
         let Invocation { entry, arena_bytes, arguments, results, cancelled, host } = invocation;
-        if self.settings.guard_pages {
-            self.clear();
+        if self.loans.is_empty() {
+            self.prepare(0)?;
         }
-        let arena = self.budget.fit(&mut self.arena, arena_bytes)?;
-        let mut failure = [0; FAILURE_VALUES];
-        let call = Call {
-            context: Context {
-                arguments: arguments.as_ptr(),
-                results: results.as_ptr(),
-                cancelled: cancelled.unwrap_or(&NEVER),
-                failure: failure.as_mut_ptr(),
-            },
-            cpu: self.settings.cpu,
-            threads: self.settings.threads,
-            in_task: Cell::new(false),
-            starved: AtomicBool::new(false),
-            exclusive: RefCell::new(Exclusive { workspace: self, host }),
+        self.store.start_call();
+        self.budget.set_results(host.result_bytes());
+        if self.settings.guard_pages || self.budget.left().is_none() || arena_bytes > self.arena.bytes() {
+            self.start_afresh(arena_bytes)?;
+        }
+        let mut values = [0; FAILURE_VALUES];
+        let context = Context {
+            arguments: arguments.as_ptr(),
+            results: results.as_ptr(),
+            cancelled: cancelled.unwrap_or(&NEVER),
+            failure: values.as_mut_ptr(),
         };
+        let (shortage, lead) = (OnceLock::new(), Lead::new(&self.loans[1..], &mut self.store, host));
+        let call = Call::leading(context, self.settings.cpu, &self.budget, &shortage, &self.loans[0], &lead);
         // SAFETY: the caller vouches for the entry, and a `Call` starts with its context.
-        match unsafe { entry((&raw const call).cast(), arena) } {
+        match unsafe { entry((&raw const call).cast(), self.arena.data()) } {
             status::OK => Ok(()),
-            status => Err(self.explain(status, &failure)),
+            status => {
+                let stop = explain(status, shortage.get(), lead.host_error.take(), &values);
+                if status == status::OUT_OF_MEMORY {
+                    // What it holds may be what keeps a smaller call from fitting.
+                    self.release();
+                }
+                Err(stop)
+            }
         }
     }
 
     #[cold]
-    fn clear(&mut self) {
-        *self = Self::new(self.settings);
+    fn start_afresh(&mut self, arena_bytes: usize) -> Result<(), Shortage> {
+        self.release();
+        self.budget.fit(&mut self.arena, arena_bytes)?;
+        self.budget.left().map(drop).ok_or_else(|| self.budget.shortage(0))
     }
 
     #[cold]
-    fn explain(&mut self, status: Status, values: &[i64; FAILURE_VALUES]) -> Stop {
-        self.stop.take().unwrap_or_else(|| match status {
-            status::CANCELLED => Stop::Cancelled,
-            status::OUT_OF_MEMORY => Stop::OutOfMemory { bytes: None },
-            status::HOST_ERROR => Stop::Host("a function of the host failed".into()),
-            _ => Stop::Failed { index: (status - status::FAILED) as usize, values: Box::new(*values) },
-        })
+    fn release(&mut self) {
+        self.budget.release(&mut self.arena);
+        self.store.start_call();
+        self.store.release_idle(&self.budget);
+        self.loans.iter().for_each(|loans| loans.release_idle(&self.budget));
     }
 }
 
-/// Allocates within the memory limit.
-#[derive(Debug)]
-pub(crate) struct Budget {
-    pub left: usize,
-    guard_pages: bool,
-}
-
-impl Budget {
-    /// Makes `block` at least `bytes` long. If it is not already, it moves and its contents are lost.
-    #[inline]
-    pub fn fit(&mut self, block: &mut Block, bytes: usize) -> Result<*mut u8, Stop> {
-        if bytes > block.bytes() {
-            self.replace(block, bytes)?;
-        }
-        Ok(block.data())
-    }
-
-    #[cold]
-    fn replace(&mut self, block: &mut Block, bytes: usize) -> Result<(), Stop> {
-        self.left += std::mem::take(block).bytes();
-        let allocate = || if self.guard_pages { Block::guarded(bytes, 64) } else { Block::new(bytes) };
-        *block = (bytes <= self.left).then(allocate).flatten().ok_or(Stop::OutOfMemory { bytes: Some(bytes) })?;
-        self.left -= bytes;
-        Ok(())
+#[cold]
+fn explain(
+    status: Status,
+    shortage: Option<&Shortage>,
+    host: Option<HostError>,
+    values: &[i64; FAILURE_VALUES],
+) -> Stop {
+    match (status, shortage, host) {
+        (_, _, Some(error)) => Stop::Host(error),
+        (status::CANCELLED, ..) => Stop::Cancelled,
+        (status::OUT_OF_MEMORY, shortage, _) => (*shortage.expect("a routine says why it got no memory")).into(),
+        (status::HOST_ERROR, ..) => Stop::Host("a function of the host failed".into()),
+        _ => Stop::Failed { index: (status - status::FAILED) as usize, values: Box::new(*values) },
     }
 }

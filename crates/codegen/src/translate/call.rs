@@ -7,7 +7,8 @@ use cranelift_codegen::ir::{
     UserExternalName,
 };
 use hlolift_loops::{Argument, Buffer, BufferId, FunctionId, Home, Kind, Parallel, Value};
-use hlolift_runtime::abi::{Math, Matrices, Number, Reserve, Routine};
+use hlolift_runtime::abi::{Math, Number, Reserve, Routine};
+use hlolift_runtime::signature::{self as runtime, Type};
 use smallvec::SmallVec;
 
 use super::value::scalar_type;
@@ -24,11 +25,20 @@ impl Translator<'_> {
                 this.pointer(place)
             }
         };
-        let context = match routine {
-            Routine::Wide(..) | Routine::Convert(_) | Routine::Fold(..) => Some(self.context),
-            Routine::Complex(_) | Routine::Copy => None,
-            _ => return self.call_with_struct(routine, arguments.len(), word),
+        let parameters = signature_of(routine).parameters;
+        if let [Type::Context, Type::Struct { .. }] = parameters {
+            return self.call_with_struct(routine, arguments.len(), word);
+        }
+        let (context, parameters) = match parameters {
+            [Type::Context, rest @ ..] => (Some(self.context), rest),
+            _ => (None, parameters),
         };
+        let fits = |(parameter, argument): (&Type, &Argument)| match argument {
+            Argument::Word(_) => *parameter == Type::Word,
+            Argument::Input(_) => *parameter == Type::Input,
+            Argument::Output(_) => matches!(parameter, Type::Input | Type::Output),
+        };
+        assert!(parameters.iter().zip(arguments).all(fits), "{routine:?} takes {parameters:?}, not {arguments:?}");
         let words: Registers = context.into_iter().chain((0..arguments.len()).map(|it| word(self, it))).collect();
         self.call(Symbol::Routine(routine), &words, None);
     }
@@ -77,8 +87,14 @@ impl Translator<'_> {
 
     /// Calls a routine that takes the context and a struct of `words` words, each of which `word` makes.
     fn call_with_struct(&mut self, routine: Routine, words: usize, word: impl Fn(&mut Self, usize) -> Register) {
-        let bytes = if matches!(routine, Routine::Lapack(..)) { size_of::<Matrices>() } else { 8 * words };
-        let slot = self.argument_slot(bytes);
+        let slot = match *signature_of(routine).parameters {
+            [Type::Context, Type::Struct { bytes, fewest_words, most_words }]
+                if (fewest_words..=most_words).contains(&words) =>
+            {
+                self.argument_slot(bytes.max(8 * words))
+            }
+            ref parameters => panic!("{routine:?} takes {parameters:?}, not a struct of {words} words"),
+        };
         for position in 0..words {
             let word = word(self, position);
             self.code.ins().stack_store(WORD, word, slot, 8 * position as i32);
@@ -98,10 +114,14 @@ impl Translator<'_> {
     }
 
     pub fn call(&mut self, symbol: Symbol, arguments: &[Register], result: Option<ir::Type>) -> Option<Register> {
-        let callee = self.callee(symbol, |this| {
-            let parameters: SmallVec<[_; 8]> = arguments.iter().map(|&argument| this.type_of(argument)).collect();
-            signature(&**this.target.isa(), &parameters, result)
-        });
+        let parameters: SmallVec<[_; 8]> = arguments.iter().map(|&argument| self.type_of(argument)).collect();
+        if let Symbol::Routine(routine) = symbol {
+            let declared = signature_of(routine);
+            let agrees = declared.parameters.iter().map(register_type).eq(parameters.iter().copied())
+                && declared.result.as_ref().map(register_type) == result;
+            assert!(agrees, "{routine:?} is {declared:?}, but is called with {parameters:?} for {result:?}");
+        }
+        let callee = self.callee(symbol, |this| signature(&**this.target.isa(), &parameters, result));
         let call = self.code.ins().call(callee, arguments);
         // No vector register outlives a call, and making a shuffle again is cheaper than a spill.
         self.shuffles.clear();
@@ -124,5 +144,18 @@ impl Translator<'_> {
         let name = UserExternalName::new(0, self.references.symbols.len() as u32);
         self.references.symbols.push(symbol);
         ExternalName::User(self.code.func.declare_imported_user_function(name))
+    }
+}
+
+fn signature_of(routine: Routine) -> runtime::Signature {
+    routine.signature().unwrap_or_else(|| panic!("the runtime has no {routine:?}"))
+}
+
+fn register_type(ty: &Type) -> ir::Type {
+    match ty {
+        Type::F32 => ir::types::F32,
+        Type::F64 => ir::types::F64,
+        Type::Status => STATUS,
+        Type::Context | Type::Word | Type::Input | Type::Output | Type::Struct { .. } => WORD,
     }
 }

@@ -79,6 +79,9 @@ fn buffers_of_dynamic_size() {
 #[test]
 fn a_result_that_does_not_fit_stops_the_program() {
     for (_, outcome) in dynamic_copy().outcomes(&[&[0; 40]], 32, false) {
-        assert!(matches!(outcome, Err(Stop::OutOfMemory { bytes: Some(40) })), "{outcome:?}");
+        assert!(
+            matches!(outcome, Err(Stop::OutOfMemory(hlolift_runtime::Shortage::System { bytes: 40 }))),
+            "{outcome:?}"
+        );
     }
 }

@@ -83,8 +83,7 @@ impl Native {
             slot.data = argument.bytes().as_ptr().cast_mut();
             slot.sizes = argument.sizes().as_ptr().cast_mut().cast();
         }
-        let for_results = self.settings.memory_limit.saturating_sub(self.arena_bytes);
-        let mut allowance = for_results;
+        let mut allowance = self.settings.memory_limit;
         for (number, ((slot, output), sizes)) in result_slots.iter_mut().zip(&mut *outputs).zip(&mut *sizes).enumerate()
         {
             match signature.static_bytes(number) {
@@ -96,7 +95,8 @@ impl Native {
             }
         }
 
-        let mut caller = Caller { native: self, outputs, static_bytes: for_results - allowance, refused: None };
+        let result_bytes = self.settings.memory_limit - allowance;
+        let mut caller = Caller { native: self, outputs, result_bytes, refused: None };
         let invocation = Invocation {
             entry: self.code.entry(),
             arena_bytes: self.arena_bytes,
@@ -119,10 +119,10 @@ impl Native {
 struct Caller<'a, 'memory> {
     native: &'a Native,
     outputs: &'a mut [Output<'memory>],
-    /// What the tensors of the static results take of the memory limit.
-    static_bytes: usize,
-    /// The dynamic result that found no room.
-    refused: Option<usize>,
+    /// What the tensors of the results take of the memory limit.
+    result_bytes: usize,
+    /// The dynamic result whose slice is too short, and its bytes.
+    refused: Option<(usize, usize)>,
 }
 
 impl Caller<'_, '_> {
@@ -137,10 +137,8 @@ impl Caller<'_, '_> {
         }
         match (stop, self.refused) {
             (stop @ Stop::Cancelled, _) => Error::new(ErrorKind::Cancelled, stop),
-            (Stop::OutOfMemory { bytes: Some(bytes) }, Some(number)) => {
-                signature.no_room(number, &self.outputs[number], bytes)
-            }
-            (stop @ Stop::OutOfMemory { .. }, _) => Error::new(ErrorKind::OutOfMemory, stop),
+            (Stop::OutOfMemory(_), Some((number, bytes))) => signature.no_room(number, &self.outputs[number], bytes),
+            (stop @ Stop::OutOfMemory(_), _) => Error::new(ErrorKind::OutOfMemory, stop),
             (Stop::Host(cause), _) => {
                 cause.downcast().map_or_else(|cause| Error::new(ErrorKind::Host, cause), |it| *it)
             }
@@ -153,9 +151,15 @@ impl Caller<'_, '_> {
 
 impl Host for Caller<'_, '_> {
     fn reserve_result(&mut self, index: usize, bytes: usize, allowance: usize) -> Option<NonNull<u8>> {
-        let room = self.outputs[index].room(bytes, &mut allowance.saturating_sub(self.static_bytes));
-        self.refused = room.is_none().then_some(index);
-        room.map(|room| NonNull::from(room).cast())
+        let (is_slice, mut left) = (matches!(self.outputs[index].memory, Memory::Slice(..)), allowance);
+        let room = self.outputs[index].room(bytes, &mut left).map(|room| NonNull::from(room).cast());
+        self.refused = (room.is_none() && is_slice).then_some((index, bytes));
+        self.result_bytes += room.map_or(0, |_| allowance - left);
+        room
+    }
+
+    fn result_bytes(&self) -> usize {
+        self.result_bytes
     }
 
     unsafe fn call(&mut self, index: usize, arrays: *const *mut u8) -> Result<(), HostError> {

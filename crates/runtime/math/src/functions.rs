@@ -1,6 +1,4 @@
 //! Every real function, compiled for each precision and level.
-//!
-//! The scalar variants are exported as `hlolift_exp_f32`, `hlolift_exp_f32_fma` and so on.
 
 use std::f64::consts::LN_2;
 
@@ -13,6 +11,8 @@ use crate::simd::NATIVE_FMA;
 
 /// A function at both precisions.
 pub struct Function {
+    /// How many arguments it has.
+    pub arity: usize,
     /// For `f32`.
     pub f32: Variants<f32>,
     /// For `f64`.
@@ -20,12 +20,10 @@ pub struct Function {
 }
 
 macro_rules! variants {
-    ($symbol:ident, $float:ident, $blocks:ident) => {{
-        #[unsafe(export_name = concat!("hlolift_", stringify!($symbol), "_", stringify!($float)))]
+    ($float:ident, $blocks:ident) => {{
         extern "C" fn scalar(x: $float, y: $float) -> $float {
             single::<This, $float, NATIVE_FMA>(x, y)
         }
-        #[unsafe(export_name = concat!("hlolift_", stringify!($symbol), "_", stringify!($float), "_fma"))]
         #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma"))]
         unsafe extern "C" fn scalar_fma(x: $float, y: $float) -> $float {
             single::<This, $float, { NATIVE_FMA || cfg!(target_arch = "x86_64") }>(x, y)
@@ -77,7 +75,8 @@ macro_rules! function {
                 )?
             }
 
-            Function { f32: variants!($symbol, f32, blocks32), f64: variants!($symbol, f64, blocks64) }
+            let arity = 1 + This::IS_BINARY as usize;
+            Function { arity, f32: variants!(f32, blocks32), f64: variants!(f64, blocks64) }
         };
     };
     (@is_binary ($x:ident)) => { false };

@@ -240,7 +240,7 @@ unsafe fn order<K: Key>(call: &Call, arguments: &Order) -> Status {
     }
     let (keys, positions) = (arguments.keys.expose_provenance(), arguments.positions.expose_provenance());
     let rows_per_task = if call.threads() == 1 { rows } else { KEYS_PER_TASK.div_ceil(count) };
-    let status = call.parallel(rows.div_ceil(rows_per_task), 2 * count * size_of::<u64>(), &|task, scratch| {
+    let status = call.parallel(rows.div_ceil(rows_per_task), 2 * count * size_of::<u64>(), &|call, task, scratch| {
         let first = task * rows_per_task;
         let rows = rows_per_task.min(rows - first);
         // SAFETY: each task has rows of its own, the scratch is that long, and a call's level is the machine's.

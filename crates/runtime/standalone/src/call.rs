@@ -67,7 +67,7 @@ impl Frame {
         // SAFETY: the sizes are checked, and the host vouches for its arrays.
         unsafe { self.workspace.run(invocation) }.map_err(|stop| match stop {
             Stop::Cancelled => (Status::Cancelled, stop.to_string()),
-            Stop::OutOfMemory { .. } => (Status::OutOfMemory, host.shortage.unwrap_or_else(|| stop.to_string())),
+            Stop::OutOfMemory(_) => (Status::OutOfMemory, host.shortage.unwrap_or_else(|| stop.to_string())),
             Stop::Host(_) => (Status::Refused, stop.to_string()),
             Stop::Failed { index, values } => {
                 let message = program.text(program.table(|it| it.failures)[index]).into_owned();

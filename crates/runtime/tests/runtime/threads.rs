@@ -1,12 +1,13 @@
 //! Parallel loops.
 
+use std::hint::black_box;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::thread;
 use std::time::Duration;
 
 use hlolift_runtime::abi::status;
-use hlolift_runtime::{Stop, Workspace};
+use hlolift_runtime::{FloatMode, Stop, Workspace};
 
 use crate::harness::{run, run_with, with_threads};
 
@@ -26,17 +27,24 @@ fn runs_each_task_once(workspace: &mut Workspace, tasks: usize) -> bool {
         && counts.iter().all(|count| count.load(Relaxed) == 1)
 }
 
-/// Whether another thread ever takes a task. It tries again while other tests hold the pool.
 fn a_worker_helps() -> bool {
+    a_worker_finds(|| true)
+}
+
+/// Whether another thread takes a task, and `holds` is true there. It tries again while other tests hold the pool.
+fn a_worker_finds(holds: impl Fn() -> bool + Sync) -> bool {
+    let held = AtomicBool::new(true);
     let (caller, helped) = (thread::current().id(), AtomicBool::new(false));
     let body = |_, _, _| {
         // The worker takes so long that the caller falls asleep.
         let is_worker = thread::current().id() != caller;
         thread::sleep(Duration::from_millis(if is_worker { 5 } else { 2 }));
         helped.fetch_or(is_worker, Relaxed);
+        held.fetch_and(holds(), Relaxed);
     };
     (0..5000)
         .any(|_| run(&mut with_threads(2), |running| running.parallel(2, 0, &body)).is_ok() && helped.load(Relaxed))
+        && held.load(Relaxed)
 }
 
 #[test]
@@ -62,6 +70,15 @@ fn a_parked_worker_wakes() {
 }
 
 #[test]
+fn workers_take_the_floating_point_mode_of_each_caller() {
+    let flushes = || (black_box(f32::MIN_POSITIVE) / black_box(2.0)).to_bits() == 0;
+    for _ in 0..2 {
+        assert!(a_worker_finds(|| !flushes()));
+        assert!(FloatMode::current().flushing_subnormals().during(|| a_worker_finds(flushes)));
+    }
+}
+
+#[test]
 fn a_nested_loop_stays_on_its_thread_with_other_scratch() {
     let right = AtomicUsize::new(0);
     run(&mut with_threads(3), |running| {
@@ -83,7 +100,7 @@ fn a_task_without_memory_fails_its_loop() {
             assert_eq!(running.parallel(1, i64::MAX, &|_, _, _| {}), status::OUT_OF_MEMORY);
         })
     });
-    assert!(matches!(result, Err(Stop::OutOfMemory { bytes: None })));
+    assert!(matches!(result, Err(Stop::OutOfMemory(_))));
 }
 
 #[test]

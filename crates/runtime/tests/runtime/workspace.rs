@@ -5,7 +5,7 @@ use std::cell::Cell;
 use std::ptr::{self, NonNull};
 
 use hlolift_runtime::abi::{Order, Reserve, Routine, status};
-use hlolift_runtime::{Host, HostError, Settings, Stop, Workspace};
+use hlolift_runtime::{Host, HostError, Settings, Shortage, Stop, Workspace};
 
 use crate::harness::{Running, run, run_with, with_threads};
 
@@ -122,10 +122,11 @@ fn the_limit_covers_the_arena_the_slots_and_the_scratch() {
         };
         run_with(&mut with_limit(1000), arena, None, &mut (), program).map_err(|stop| stop.to_string())
     };
+    let refusal = "out of memory: the call needs at least 1001 bytes, but the limit is 1000";
     assert_eq!(attempt(400, 400, 200), Ok(()));
-    assert_eq!(attempt(1001, 0, 0).unwrap_err(), "out of memory: no room for 1001 bytes");
-    assert_eq!(attempt(400, 601, 0).unwrap_err(), "out of memory: no room for 601 bytes");
-    assert_eq!(attempt(400, 400, 201).unwrap_err(), "out of memory: no room for 201 bytes");
+    assert_eq!(attempt(1001, 0, 0).unwrap_err(), refusal);
+    assert_eq!(attempt(400, 601, 0).unwrap_err(), refusal);
+    assert_eq!(attempt(400, 400, 201).unwrap_err(), refusal);
 }
 
 #[test]
@@ -133,7 +134,7 @@ fn an_impossible_request_leaves_the_workspace_usable() {
     let mut workspace = Workspace::default();
     for bytes in [-1, i64::MAX, 1 << 60] {
         let result = run(&mut workspace, |running| reserve(running, Routine::Reserve, 0, bytes));
-        assert!(matches!(result, Err(Stop::OutOfMemory { bytes: Some(_) })));
+        assert!(matches!(result, Err(Stop::OutOfMemory(Shortage::System { .. }))));
     }
     run(&mut workspace, |running| reserve(running, Routine::Reserve, 0, 64)).unwrap();
     assert_eq!(workspace.bytes(), 64);
@@ -154,8 +155,12 @@ struct Growable([Vec<u8>; 2]);
 
 impl Host for Growable {
     fn reserve_result(&mut self, index: usize, bytes: usize, allowance: usize) -> Option<NonNull<u8>> {
-        self.0[index] = (bytes + self.0[1 - index].len() <= allowance).then(|| vec![0; bytes])?;
+        self.0[index] = (bytes <= allowance).then(|| vec![0; bytes])?;
         NonNull::new(self.0[index].as_mut_ptr())
+    }
+
+    fn result_bytes(&self) -> usize {
+        self.0.iter().map(Vec::len).sum()
     }
 
     unsafe fn call(&mut self, index: usize, arrays: *const *mut u8) -> Result<(), HostError> {
@@ -173,6 +178,7 @@ impl Host for Growable {
 fn results_grow_within_the_limit() {
     let (mut workspace, mut host) = (with_limit(100), Growable::default());
     for (second, fits) in [(40, true), (41, false), (0, true)] {
+        host = Growable::default();
         let program = |running, _| {
             reserve(running, Routine::ReserveResult, 0, 50) | reserve(running, Routine::ReserveResult, 1, second)
         };

@@ -4,13 +4,18 @@
 //! the front, so that consecutive kernels find their data in the same core's cache, and then steals from the backs
 //! of the others. The caller is thread 0 and can finish the job alone: it waits only for workers that have joined.
 
+mod worker;
+
+use std::cell::UnsafeCell;
 use std::hint::spin_loop;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize};
 use std::sync::{Condvar, Mutex, OnceLock, PoisonError};
-use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
-use std::{array, ptr};
+use std::{ptr, thread};
+
+use self::worker::Worker;
+use crate::FloatMode;
 
 /// The most threads that share a job.
 pub const MAX_THREADS: usize = 256;
@@ -29,7 +34,8 @@ pub fn default_threads() -> usize {
 }
 
 /// Calls `body(task, thread)` for each task below `tasks`. No two calls overlap with the same `thread`, which is
-/// below `threads`. If the pool is in use, the calling thread does everything.
+/// below `threads`. If the pool is in use, the calling thread does everything. Every call sees that thread's
+/// floating-point mode. Nothing here allocates.
 ///
 /// A panic in `body` aborts, since other threads may still hold the job.
 pub(crate) fn run(threads: usize, tasks: usize, body: &(dyn Fn(usize, usize) + Sync)) {
@@ -38,7 +44,7 @@ pub(crate) fn run(threads: usize, tasks: usize, body: &(dyn Fn(usize, usize) + S
         let pool = Pool::global();
         if !pool.busy.0.swap(true, Acquire) {
             let batch = tasks.div_ceil(threads * BATCHES_PER_THREAD);
-            pool.lead(&Job { body, threads, tasks, batch });
+            pool.lead(&Job { body, threads, tasks, batch, mode: FloatMode::current() });
             pool.busy.0.store(false, Release);
             return;
         }
@@ -51,15 +57,14 @@ struct Job<'a> {
     threads: usize,
     tasks: usize,
     batch: usize,
+    mode: FloatMode,
 }
 
 /// Keeps a value on cache lines of its own.
-#[derive(Default)]
 #[repr(align(128))]
 struct Padded<T>(T);
 
 /// The batches that are left of a thread's share: the first in the low half, and the end in the high half.
-#[derive(Default)]
 struct Share(AtomicU32);
 
 impl Share {
@@ -87,16 +92,9 @@ mod state {
 }
 
 /// Where the caller posts a job.
-#[derive(Default)]
 struct Board {
     state: AtomicU64,
     job: AtomicPtr<Job<'static>>,
-}
-
-#[derive(Default)]
-struct Worker {
-    thread: OnceLock<Thread>,
-    parked: AtomicBool,
 }
 
 struct Pool {
@@ -110,39 +108,43 @@ struct Pool {
     last_left: Condvar,
 }
 
-static POOL: AtomicPtr<Pool> = AtomicPtr::new(ptr::null_mut());
+struct Global(UnsafeCell<Pool>);
+
+// SAFETY: a pool is `Sync`, and is replaced only while the process has one thread.
+unsafe impl Sync for Global {}
+
+static POOL: Global = Global(UnsafeCell::new(Pool::new()));
 
 impl Pool {
-    fn global() -> &'static Self {
-        // SAFETY: a published pool is never freed.
-        unsafe { POOL.load(Acquire).as_ref() }.unwrap_or_else(Self::create)
+    const fn new() -> Self {
+        Self {
+            busy: Padded(AtomicBool::new(false)),
+            board: Padded(Board { state: AtomicU64::new(0), job: AtomicPtr::new(ptr::null_mut()) }),
+            shares: [const { Padded(Share(AtomicU32::new(0))) }; MAX_THREADS],
+            workers: [const { Worker::new() }; MAX_THREADS],
+            started: AtomicUsize::new(0),
+            bed: Mutex::new(()),
+            last_left: Condvar::new(),
+        }
     }
 
-    #[cold]
-    fn create() -> &'static Self {
+    fn global() -> &'static Self {
         #[cfg(unix)]
         {
             /// The child of a fork has none of the workers, so it starts a pool of its own.
             extern "C" fn forget() {
-                POOL.store(ptr::null_mut(), Relaxed);
+                // SAFETY: the child's only thread is not in a job, since no task forks.
+                unsafe { POOL.0.get().write(Pool::new()) }
             }
-            // SAFETY: the handler only stores to an atomic, and running it twice is harmless.
-            unsafe { libc::pthread_atfork(None, None, Some(forget)) };
+            // A `Once` could be left locked in the child.
+            static WATCHES_FORKS: AtomicBool = AtomicBool::new(false);
+            if !WATCHES_FORKS.load(Acquire) {
+                // SAFETY: running the handler twice is harmless.
+                WATCHES_FORKS.store(unsafe { libc::pthread_atfork(None, None, Some(forget)) } == 0, Release);
+            }
         }
-        let pool = Box::into_raw(Box::new(Self {
-            busy: Padded::default(),
-            board: Padded::default(),
-            shares: array::from_fn(|_| Padded::default()),
-            workers: array::from_fn(|_| Worker::default()),
-            started: AtomicUsize::new(0),
-            bed: Mutex::new(()),
-            last_left: Condvar::new(),
-        }));
-        if POOL.compare_exchange(ptr::null_mut(), pool, AcqRel, Acquire).is_err() {
-            // SAFETY: another thread published first, so nothing else has seen this box.
-            drop(unsafe { Box::from_raw(pool) });
-        }
-        Self::global()
+        // SAFETY: only `forget` writes it.
+        unsafe { &*POOL.0.get() }
     }
 
     /// Posts a job, works on it, and returns once no worker holds it.
@@ -172,38 +174,23 @@ impl Pool {
 
     /// Starts or wakes the workers that a job for `threads` can use.
     fn rouse(&'static self, threads: usize) {
-        for thread in self.started.load(Relaxed) + 1..threads {
-            // If the system refuses a thread, the others take its share.
-            let builder = thread::Builder::new().name(format!("hlolift-{thread}"));
-            _ = builder.spawn(move || self.serve(thread));
+        // If the system refuses a thread, the others take its share, and the next job asks again.
+        for thread in (self.started.load(Relaxed) + 1..threads).take_while(|&thread| worker::start(thread)) {
             self.started.store(thread, Relaxed);
         }
-        for worker in &self.workers[1..threads] {
-            if worker.parked.load(SeqCst)
-                && worker.parked.swap(false, SeqCst)
-                && let Some(thread) = worker.thread.get()
-            {
-                thread.unpark();
-            }
-        }
+        self.workers[1..threads].iter().for_each(Worker::wake);
     }
 
     /// The life of a worker.
-    fn serve(&self, thread: usize) {
+    fn serve(&self, thread: usize) -> ! {
         let (board, worker) = (&self.board.0, &self.workers[thread]);
-        worker.thread.get_or_init(thread::current);
         let mut seen = 0;
         loop {
             let is_news = |state: u64| {
                 state >> state::SERIAL_SHIFT != seen && thread < usize::from((state >> state::THREADS_SHIFT) as u16)
             };
             if !spin(WORKER_PATIENCE, || is_news(board.state.load(Relaxed))) {
-                // Either this thread sees the new job, or the caller sees the flag.
-                worker.parked.store(true, SeqCst);
-                if !is_news(board.state.load(SeqCst)) {
-                    thread::park();
-                }
-                worker.parked.store(false, Relaxed);
+                worker.park_unless(|| is_news(board.state.load(SeqCst)));
                 continue;
             }
             let join = |state| (is_news(state) && state & state::OPEN != 0).then(|| state + 1);
@@ -212,7 +199,8 @@ impl Pool {
             seen = state >> state::SERIAL_SHIFT;
             if joined.is_ok() {
                 // SAFETY: the caller keeps the job alive while a worker is inside it.
-                self.work(unsafe { &*board.job.load(Relaxed) }, thread);
+                let job = unsafe { &*board.job.load(Relaxed) };
+                job.mode.during(|| self.work(job, thread));
                 if board.state.fetch_sub(1, AcqRel) & (state::ASLEEP | state::INSIDE) == state::ASLEEP | 1 {
                     drop(self.bed.lock());
                     self.last_left.notify_one();
