@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use crate::attributes::{Attributes, number};
 use crate::cursor::{Cursor, Source};
 use crate::literal;
-use crate::ops::{ANNOTATIONS, Meaning, OPCODES, Written};
+use crate::ops::{ANNOTATIONS, Meaning, OPCODES, Written, custom_call};
 use crate::scope::Computations;
 use crate::shape::{ShapeId, Shapes, conflict};
 use crate::suggest::{excerpt, suggest};
@@ -99,6 +99,12 @@ impl<'t> Body<'_, 't> {
                 return id.and_then(|id| cursor.expect_end().map(|()| id)).map_err(|error| self.blame(error));
             }
             (None | Some(Meaning::Constant), _) => Err(Error::invalid(format!("unknown op `{}`", excerpt(opcode)))),
+            (Some(Meaning::CustomCall), _) => {
+                let operands: Operands = arguments.iter().map(|it| Ok(self.operand(it)?.0)).collect::<Result<_>>()?;
+                let result = shape.map(|id| (&self.shapes[id], self.shapes.text(id)));
+                let id = custom_call(&mut self.builder, self.source, self.computations, attributes, &operands, result);
+                return id.map_err(|error| self.blame(error));
+            }
             (Some(Meaning::Operation(operation)), _) => {
                 let mut first_shape = None;
                 for argument in arguments {

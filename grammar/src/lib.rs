@@ -6,6 +6,7 @@
 mod attributes;
 mod computation;
 mod cursor;
+mod emit;
 mod lexer;
 mod literal;
 pub mod mlir;
@@ -16,6 +17,7 @@ mod scope;
 mod shape;
 mod suggest;
 mod syntax;
+mod targets;
 
 lalrpop_util::lalrpop_mod!(hlo);
 

@@ -15,7 +15,7 @@ use hlolift_ir::{ArrayShape, BinaryOp, Builder, ComputationId, InstructionId, Op
 use rustc_hash::FxHashMap;
 use strum::VariantArray;
 
-pub use self::custom_call::host_target;
+pub use self::custom_call::{custom_call, host_target};
 use crate::attributes::Attributes;
 use crate::cursor::{BRACES, Cursor, Source};
 use crate::scope::Computations;
@@ -85,6 +85,8 @@ pub enum Meaning {
     Parameter,
     /// Its argument is a literal.
     Constant,
+    /// It can stand for several instructions.
+    CustomCall,
     /// Its arguments are operands.
     Operation(Operation),
 }
@@ -109,11 +111,12 @@ impl Operation {
 
 /// Every opcode.
 pub static OPCODES: LazyLock<FxHashMap<&str, Meaning>> = LazyLock::new(|| {
-    let families =
-        [collective::OPS, control::OPS, custom_call::OPS, elementwise::OPS, linear::OPS, movement::OPS, window::OPS];
+    let families = [collective::OPS, control::OPS, elementwise::OPS, linear::OPS, movement::OPS, window::OPS];
     let unary = UnaryOp::VARIANTS.iter().map(|&op| (op.into(), Operation::Unary(op)));
     let binary = BinaryOp::VARIANTS.iter().map(|&op| (op.into(), Operation::Binary(op)));
     let others = families.into_iter().flatten().map(|&(opcode, read)| (opcode, Operation::Other(read)));
     let operations = unary.chain(binary).chain(others).map(|(opcode, op)| (opcode, Meaning::Operation(op)));
-    operations.chain([("parameter", Meaning::Parameter), ("constant", Meaning::Constant)]).collect()
+    let special =
+        [("parameter", Meaning::Parameter), ("constant", Meaning::Constant), ("custom-call", Meaning::CustomCall)];
+    operations.chain(special).collect()
 });

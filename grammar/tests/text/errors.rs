@@ -136,7 +136,7 @@ fn attributes() {
          y = f32[4]{0:T(128)} bitcast(input)"
     ), @r#"
     Invalid at "strides": in `y`: `negate` has no attribute `strides`
-    Invalid at "called_computations": in `y`: the target `TopK` is not supported: `custom-call` has no attribute `called_computations`
+    Unsupported at "y = f32[] custom-call": in `y`: the target `TopK`, which calls a computation, is not supported
     Invalid at "dimension": in `y`: `transpose` needs the attribute `dimensions` [did you mean `dimensions` for `dimension`?]
     Invalid at "lhs_contracting_dim": in `y`: `dot` has no attribute `lhs_contracting_dim` [did you mean `lhs_contracting_dims`?]
     Invalid at "dimensions": in `y`: the attribute `dimensions` is written twice

@@ -1,0 +1,21 @@
+//! Targets that say where a value lives, which on one device leaves nothing to do.
+
+use hlolift_ir::{InstructionId, Result, Target};
+
+use super::{Call, Table};
+
+pub const TARGETS: Table = &[
+    ("Sharding", identity),
+    ("SPMDFullToShardShape", identity),
+    ("SPMDShardToFullShape", identity),
+    ("xla.sdy.FuncResultSharding", identity),
+    ("xla.sdy.PropagationBarrier", identity),
+    ("LayoutConstraint", identity),
+    ("annotate_device_placement", identity),
+    ("MoveToHost", identity),
+    ("MoveToDevice", identity),
+];
+
+fn identity(call: &mut Call) -> Result<InstructionId> {
+    call.keep(Target::Identity)
+}
