@@ -39,7 +39,7 @@ pub fn check(case: &Case, coverage: Coverage) -> Result<Verdict, Failure> {
     let mut oracle = match Oracle::new(module, arguments, Contract::Own) {
         Ok(oracle) => oracle,
         Err(error) if is_too_much(&error) => return Ok(Verdict::TooLong),
-        Err(error) if error.kind == ErrorKind::Invalid => return refusal(module, arguments, coverage),
+        Err(error) if error.kind == ErrorKind::Invalid => return refusal(module, arguments, coverage, &error),
         Err(error) => return Err(Failure::new("interpreter", error)),
     };
     let Some(optimized) = standard_passes(module, arguments, &mut oracle)? else { return Ok(Verdict::Unsupported) };
@@ -141,9 +141,17 @@ fn native(
 }
 
 /// Sizes that do not fit must be refused by native code too, unless the passes have removed what they do not fit.
-fn refusal(module: &Module, arguments: &[Literal], coverage: Coverage) -> Result<Verdict, Failure> {
+fn refusal(
+    module: &Module,
+    arguments: &[Literal],
+    coverage: Coverage,
+    cause: &hlolift_ir::Error,
+) -> Result<Verdict, Failure> {
     let mut optimized = module.clone();
     let reason = Pipeline::standard().run(&mut optimized).and_then(|_| interpret(&optimized, arguments)).err();
+    if reason.is_none() && blames_a_result(module, cause) {
+        return Err(Failure::new("no refusal after the passes", cause));
+    }
     if coverage == Coverage::Passes || reason.as_ref().is_some_and(is_too_much) {
         return Ok(Verdict::Refused);
     }
@@ -152,4 +160,15 @@ fn refusal(module: &Module, arguments: &[Literal], coverage: Coverage) -> Result
         (Ok(()), Some(reason)) => Err(Failure::new("no refusal", reason)),
         _ => Ok(Verdict::Refused),
     }
+}
+
+/// Whether an error is that of an instruction that the program returns, which no pass may remove.
+fn blames_a_result(module: &Module, error: &hlolift_ir::Error) -> bool {
+    let entry = &module[module.entry()];
+    let instructions = module.iter().flat_map(|(_, computation)| computation.iter());
+    let named = instructions.filter(|(_, it)| error.message.starts_with(&format!("in `{}`", it.origin.name)));
+    let root = &entry[entry.root()];
+    let is_result =
+        |it| root.op == hlolift_ir::Op::Tuple && root.operands.iter().any(|&id| std::ptr::eq(&entry[id], it));
+    itertools::Itertools::exactly_one(named).is_ok_and(|(_, it)| is_result(it))
 }

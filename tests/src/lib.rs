@@ -20,7 +20,7 @@ mod xla;
 
 pub use case::Case;
 pub use check::{Coverage, check};
-pub use generate::{Dialect, Scale, generate};
+pub use generate::{Dialect, Scale, generate, generate_false};
 pub use oracle::{Contract, Oracle};
 pub use shrink::shrink;
 pub use verdict::{Failure, Verdict};

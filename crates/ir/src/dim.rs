@@ -40,7 +40,12 @@ impl Dim {
 
     /// Whether the two are equal at every call. `==` does not say so: two `?` may differ.
     pub fn is_same(self, other: Self) -> bool {
-        self == other && matches!(self, Self::Fixed(_) | Self::Named(_))
+        self == other && self.is_exact()
+    }
+
+    /// Whether it says which size it is, and not just what the size may be.
+    pub fn is_exact(self) -> bool {
+        matches!(self, Self::Fixed(_) | Self::Named(_))
     }
 
     /// Whether the size could turn out to be `size`.

@@ -3,6 +3,7 @@
 //! A program grows by steps, each of which applies one op to earlier values. Its sizes are static until the
 //! end, when `dynamic` may hide some of them from the compiler.
 
+mod claims;
 mod control;
 mod dynamic;
 mod elementwise;
@@ -92,7 +93,15 @@ pub fn generate(seed: u64, dialect: Dialect, scale: Option<Scale>) -> Case {
 
     let case = Case { module, arguments };
     let loosened = (plan.is_extended() && plan.chance(30)).then(|| dynamic::loosen(&plan, &case));
-    loosened.flatten().unwrap_or(case)
+    let case = loosened.flatten().unwrap_or(case);
+    let falsified = (plan.is_extended() && plan.chance(6)).then(|| claims::falsify(&plan, &case, &|_| true));
+    falsified.flatten().unwrap_or(case)
+}
+
+/// The case of a seed with a false claim about a size, if it has an op of a `chosen` opcode to make one on.
+pub fn generate_false(seed: u64, chosen: &dyn Fn(&str) -> bool) -> Option<Case> {
+    let case = generate(seed, Dialect::Extended, Some(Scale::Tiny));
+    claims::falsify(&Plan::new(!seed, Dialect::Extended, None), &case, chosen)
 }
 
 impl Scope<'_> {

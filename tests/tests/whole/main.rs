@@ -1,5 +1,6 @@
 //! The whole compiler, against the interpreter and at its limits.
 
+mod claims;
 mod complex;
 mod exact;
 mod limits;

@@ -16,9 +16,9 @@ pub(super) fn can_match(a: &Shape, b: &Shape) -> bool {
 
 /// The shape that an instruction gets: the declared one, with what is inferred where that says more.
 pub(super) fn reconcile(declared: &Shape, inferred: &Shape) -> Result<Shape> {
-    let choose = |declared: Dim, inferred: Dim| match declared {
-        // Giving up the name for a number would lose the check that they are equal.
-        Dim::Named(_) => Some(declared),
+    let choose = |declared: Dim, inferred: Dim| match (declared, inferred) {
+        // Giving up a name for a number, or a bound for a name, would lose the check that it holds.
+        (Dim::Named(_), _) | (Dim::Bounded(_), Dim::Named(_)) => Some(declared),
         _ => declared.unify(inferred),
     };
     combine(declared, inferred, choose)

@@ -1,11 +1,10 @@
 //! The arguments and results of the entry computation.
 
-use hlolift_ir::{ArrayShape, Computation, Dim, Shape};
+use hlolift_ir::{ArrayShape, Computation, Shape};
 
 use super::Lowerer;
 use super::array::{Array, Datum, Extents};
 use super::dense::Dense;
-use crate::build::{Affine, Range};
 use crate::{Home, Statement};
 
 impl Lowerer {
@@ -16,18 +15,8 @@ impl Lowerer {
         entry.parameter_shapes().map(|shape| Datum::assemble(shape, &mut arrays)).collect()
     }
 
-    /// The host has checked the sizes against their bounds and names.
     fn argument(&mut self, number: usize, shape: &ArrayShape) -> Array {
-        let extent = |(axis, &dim): (usize, &Dim)| {
-            self.stated(dim).unwrap_or_else(|| {
-                let size = Affine::atom(self.code.argument_size(number, axis));
-                match dim {
-                    Dim::Bounded(bound) => self.code.refine_affine(&size, Range::new(0, bound as i64)),
-                    Dim::Named(name) => self.names.entry(name).or_insert(size).clone(),
-                    _ => size,
-                }
-            })
-        };
+        let extent = |(axis, &dim)| self.argument_extent(number, axis, dim);
         let extents: Extents = shape.dims.iter().enumerate().map(extent).collect();
         let buffer = self.code.buffer(Home::Argument(number), Some(static_bytes(shape).unwrap_or(0)));
         Dense::new(shape.element, self.code.pointer(buffer), &extents).array(&mut self.code)

@@ -8,6 +8,7 @@
 mod array;
 mod boundary;
 mod callee;
+mod declared;
 mod dense;
 mod layout;
 mod nest;

@@ -3,10 +3,10 @@
 //! A check that always fails leaves code behind it that never runs, but is still built. So a constant that
 //! fails one is replaced by a harmless one.
 
-use hlolift_ir::{ArrayShape, Dim, ErrorKind, Shape, limits};
+use hlolift_ir::{ElementType, ErrorKind, limits};
 
 use super::Lowerer;
-use super::array::{Array, Datum, Extents, Source};
+use super::array::{Array, Extents};
 use crate::build::{Affine, Index, Range};
 use crate::plan::TYPICAL_SIZE;
 use crate::{Binary, Cast, Kind};
@@ -51,31 +51,14 @@ impl Lowerer {
         part.iter().zip(whole).map(room).collect()
     }
 
-    /// The size that a shape gives an axis, if it gives one.
-    pub(super) fn stated(&self, dim: Dim) -> Option<Affine> {
-        match dim {
-            Dim::Named(name) => self.names.get(&name).cloned(),
-            _ => dim.fixed().map(|size| (size as i64).into()),
-        }
-    }
-
-    /// Checks the sizes that an op came to against its shape and the limits.
-    pub(super) fn declare(&mut self, shape: &ArrayShape, extents: &[Affine]) -> Extents {
-        let declare = |(&dim, extent): (&Dim, &Affine)| match self.stated(dim) {
-            Some(stated) => {
-                self.agree("the size of its result and the declared size", extent, &stated);
-                stated
-            }
-            None => {
-                self.within("the size of its result", extent, 0, dim.bound().unwrap_or(limits::DYNAMIC_SIZE) as i64)
-            }
+    /// Refuses the call unless an array of these sizes is within the limits.
+    pub(super) fn limited(&mut self, ty: ElementType, extents: &[Affine]) -> Extents {
+        let limited = |extent: &Affine| match extent.as_constant() {
+            Some(0..) => extent.clone(),
+            _ => self.within("the size of its result", extent, 0, limits::DYNAMIC_SIZE as i64),
         };
-        let extents: Extents = shape.dims.iter().zip(extents).map(declare).collect();
-        if self.limit_product("its result", shape.element.bytes(), &extents) {
-            extents
-        } else {
-            vec![0.into(); shape.rank()]
-        }
+        let extents: Extents = extents.iter().map(limited).collect();
+        if self.limit_product("its result", ty.bytes(), &extents) { extents } else { vec![0.into(); extents.len()] }
     }
 
     /// Refuses the call if a product of sizes is over the limit on bytes. Says whether the call can go on.
@@ -154,24 +137,6 @@ impl Lowerer {
         match self.code.bounds(extent) {
             Range { low, high } if low < high && high > 1 << 26 => TYPICAL_SIZE as f64,
             Range { high, .. } => high.max(0) as f64,
-        }
-    }
-
-    /// Checks a stored value against a shape, which may say more about its sizes than is known.
-    pub(super) fn conform(&mut self, shape: &Shape, datum: &Datum) -> Datum {
-        match (shape, datum) {
-            (Shape::Tuple(shapes), Datum::Tuple(elements)) => {
-                Datum::Tuple(shapes.iter().zip(elements.iter()).map(|(shape, it)| self.conform(shape, it)).collect())
-            }
-            (Shape::Array(shape), Datum::Array(array)) => {
-                if shape.dims.iter().zip(&array.extents).all(|(&dim, extent)| self.stated(dim).as_ref() == Some(extent))
-                {
-                    return datum.clone();
-                }
-                let extents = self.declare(shape, &array.extents);
-                Datum::Array(Array::new(array.ty, extents, Source::Reshaped(array.clone())))
-            }
-            _ => datum.clone(),
         }
     }
 }

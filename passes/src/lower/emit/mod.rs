@@ -178,14 +178,18 @@ impl<'e> Emitter<'e> {
         let origin = self.builder().origin().clone();
         let mut values = SecondaryMap::with_capacity(source.order().len());
         let mut operands = Vec::new();
+        // Whether some value has a more exact shape than it had, so that shapes must be inferred anew.
+        let mut refined = false;
         for (id, instruction) in source.iter() {
             operands.clear();
             operands.extend(instruction.operands.iter().map(|&operand| values[operand]));
             self.builder().set_origin(instruction.origin.clone());
             let value = match replace(instruction, &operands)? {
                 Some(value) => value,
+                None if refined => self.add_shaped(instruction.op.clone(), &operands, instruction.shape.clone())?,
                 None => self.value(self.builder().copy(instruction, ids(&operands))),
             };
+            refined |= self.builder()[value.id].shape != instruction.shape;
             values.insert(id, value);
         }
         self.builder().set_origin(origin);

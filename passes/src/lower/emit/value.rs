@@ -57,6 +57,7 @@ impl<'e> Value<'e> {
         let own = self.shape();
         let follows = |(&claim, &known): (&Dim, &Dim)| match claim {
             Dim::Named(_) => claim == known,
+            Dim::Bounded(bound) => known.bound().is_some_and(|most| most <= bound),
             _ => claim.unify(known) == Some(known),
         };
         if own == *shape || izip!(shape.arrays(), own.arrays()).all(|(a, b)| izip!(&a.dims, &b.dims).all(follows)) {

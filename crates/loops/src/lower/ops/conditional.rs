@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use hlolift_ir::{ArrayShape, ComputationId, ElementType, limits};
+use hlolift_ir::{ArrayShape, ComputationId, ElementType};
 
 use super::Site;
-use crate::build::{self, Affine, Hoist};
+use crate::build::Hoist;
 use crate::lower::Lowerer;
-use crate::lower::array::{Datum, Extents};
+use crate::lower::array::Datum;
 use crate::lower::boundary::static_bytes;
 use crate::lower::dense::Dense;
 use crate::lower::nest::State;
@@ -35,14 +35,7 @@ impl Lowerer {
         let choice = Choice { site, branches, selector: self.at(site.array(0), &[]).re, results };
         let mut yielded = choice.emit(self, 0..branches.len()).into_iter();
         let arrays = choice.results.iter().map(|&(shape, buffer)| {
-            let extents = shape.dims.iter().map(|&dim| {
-                self.stated(dim).unwrap_or_else(|| {
-                    let size = Affine::atom(yielded.next().expect("each branch yields each open size"));
-                    self.code
-                        .refine_affine(&size, build::Range::new(0, dim.bound().unwrap_or(limits::DYNAMIC_SIZE) as i64))
-                })
-            });
-            let extents: Extents = extents.collect();
+            let extents = self.merged_extents(shape, &mut yielded);
             match buffer {
                 Some(buffer) => Dense::new(shape.element, self.code.pointer(buffer), &extents).array(&mut self.code),
                 None => self.array_of_registers(shape.element, &extents, &mut yielded),
@@ -77,9 +70,7 @@ impl Choice<'_> {
                 yielded.extend(lower.registers_as(&array, &array.extents));
                 continue;
             };
-            let open: Vec<_> =
-                shape.dims.iter().zip(&array.extents).filter(|it| lower.stated(*it.0).is_none()).collect();
-            yielded.extend(open.into_iter().map(|(_, extent)| lower.code.value(extent)));
+            yielded.extend(lower.open_extents(shape, &array));
             let dense = lower.dense_alone(&array);
             let bytes = dense.bytes(&mut lower.code);
             lower.code.copy(buffer, dense.pointer.buffer, &bytes, true);

@@ -55,7 +55,7 @@ impl Lowerer {
         let mut extents = vec![features.clone(); input.rank()];
         extents[to.batch] = batch;
         to.spatial.iter().zip(&axes).for_each(|(&to, axis)| extents[to] = axis.output.clone());
-        let extents = self.declare(site.shape(), &extents);
+        let extents = self.limited(ty, &extents);
 
         let work: f64 =
             extents.iter().chain(axes.iter().map(|it| &it.size)).chain([depth]).map(|it| self.estimate(it)).product();

@@ -96,7 +96,7 @@ impl Lowerer {
         let (operand, ty) = (site.array(0).clone(), site.shape().element);
         let (rank, mut extents) = (operand.rank(), operand.extents.clone());
         let pieces = (operand.ty.bytes().max(ty.bytes()) / operand.ty.bytes().min(ty.bytes())) as i64;
-        let source = match site.shape().rank().cmp(&rank) {
+        let source = match site.shape().rank.cmp(&rank) {
             std::cmp::Ordering::Equal => Source::formula(move |this, index| {
                 let element = this.at(&operand, index);
                 this.code.elementwise(&Op::BitcastConvert, ty, &[element])
@@ -130,8 +130,7 @@ fn divides_rows(site: &Site) -> bool {
         Op::Broadcast { dimensions } | Op::DynamicBroadcast { dimensions } => !dimensions.contains(&last),
         _ => site.array(1).rank() == 0,
     };
-    matches!(shape.element, ElementType::F32 | ElementType::F64)
-        && shape.rank().checked_sub(1).is_some_and(is_same_along)
+    matches!(shape.element, ElementType::F32 | ElementType::F64) && shape.rank.checked_sub(1).is_some_and(is_same_along)
 }
 
 /// Which operand of a sum or a difference is a product that nothing else uses. Another user would see it

@@ -17,8 +17,17 @@ impl Lowerer {
     pub(super) fn fft(&mut self, site: &Site, kind: FftKind, length: &[usize]) -> Datum {
         let (operand, shape) = (site.array(0), site.shape());
         let batch = &operand.extents[..operand.rank() - length.len()];
-        let transformed = shape.dims[batch.len()..].iter().flat_map(|&dim| self.stated(dim));
-        let extents: Extents = batch.iter().cloned().chain(transformed).collect();
+        // The spectrum of a real signal is symmetric, so only half of its last axis is kept.
+        let sizes = |is_half: bool| {
+            let last = length.len() - 1;
+            let size = move |(axis, &n): (usize, &usize)| if is_half && axis == last { n.min(n / 2 + 1) } else { n };
+            length.iter().enumerate().map(size).map(|size| Affine::from(size as i64))
+        };
+        for (found, wanted) in operand.extents[batch.len()..].iter().zip(sizes(kind == FftKind::Irfft)) {
+            self.agree("the size of its operand and the one that its fft_length gives", found, &wanted);
+        }
+        let extents: Extents = batch.iter().cloned().chain(sizes(kind == FftKind::Rfft)).collect();
+        let extents = self.limited(shape.element, &extents);
         let (input, output) = (self.dense(operand), self.allocate(shape.element, &extents));
         let (is_inverse, is_real) =
             (matches!(kind, FftKind::Ifft | FftKind::Irfft), matches!(kind, FftKind::Rfft | FftKind::Irfft));
@@ -65,7 +74,11 @@ impl Lowerer {
 
     pub(super) fn custom_call(&mut self, site: &Site, call: &Arc<CustomCall>) -> Datum {
         let shapes = site.instruction.shape.arrays();
-        let extents = |shape: &&hlolift_ir::ArrayShape| shape.dims.iter().flat_map(|&dim| self.stated(dim)).collect();
+        let extents = |shape: &&hlolift_ir::ArrayShape| {
+            let sizes = self.supplied(site.instruction, shape).into_iter();
+            let sizes: Extents = sizes.map(|size| size.expect("a custom call has exact sizes")).collect();
+            self.limited(shape.element, &sizes)
+        };
         let extents: Vec<Extents> = shapes.iter().map(extents).collect();
         if call.target == Target::PythonCallback {
             let never = self.code.boolean(false);

@@ -79,8 +79,7 @@ impl Lowerer {
             this.hand_on(&homes, &current, &next)
         });
         let registers = self.code.close_loop(open, &next);
-        let state = self.state(site, &homes, &trips.unwrap_or(0).into(), &registers);
-        self.conform(&site.instruction.shape, &state)
+        self.state(site, &homes, &trips.unwrap_or(0).into(), &registers)
     }
 
     fn homes(&mut self, state: &Datum, body: ComputationId, counter: Option<Induction>) -> Vec<Home> {

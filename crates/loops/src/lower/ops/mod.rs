@@ -15,7 +15,7 @@ mod rows;
 mod sort;
 mod window;
 
-use hlolift_ir::{ArrayShape, Computation, Instruction, InstructionId, Op};
+use hlolift_ir::{Computation, Dim, ElementType, Instruction, InstructionId, Op};
 
 pub(super) use reduce::Reduction;
 
@@ -33,6 +33,13 @@ pub(super) struct Site<'a> {
     instruction: &'a Instruction,
     role: Role,
     values: &'a Values,
+}
+
+/// A declared shape without its sizes, which are only [claims](super::declared).
+#[derive(Clone, Copy)]
+struct Outline {
+    element: ElementType,
+    rank: usize,
 }
 
 impl<'a> Site<'a> {
@@ -60,8 +67,19 @@ impl<'a> Site<'a> {
     }
 
     /// The shape of the result, or of the first of several.
-    fn shape(&self) -> &'a ArrayShape {
-        first_array(&self.instruction.shape).expect("the verifier has checked that the op gives arrays")
+    fn shape(&self) -> Outline {
+        let shape = first_array(&self.instruction.shape).expect("the verifier has checked that the op gives arrays");
+        Outline { element: shape.element, rank: shape.rank() }
+    }
+
+    /// The sizes that the shape gives as an attribute of the op. See [`Lowerer::supplied`].
+    fn supplied(&self, lower: &mut Lowerer) -> Vec<Option<Affine>> {
+        lower.supplied(self.instruction, self.instruction.shape.as_array().expect("the op gives one array"))
+    }
+
+    /// The declared sizes of an operand, which have been checked.
+    fn operand_dims(&self, number: usize) -> &'a [Dim] {
+        first_array(&self.computation[self.instruction.operands[number]].shape).map_or(&[], |array| &array.dims)
     }
 
     fn assemble(&self, arrays: impl IntoIterator<Item = Array>) -> Datum {
@@ -71,23 +89,21 @@ impl<'a> Site<'a> {
 
 impl Lowerer {
     pub(super) fn define(&mut self, site: &Site, arguments: &[Datum]) -> Datum {
-        match site.instruction.op {
-            Op::Parameter(number) => self.conform(&site.instruction.shape, &arguments[number]),
-            Op::Tuple => {
-                let tuple = Datum::Tuple(site.instruction.operands.iter().map(|&id| site.values[id].clone()).collect());
-                self.conform(&site.instruction.shape, &tuple)
-            }
+        let handed_on = match site.instruction.op {
+            Op::Parameter(number) => arguments[number].clone(),
+            Op::Tuple => Datum::Tuple(site.instruction.operands.iter().map(|&id| site.values[id].clone()).collect()),
             Op::GetTupleElement(index) => {
                 let Datum::Tuple(elements) = site.operand(0) else {
                     unreachable!("the verifier has checked the tuple")
                 };
-                self.conform(&site.instruction.shape, &elements[index])
+                elements[index].clone()
             }
             Op::AfterAll => Datum::Token,
             Op::While { condition, body } => self.while_loop(site, condition, body),
             Op::Conditional(ref branches) => self.conditional(site, branches),
-            _ => self.define_arrays(site),
-        }
+            _ => return self.define_arrays(site),
+        };
+        self.conform(&site.instruction.shape, &handed_on)
     }
 
     /// Kept out of line, so that nested control flow does not have its frame on the stack at each level.
@@ -138,6 +154,7 @@ impl Lowerer {
             Op::CustomCall(call) => self.custom_call(site, call),
             op => unreachable!("the passes have lowered {}", op.opcode()),
         };
+        let datum = self.declare(&site.instruction.shape, &datum);
         if site.role == Role::Eager {
             match &datum.arrays()[..] {
                 arrays @ [first, ..] if matches!(first.source(), Source::Written(_) | Source::Reduction(_)) => {
@@ -149,11 +166,11 @@ impl Lowerer {
         datum
     }
 
-    /// The result of an op whose arrays have the given sizes and one source, checked against its shape.
+    /// The result of an op whose arrays have the given sizes and one source.
     fn result(&mut self, site: &Site, extents: &[Affine], source: Source) -> Datum {
         let height = 1 + site.arrays().iter().map(|operand| operand.height.get()).max().unwrap_or(0);
         site.assemble(site.instruction.shape.arrays().into_iter().map(|shape| {
-            let array = Array::new(shape.element, self.declare(shape, extents), source.clone());
+            let array = Array::new(shape.element, self.limited(shape.element, extents), source.clone());
             array.height.set(height);
             array
         }))
@@ -161,7 +178,6 @@ impl Lowerer {
 
     /// The result of an op that has filled memory with it.
     fn stored_result(&mut self, site: &Site, results: &[Dense]) -> Datum {
-        let arrays: Arrays = results.iter().map(|dense| dense.array(&mut self.code)).collect();
-        self.conform(&site.instruction.shape, &site.assemble(arrays))
+        site.assemble(results.iter().map(|dense| dense.array(&mut self.code)))
     }
 }

@@ -19,7 +19,7 @@ impl Lowerer {
     pub(super) fn iota(&mut self, site: &Site, axis: usize) -> Datum {
         let extents = match site.instruction.op {
             Op::DynamicIota { .. } => self.size_operand("a size", site.array(0), Some(0)),
-            _ => site.shape().dims.iter().map(|&dim| self.stated(dim).expect("the shape decides each size")).collect(),
+            _ => site.supplied(self).into_iter().map(|size| size.expect("the shape decides each size")).collect(),
         };
         let (ty, is_long) = (site.shape().element, self.code.bounds(&extents[axis]).high > i32::MAX.into());
         let is_wide = ty.is_integer() && ty.bytes() == 8 || is_long && extents[axis].as_constant().is_some();
@@ -34,21 +34,27 @@ impl Lowerer {
 
     pub(super) fn broadcast(&mut self, site: &Site, dimensions: &Axes) -> Datum {
         let (operand, dimensions) = (site.array(0), dimensions.clone());
-        let extent = |(axis, &dim)| {
-            let inherited = dimensions.iter().position(|&to| to == axis).map(|from| operand.extents[from].clone());
-            inherited.or_else(|| self.stated(dim)).expect("the shape decides each new size")
+        // An axis of the static size 1 is repeated to the size that the shape gives.
+        let is_unit: Vec<_> = site.operand_dims(0).iter().map(|dim| dim.fixed() == Some(1)).collect();
+        let extent = |(axis, supplied): (usize, Option<Affine>)| match dimensions.iter().position(|&to| to == axis) {
+            Some(from) if !is_unit[from] || supplied.is_none() => operand.extents[from].clone(),
+            _ => supplied.expect("the shape decides each new size"),
         };
-        let extents: Extents = site.shape().dims.iter().enumerate().map(extent).collect();
+        let extents: Extents = site.supplied(self).into_iter().enumerate().map(extent).collect();
+        let along =
+            move |(&to, &is_unit): (&usize, &bool), index: &[Index]| if is_unit { 0.into() } else { index[to].clone() };
         let source = match operand.source() {
             scalar @ Source::Scalar(_) => scalar,
-            _ => Source::view(operand, move |_, index| dimensions.iter().map(|&to| index[to].clone()).collect()),
+            _ => Source::view(operand, move |_, index| {
+                dimensions.iter().zip(&is_unit).map(|axis| along(axis, index)).collect()
+            }),
         };
         self.result(site, &extents, source)
     }
 
     pub(super) fn dynamic_broadcast(&mut self, site: &Site, dimensions: &Axes) -> Datum {
         let (operand, sizes) = (site.array(0), self.size_operand("a size", site.array(1), Some(0)));
-        let extents = self.declare(site.shape(), &sizes);
+        let extents = self.limited(operand.ty, &sizes);
         let axis = |(extent, &to): (&Affine, &usize)| {
             let (is_same, is_one) = (self.code.are_equal(extent, &extents[to]), self.code.are_equal(extent, &1.into()));
             let fits = self.code.or(is_same, is_one);
@@ -71,12 +77,12 @@ impl Lowerer {
     }
 
     pub(super) fn reshape(&mut self, site: &Site) -> Datum {
-        let (shape, arrays) = (site.shape(), site.arrays());
+        let arrays = site.arrays();
         let count = self.code.product_of(&arrays[0].extents);
         let extents: Extents = if site.instruction.op == Op::DynamicReshape {
             arrays[1..].iter().flat_map(|size| self.size_operand("a size", size, Some(0))).collect()
         } else {
-            let stated: Vec<_> = shape.dims.iter().map(|&dim| self.stated(dim)).collect();
+            let stated = site.supplied(self);
             let rest = stated.contains(&None).then(|| {
                 let known = self.code.product_of(stated.iter().flatten());
                 self.require(&known - 1, "nothing decides the open size, since the other sizes make {}", &[&known]);
@@ -84,7 +90,7 @@ impl Lowerer {
             });
             stated.into_iter().filter_map(|size| size.or_else(|| rest.clone())).collect()
         };
-        let extents = self.declare(shape, &extents);
+        let extents = self.limited(arrays[0].ty, &extents);
         let reshaped = self.code.product_of(&extents);
         self.agree("the numbers of elements in the operand and the result", &count, &reshaped);
         self.result(site, &extents, Source::Reshaped(arrays[0].clone()))

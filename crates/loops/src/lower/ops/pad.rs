@@ -44,8 +44,8 @@ impl Lowerer {
     /// `set-dimension-size`. An axis may grow up to its bound, with zeros.
     pub(super) fn resize(&mut self, site: &Site, resized: usize) -> Datum {
         let (operand, size) = (site.array(0), self.size_operand("the size", site.array(1), Some(0)).remove(0));
-        let most = match site.computation[site.instruction.operands[0]].shape.as_array().map(|it| it.dims[resized]) {
-            Some(Dim::Bounded(bound)) => (bound as i64).into(),
+        let most = match site.operand_dims(0)[resized] {
+            Dim::Bounded(bound) => (bound as i64).into(),
             _ => operand.extents[resized].clone(),
         };
         self.require(&most - &size, "the size {} is more than the {} that the axis can hold", &[&size, &most]);

@@ -35,10 +35,7 @@ impl Lowerer {
                 this.apply(comparator, &pairs)[0].re
             }),
         };
-        let sorted = operands.iter().zip(site.instruction.shape.arrays());
-        site.assemble(sorted.map(|(operand, shape)| {
-            Array::new(operand.ty, self.declare(shape, &extents), gathered(operand, axis, &positions))
-        }))
+        site.assemble(operands.iter().map(|it| Array::new(it.ty, extents.clone(), gathered(it, axis, &positions))))
     }
 
     pub(super) fn top_k(&mut self, site: &Site, k: usize, largest: bool) -> Datum {
@@ -51,8 +48,7 @@ impl Lowerer {
             let rank = this.code.rank(element);
             if largest { this.code.unary(Unary::Not, rank) } else { rank }
         });
-        let values =
-            Array::new(operand.ty, self.declare(site.shape(), &positions.extents), gathered(operand, axis, &positions));
+        let values = Array::new(operand.ty, positions.extents.to_vec(), gathered(operand, axis, &positions));
         site.assemble([values, positions.array(&mut self.code)])
     }
 
