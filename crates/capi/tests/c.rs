@@ -80,6 +80,9 @@ fn misuse_of_the_shared_library_is_explained() {
     out1: 1 bytes each, (rank 0)
     8 there is no result 2
     0 ok
+    0 ok
+    truths 0 1 1
+    0 ok
     7 the call was cancelled
     0 ok
     <text>:1:8: `xla_ffi_python_cpu_callback` is a Python callback, which is an error if the program reaches it

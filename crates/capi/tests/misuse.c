@@ -69,6 +69,18 @@ static void calls(const hlolift_executable *scale) {
     }
 }
 
+static void truths(void) {
+    hlolift_executable *count = compile("main { x = pred[3] parameter(0)  y = s32[3] convert(x) }", NULL);
+    unsigned char x[3] = {0, 2, 255};
+    int32_t y[3];
+    size_t size = 3;
+    hlolift_argument in = {HLOLIFT_PRED, x, 1, &size};
+    hlolift_output out = {HLOLIFT_S32, y, 3, NULL};
+    report(hlolift_run(count, &in, 1, &out, 1, NULL));
+    printf("truths %d %d %d\n", y[0], y[1], y[2]);
+    hlolift_executable_free(count);
+}
+
 static void cancel(void) {
     hlolift_executable *endless = compile(ENDLESS, NULL);
     hlolift_flag *flag = hlolift_flag_new();
@@ -99,6 +111,7 @@ int main(void) {
     signature(scale);
     hlolift_executable_free(scale);
 
+    truths();
     cancel();
     scale = compile("main { y = f32[] custom-call(), custom_call_target=\"xla_ffi_python_cpu_callback\" }", NULL);
     printf("%s", hlolift_warnings(scale));

@@ -91,7 +91,7 @@ pub enum Mismatch {
     Name,
     /// The memory holds the wrong number of elements.
     Length,
-    /// The memory is not aligned, not contiguous and row-major, or holds a `pred` that is neither 0 nor 1.
+    /// The memory is not aligned, is not contiguous and row-major, or is read as `bool` and holds a byte above 1.
     Layout,
 }
 

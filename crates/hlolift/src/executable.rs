@@ -128,6 +128,9 @@ impl Executable {
         let signature = &self.signature;
         signature.check_arguments(arguments)?;
         signature.check_outputs(outputs)?;
+        if arguments.iter().any(|argument| argument.has_odd_truths) {
+            return self.call_on_copies(arguments, outputs, cancelled);
+        }
         let outcome = match &self.engine {
             Engine::Native(native) => native.call(signature, arguments, outputs, cancelled),
             Engine::Interpreted(interpreted) => interpreted.call(signature, arguments, outputs, cancelled),
@@ -136,6 +139,25 @@ impl Executable {
             output.settle(outcome.is_ok().then_some(shape.element));
         }
         outcome.and_then(|()| signature.check_results(outputs))
+    }
+
+    /// Calls the program with each true `pred` as 1.
+    #[cold]
+    fn call_on_copies(
+        &self,
+        arguments: &[TensorView],
+        outputs: &mut [Output],
+        cancelled: Option<&AtomicBool>,
+    ) -> Result<()> {
+        let copy = |it: &TensorView| {
+            it.has_odd_truths.then(|| Tensor::from_bytes(it.element(), it.sizes(), it.bytes())).transpose()
+        };
+        let copies: Vec<_> = arguments.iter().map(copy).collect::<Result<_>>()?;
+        let views = arguments
+            .iter()
+            .zip(&copies)
+            .map(|(given, copy)| copy.as_ref().map_or_else(|| given.clone(), Tensor::view));
+        self.call(&views.collect::<Vec<_>>(), outputs, cancelled)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Where the results of a call go.
 
-use crate::view::{check_element, check_layout, check_length};
+use crate::view::{check_alignment, check_element, check_length};
 use crate::{Element, ElementType, Result, Tensor, ir};
 
 /// The caller's memory for one result of a call.
@@ -88,7 +88,7 @@ impl<'a> Output<'a> {
         if element == ElementType::Pred {
             bytes.fill(0);
         }
-        check_layout(element, bytes)?;
+        check_alignment(element, bytes)?;
         check_length(element, &[bytes.len() / element.bytes()], bytes)?;
         let bytes = if bytes.is_empty() { bytemuck::cast_slice_mut::<u64, _>(&mut []) } else { bytes };
         Ok(Self::of(Memory::Slice(element, bytes)))

@@ -17,8 +17,10 @@ use crate::{ArrayShape, Element, ElementType, Error, ErrorKind, Mismatch, Result
 pub struct TensorView<'a> {
     element: ElementType,
     sizes: Sizes<'a>,
-    /// As many valid, aligned elements as the sizes say.
+    /// As many aligned elements as the sizes say.
     bytes: &'a [u8],
+    /// Whether a `pred` holds another byte than 0 or 1, which generated code must never see.
+    pub(crate) has_odd_truths: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -33,7 +35,7 @@ impl<'a> TensorView<'a> {
     pub fn new<T: Element>(sizes: &[usize], values: &'a [T]) -> Result<Self> {
         let bytes = bytemuck::cast_slice(values);
         check_length(T::TYPE, sizes, bytes)?;
-        Ok(Self { element: T::TYPE, sizes: Sizes::Owned(ir::Axes::from_slice(sizes)), bytes })
+        Ok(Self { element: T::TYPE, sizes: Sizes::Owned(ir::Axes::from_slice(sizes)), bytes, has_odd_truths: false })
     }
 
     /// An array of rank 0.
@@ -46,11 +48,11 @@ impl<'a> TensorView<'a> {
     #[inline]
     pub fn vector<T: Element>(values: &'a [T]) -> Self {
         let sizes = Sizes::Owned(ir::Axes::from_slice(&[values.len()]));
-        Self { element: T::TYPE, sizes, bytes: bytemuck::cast_slice(values) }
+        Self { element: T::TYPE, sizes, bytes: bytemuck::cast_slice(values), has_odd_truths: false }
     }
 
     /// An array whose type is known only at run time. The bytes are native-endian and aligned for that
-    /// type, and each `pred` is 0 or 1.
+    /// type. Any `pred` byte but 0 is true; a call copies an array that holds one above 1.
     ///
     /// ```
     /// use hlolift::{ElementType, TensorView};
@@ -62,14 +64,16 @@ impl<'a> TensorView<'a> {
     /// ```
     pub fn from_bytes(element: ElementType, sizes: &'a [usize], bytes: &'a [u8]) -> Result<Self> {
         check_length(element, sizes, bytes)?;
-        check_layout(element, bytes)?;
+        check_alignment(element, bytes)?;
         // Even an empty array needs an aligned address.
-        Ok(Self::trusted(element, sizes, if bytes.is_empty() { bytemuck::cast_slice::<u64, _>(&[]) } else { bytes }))
+        let bytes = if bytes.is_empty() { bytemuck::cast_slice::<u64, _>(&[]) } else { bytes };
+        let has_odd_truths = element == ElementType::Pred && bytes.iter().fold(0, |bits, byte| bits | byte) > 1;
+        Ok(Self { has_odd_truths, ..Self::trusted(element, sizes, bytes) })
     }
 
     #[inline]
     pub(crate) fn trusted(element: ElementType, sizes: &'a [usize], bytes: &'a [u8]) -> Self {
-        Self { element, sizes: Sizes::Borrowed(sizes), bytes }
+        Self { element, sizes: Sizes::Borrowed(sizes), bytes, has_odd_truths: false }
     }
 
     /// The type of the elements.
@@ -101,7 +105,9 @@ impl<'a> TensorView<'a> {
     /// The elements, which must have type `T`.
     pub fn values<T: Element>(&self) -> Result<&'a [T]> {
         check_element::<T>(self.element)?;
-        Ok(bytemuck::checked::cast_slice(self.bytes))
+        let no_bools =
+            |_| Error::new(ErrorKind::Tensor(Mismatch::Layout), "a byte that is neither 0 nor 1 is no `bool`");
+        bytemuck::checked::try_cast_slice(self.bytes).map_err(no_bools)
     }
 
     /// A copy as a constant of the graph, which prints as an HLO literal.
@@ -134,15 +140,14 @@ pub(crate) fn check_length(element: ElementType, sizes: &[usize], bytes: &[u8]) 
     Ok(())
 }
 
-pub(crate) fn check_layout(element: ElementType, bytes: &[u8]) -> Result<()> {
-    let problem = if !bytes.is_empty() && !bytes.as_ptr().addr().is_multiple_of(element.real().bytes()) {
-        "is not aligned for its type"
-    } else if element == ElementType::Pred && bytes.iter().fold(0, |bits, byte| bits | byte) > 1 {
-        "holds a byte that is neither 0 nor 1"
-    } else {
-        return Ok(());
-    };
-    Err(Error::new(ErrorKind::Tensor(Mismatch::Layout), format_args!("the memory of an array of {element} {problem}")))
+pub(crate) fn check_alignment(element: ElementType, bytes: &[u8]) -> Result<()> {
+    if !bytes.is_empty() && !bytes.as_ptr().addr().is_multiple_of(element.real().bytes()) {
+        return Err(Error::new(
+            ErrorKind::Tensor(Mismatch::Layout),
+            format_args!("the memory of an array of {element} is not aligned for its type"),
+        ));
+    }
+    Ok(())
 }
 
 pub(crate) fn check_element<T: Element>(element: ElementType) -> Result<()> {

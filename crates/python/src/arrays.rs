@@ -3,6 +3,7 @@
 use std::ffi::c_int;
 use std::ptr;
 
+use hlolift::ir::Axes;
 use hlolift::{ElementType, Output, Tensor, TensorView};
 use numpy::npyffi::{self, NpyTypes, PY_ARRAY_API};
 use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
@@ -23,6 +24,22 @@ pub struct Type {
 #[pyclass(frozen, module = "hlolift")]
 struct Memory {
     _tensor: Tensor,
+}
+
+/// What an array held when it was checked. Other threads may give it a new type or shape, or write to it.
+pub enum Argument<'a> {
+    Lent(ElementType, Axes, &'a [u8]),
+    /// Generated code may index by a `pred`, so it reads a copy whose bytes stay 0 or 1.
+    Copied(Tensor),
+}
+
+impl Argument<'_> {
+    pub fn view(&self) -> PyResult<TensorView<'_>> {
+        match self {
+            Self::Lent(element, sizes, bytes) => TensorView::from_bytes(*element, sizes, bytes).map_err(exception),
+            Self::Copied(tensor) => Ok(tensor.view()),
+        }
+    }
 }
 
 impl Type {
@@ -47,10 +64,11 @@ impl Type {
 
     /// The value itself, if it is an array of this type that generated code can read where it is.
     pub fn borrow<'py>(&self, value: &Bound<'py, PyAny>) -> Option<Array<'py>> {
-        let array = value.cast::<PyUntypedArray>().ok()?;
-        let fits =
-            array.is_c_contiguous() && array.is_aligned() && array.dtype().is_equiv_to(self.dtype.bind(value.py()));
-        fits.then(|| array.clone())
+        value.cast::<PyUntypedArray>().ok().filter(|array| self.fits(array)).cloned()
+    }
+
+    fn fits(&self, array: &Array) -> bool {
+        array.is_c_contiguous() && array.is_aligned() && array.dtype().is_equiv_to(self.dtype.bind(array.py()))
     }
 
     /// Refuses an array of another type, and Python numbers of a wider kind, such as a `float` for an integer.
@@ -93,12 +111,20 @@ impl Type {
         }
     }
 
-    /// Lends an array from [`Type::borrow`] or [`Type::convert`] as an argument. The caller keeps a copy of its sizes,
-    /// since another thread may reshape it.
-    pub fn view<'a>(&self, array: &'a Array, sizes: &'a [usize]) -> PyResult<TensorView<'a>> {
+    /// Lends an array from [`Type::borrow`] or [`Type::convert`] as an argument. Python code may have run since, so it
+    /// is checked again, in one step with reading its sizes and its address.
+    pub fn lend<'a>(&self, array: &'a Array, describe: impl FnOnce() -> String) -> PyResult<Argument<'a>> {
+        if !self.fits(array) {
+            return Err(PyTypeError::new_err(format!("{} changed its type or its layout during the call", describe())));
+        }
         // SAFETY: the array is contiguous, and NumPy does not move the memory of one that is referred to.
-        let bytes = unsafe { &*self.memory(array) };
-        TensorView::from_bytes(self.element, sizes, bytes).map_err(exception)
+        let (sizes, bytes) = (array.shape(), unsafe { &*self.memory(array) });
+        match self.element {
+            ElementType::Pred => {
+                Tensor::from_bytes(self.element, sizes, bytes).map(Argument::Copied).map_err(exception)
+            }
+            element => Ok(Argument::Lent(element, sizes.into(), bytes)),
+        }
     }
 
     /// A new array for a result to fill.

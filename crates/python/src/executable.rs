@@ -2,19 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use hlolift::ir::{self, Axes};
+use hlolift::ir::Axes;
 use hlolift::{ArrayShape, Backend, Options, Output, Program, Tensor};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString, PyTuple};
 use smallvec::SmallVec;
 
-use crate::arrays::{Array, Type};
-use crate::{exception, interrupt};
-
-/// A program without loops whose values have this many elements in all takes microseconds, and keeps the GIL:
-/// getting it back from a busy thread takes milliseconds.
-const BRIEF_ELEMENTS: usize = 1 << 14;
+use crate::arrays::{Argument, Array, Type};
+use crate::exception;
+use crate::interrupt::{self, Length};
 
 type List<T> = SmallVec<[T; 8]>;
 
@@ -26,7 +23,7 @@ pub struct Executable {
     /// Each result's type, and its sizes if they are static.
     results: Vec<(Type, Option<Axes>)>,
     gives_tuple: bool,
-    is_brief: bool,
+    length: Length,
     /// The text and the options, which are what a pickle holds.
     text: Py<PyString>,
     options: Py<PyDict>,
@@ -66,9 +63,9 @@ impl Executable {
             let program = Program::parse(source)?;
             let module = program.module();
             let gives_tuple = module[module.entry()].result_shape().as_array().is_none();
-            Ok((gives_tuple, is_brief(module), program.compile(&options)?))
+            Ok((gives_tuple, Length::of(module), program.compile(&options)?))
         };
-        let (gives_tuple, is_brief, executable) = py.detach(compile).map_err(exception)?;
+        let (gives_tuple, length, executable) = py.detach(compile).map_err(exception)?;
 
         let options = PyDict::new(py);
         options.set_item("threads", threads)?;
@@ -83,7 +80,7 @@ impl Executable {
             results: results.collect::<PyResult<_>>()?,
             executable,
             gives_tuple,
-            is_brief,
+            length,
             text: text.unbind(),
             options: options.unbind(),
         })
@@ -146,21 +143,21 @@ impl Executable {
                 "the program is {signature}, but the call has {given} arguments"
             )));
         }
+        let describe = |number: usize| format!("argument {number} (`{}`)", signature.parameters()[number].name);
         let mut arrays = List::new();
         for (number, (value, ty)) in values.zip(&self.parameters).enumerate() {
             let convert = || {
                 if checks_types {
-                    ty.check(&value, || format!("argument {number} (`{}`)", signature.parameters()[number].name))?;
+                    ty.check(&value, || describe(number))?;
                 }
                 ty.convert(&value)
             };
             arrays.push(ty.borrow(&value).map_or_else(convert, Ok)?);
         }
-        let sizes: List<Axes> = arrays.iter().map(|array| numpy::PyUntypedArrayMethods::shape(array).into()).collect();
-        let mut arguments = List::new();
-        for ((ty, array), sizes) in self.parameters.iter().zip(&arrays).zip(&sizes) {
-            arguments.push(ty.view(array, sizes)?);
-        }
+        let lent = self.parameters.iter().zip(&arrays).enumerate();
+        let lent: List<_> =
+            lent.map(|(number, (ty, array))| ty.lend(array, || describe(number))).collect::<PyResult<_>>()?;
+        let arguments: List<_> = lent.iter().map(Argument::view).collect::<PyResult<_>>()?;
 
         let mut destinations = List::new();
         for (ty, sizes) in &self.results {
@@ -178,10 +175,8 @@ impl Executable {
             });
         }
 
-        match self.is_brief {
-            true => self.executable.run_into(&arguments, &mut outputs).map_err(exception)?,
-            false => interrupt::detached(py, |flag| self.executable.run_cancellable(&arguments, &mut outputs, flag))?,
-        }
+        let call = |cancelled: &_| self.executable.run_cancellable(&arguments, &mut outputs, cancelled);
+        interrupt::watch(py, self.length, call)?.map_err(exception)?;
         drop(outputs);
         let finish = |(destination, (ty, _)): (_, &(Type, _))| match destination {
             Destination::Static(array) => Ok(array),
@@ -189,15 +184,6 @@ impl Executable {
         };
         destinations.into_iter().zip(&self.results).map(finish).collect()
     }
-}
-
-fn is_brief(module: &ir::Module) -> bool {
-    let mut instructions = module.iter().flat_map(|(_, computation)| computation.iter());
-    let left = instructions.try_fold(BRIEF_ELEMENTS, |left, (_, instruction)| match instruction.op {
-        ir::Op::While { .. } => None,
-        _ => instruction.shape.arrays().iter().try_fold(left, |left, array| left.checked_sub(array.count()?)),
-    });
-    left.is_some()
 }
 
 /// An `hlolift.ArraySpec`.

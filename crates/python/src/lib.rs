@@ -21,7 +21,7 @@ fn exception(error: hlolift::Error) -> PyErr {
 
 #[pymodule]
 fn _native(module: &Bound<PyModule>) -> PyResult<()> {
-    interrupt::find_main_thread(module.py())?;
+    interrupt::initialize(module.py())?;
     module.add("Error", module.py().get_type::<Error>())?;
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<executable::Executable>()

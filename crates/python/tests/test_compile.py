@@ -4,6 +4,7 @@ import pickle
 import signal
 import subprocess
 import sys
+import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -79,6 +80,42 @@ def test_a_contiguous_argument_is_not_copied():
 
     assert peak(np.zeros(1_000_000, np.float32)) < 1000
     assert peak(np.zeros(2_000_000, np.float32)[::2]) > 4_000_000
+
+
+@pytest.mark.parametrize("backend", ["jit", "interpreter"])
+def test_any_byte_but_zero_is_true(backend):
+    count = hlolift.compile("main { x = pred[4] parameter(0)  y = s32[4] convert(x) }", backend=backend)
+    assert count(np.array([0, 1, 2, 255], np.uint8).view(bool)).tolist() == [0, 1, 1, 1]
+
+
+def test_bools_that_change_during_a_call_are_still_0_or_1():
+    count = hlolift.compile("main { x = pred[4000000] parameter(0)  y = u8[4000000] convert(x) }", threads=1)
+    raw, done = np.ones(4_000_000, np.uint8), threading.Event()
+
+    def scribble():
+        while not done.is_set():
+            raw[-1] = 255
+            raw[-1] = 1
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(scribble)
+        try:
+            assert [count(raw.view(bool))[-1] for _ in range(20)] == [1] * 20
+        finally:
+            done.set()
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_an_array_that_changes_its_type_after_its_check_is_refused():
+    x = X.copy()
+
+    class Factor:
+        def __array__(self, dtype=None, copy=None):
+            x.dtype = np.uint8
+            return np.array(2, np.float32)
+
+    with pytest.raises(TypeError, match=r"argument 0 \(`x`\) changed its type"):
+        hlolift.compile(SCALE.replace("rows,2", "rows,columns"))(x, Factor())
 
 
 def test_results_outlive_the_executable_and_later_calls():
@@ -167,6 +204,29 @@ signal.signal(signal.SIGINT, first)
 """
         outcome = python(script + INTERRUPT + "endless(1)")
         assert (outcome.stdout, outcome.stderr.split()[-1]) == ("first\n", "KeyboardInterrupt")
+
+    def test_a_handler_that_returns_does_not_restart_the_call(self):
+        # The loop takes a good part of a second, so a call that started again at each signal would never end.
+        script = """
+count = hlolift.compile('''
+below { i = f64[] parameter(0)  end = f64[] constant(2e8)  go = compare(i, end), direction=LT }
+step { i = f64[] parameter(0)  one = f64[] constant(1)  next = add(i, one) }
+main { i = f64[] parameter(0)  last = while(i), condition=below, body=step }
+''')
+def again(*_):
+    timer = threading.Timer(0.005, os.kill, [os.getpid(), signal.SIGINT])
+    timer.daemon = True
+    timer.start()
+signal.signal(signal.SIGINT, again)
+again()
+print(count(0.0), flush=True)
+os._exit(0)
+"""
+        assert python(script).stdout == "200000000.0\n"
+
+    def test_a_handler_that_raises_stops_the_call(self):
+        outcome = python(f"signal.signal(signal.SIGINT, lambda *_: exit(7))\n{INTERRUPT}endless(1)")
+        assert outcome.returncode == 7
 
     def test_the_default_action_is_kept(self):
         outcome = python(f"signal.signal(signal.SIGINT, signal.SIG_DFL)\n{INTERRUPT}endless(1)")

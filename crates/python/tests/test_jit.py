@@ -105,6 +105,58 @@ def test_x64_is_part_of_the_signature():
     assert third(1.0).dtype == np.float32
 
 
+def test_a_user_context_is_part_of_the_signature():
+    gain = jax.make_user_context(1)
+    scale = hlolift.jit(lambda x: gain.value * x)
+    assert scale(2) == 2
+    with gain(5):
+        assert scale(2) == 10
+    assert (scale(2), scale.cache_size()) == (2, 2)
+
+
+def test_the_precision_of_products_is_part_of_the_signature():
+    is_highest = hlolift.jit(lambda: jax.config.jax_default_matmul_precision == "highest")
+    assert not is_highest()
+    with jax.default_matmul_precision("highest"):
+        assert is_highest()
+
+
+def test_the_seed_offset_is_part_of_the_signature():
+    key = hlolift.jit(jax.random.PRNGKey)
+    assert key(1).tolist() == [0, 1]
+    jax.config.update("jax_random_seed_offset", 7)
+    try:
+        assert key(1).tolist() == [0, 8]
+    finally:
+        jax.config.update("jax_random_seed_offset", 0)
+
+
+def test_rank_promotion_is_part_of_the_signature():
+    add = hlolift.jit(lambda x, y: x + y)
+    assert_array_equal(add(X, X[None]), 2 * X[None])
+    with jax.numpy_rank_promotion("raise"), pytest.raises(ValueError, match="rank_promotion"):
+        add(X, X[None])
+
+
+@pytest.mark.parametrize(("debug", "bad", "word"), [(jax.debug_nans, -1.0, "nan"), (jax.debug_infs, 0.0, "inf")])
+def test_invalid_values_are_errors_if_jax_is_told_so(debug, bad, word):
+    log = hlolift.jit(lambda x: (jax.random.key(0), 1, jnp.log(x)))
+    assert not np.isfinite(log(bad)[2])
+    with debug(True):
+        assert log(1.0)[2] == 0
+        with pytest.raises(FloatingPointError, match=rf"\({word}\) encountered in log"):
+            log(bad)
+
+
+def test_clearing_the_caches_of_jax_traces_again():
+    gains = [2]
+    scale = hlolift.jit(lambda x: gains[0] * x)
+    assert scale(1) == 2
+    gains[0] = 3
+    jax.clear_caches()
+    assert scale(1) == 3
+
+
 def test_transformations_trace_through():
     cube = hlolift.jit(lambda x: x**3)
     assert cube(2.0) == 8

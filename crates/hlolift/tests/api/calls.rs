@@ -83,7 +83,6 @@ fn bytes_that_are_not_elements_are_refused() {
     let bytes: &[u8] = bytemuck::cast_slice(&words);
     let kind = |view: Result<TensorView>| view.unwrap_err().kind();
     assert_eq!(kind(TensorView::from_bytes(ElementType::F32, &[1], &bytes[1..5])), ErrorKind::Tensor(Mismatch::Layout));
-    assert_eq!(kind(TensorView::from_bytes(ElementType::Pred, &[1], &[2])), ErrorKind::Tensor(Mismatch::Layout));
     assert_eq!(kind(TensorView::new(&[1 << 32, 1 << 32], &[0_u8; 0])), ErrorKind::Tensor(Mismatch::Length));
 }
 
@@ -108,4 +107,23 @@ fn memory_is_capped_and_the_next_call_is_unharmed() {
         let results = executable.run(&[TensorView::vector(&[2.0_f32, 1.0])]).unwrap();
         assert_eq!(results[0].values::<f32>().unwrap(), [1.0, 2.0]);
     }
+}
+
+#[test]
+fn any_byte_but_zero_is_true() {
+    let text = "ENTRY main {
+      flags = pred[4] parameter(0)
+      numbers = s32[4] convert(flags)
+      opposite = not(flags)
+      ROOT all = tuple(flags, numbers, opposite)
+    }";
+    let flags = TensorView::from_bytes(ElementType::Pred, &[4], &[0, 1, 2, 255]).unwrap();
+    for executable in executables(text, &Options::new()) {
+        let results = executable.run(std::slice::from_ref(&flags)).unwrap();
+        assert_eq!(results[0].bytes(), [0, 1, 1, 1]);
+        assert_eq!(results[1].values::<i32>().unwrap(), [0, 1, 1, 1]);
+        assert_eq!(results[2].bytes(), [1, 0, 0, 0]);
+    }
+    assert_eq!(flags.to_literal().bytes(), [0, 1, 1, 1]);
+    assert_eq!(flags.values::<bool>().unwrap_err().kind(), ErrorKind::Tensor(Mismatch::Layout));
 }

@@ -4,23 +4,23 @@ import functools
 import inspect
 import sys
 import types
+import weakref
 from collections.abc import Callable, Hashable, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from jax.extend.core import find_top_trace, take_current_trace
+from jax._src.config import trace_context
+from jax._src.core import eval_trace
+from jax._src.util import register_cache
+from jax.extend.core import find_top_trace
 
 import hlolift
 
 _flatten = jax.tree_util.default_registry.flatten
 _config: Any = jax.config
-_x64, _partitionable, _prng = jax.enable_x64, jax.threefry_partitionable, jax.default_prng_impl
+_debug_nans, _debug_infs = jax.debug_nans, jax.debug_infs
 _ndarray = np.ndarray
-
-with take_current_trace():
-    _EAGER = find_top_trace(())
-    """The current trace outside all transformations."""
 
 
 def _is_key(dtype: Any) -> bool:
@@ -51,13 +51,24 @@ class _Specialization:
         self._key_results = [(n, result.dtype) for n, result in results if _is_key(result.dtype)]
         self.has_keys = bool(self._key_arguments or self._key_results)
 
-    def run_with_keys(self, leaves: list[Any]) -> Any:
+    def call_with_keys(self, leaves: list[Any]) -> list[Any]:
         for number in self._key_arguments:
             leaves[number] = jax.random.key_data(leaves[number])
         results: list[Any] = self.call(leaves)
         for number, dtype in self._key_results:
             results[number] = jax.random.wrap_key_data(results[number], dtype=dtype)
-        return self.unflatten(results)
+        return results
+
+
+def _invalid_value(results: list[Any]) -> str | None:
+    """What `jax_debug_nans` or `jax_debug_infs` objects to among the results."""
+    for result in results:
+        if jax.dtypes.issubdtype(result.dtype, np.inexact):
+            if _debug_nans.value and np.isnan(result).any():
+                return "nan"
+            if _debug_infs.value and np.isinf(result).any():
+                return "inf"
+    return None
 
 
 def _static_arguments(
@@ -73,6 +84,31 @@ def _static_arguments(
     if names is None:
         return given_numbers, tuple(name for n, name in either_way if n in given_numbers)
     return tuple(n for n, name in either_way if name in given_names), given_names
+
+
+class _CacheInfo(NamedTuple):
+    currsize: int
+
+
+class _Caches:
+    """The caches of all wrapped functions, as one that `jax.clear_caches` can clear."""
+
+    def __init__(self) -> None:
+        self.functions: weakref.WeakSet[Jitted] = weakref.WeakSet()
+
+    def cache_clear(self) -> None:
+        for function in list(self.functions):
+            function.clear_cache()
+
+    def cache_keys(self) -> list[Hashable]:
+        return [key for function in list(self.functions) for key in function._cache]
+
+    def cache_info(self) -> _CacheInfo:
+        return _CacheInfo(len(self.cache_keys()))
+
+
+_CACHES = _Caches()
+register_cache(_CACHES, "hlolift.jit")
 
 
 class Jitted:
@@ -93,15 +129,16 @@ class Jitted:
             function, static_argnums=self._numbers, static_argnames=self._names, keep_unused=True
         )
         self._cache: dict[Hashable, _Specialization] = {}
+        _CACHES.functions.add(self)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        if find_top_trace(()) is not _EAGER or _config.jax_disable_jit:
+        if find_top_trace(()) is not eval_trace or _config.jax_disable_jit:
             return self._traced(*args, **kwargs)
         # Most calls have only positional arguments, and flattening an empty dict is slow.
         static, dynamic = self._split(args, kwargs) if kwargs or self._numbers else ((), args)
         leaves, tree = _flatten(dynamic)
-        # The settings are those that change what a function traces to.
-        signature = [tree, static, _x64.value, _partitionable.value, _prng.value]
+        # The context holds each setting on which JAX keys its own caches, those of `make_user_context` among them.
+        signature = [tree, static, trace_context()]
         for leaf in leaves:
             kind: Any = type(leaf)
             signature.append((leaf.dtype, leaf.shape) if kind is _ndarray else _describer(kind)(leaf))
@@ -114,9 +151,12 @@ class Jitted:
             # If a static argument has no hash, JAX says so here.
             lowered = self._traced.trace(*args, **kwargs).lower(lowering_platforms=("cpu",))
             specialization = self._cache[key] = _Specialization(lowered, leaves, self._threads)
-        if specialization.has_keys:
-            return specialization.run_with_keys(leaves)
-        return specialization.unflatten(specialization.call(leaves))
+        results = specialization.call_with_keys(leaves) if specialization.has_keys else specialization.call(leaves)
+        if (_debug_nans.value or _debug_infs.value) and (invalid := _invalid_value(results)):
+            # JAX's own error names the op, which it finds by running the function again.
+            self._traced(*args, **kwargs)
+            raise FloatingPointError(f"invalid value ({invalid}) encountered in {self!r}")
+        return specialization.unflatten(results)
 
     def _split(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[tuple[Any, ...], Any]:
         """The static arguments, with their types since `1 == 1.0`, and the others."""
