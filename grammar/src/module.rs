@@ -22,6 +22,7 @@ const ANNOTATIONS: &[&str] = &[
     "frontend_attributes",
     "origin_recovery_table",
     "debug_attributes",
+    "backend_config",
 ];
 
 pub fn build_module<'t>(source: Source<'t>, shapes: &Shapes<'t>, file: &File<'t>) -> Result<Module> {

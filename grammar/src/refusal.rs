@@ -114,7 +114,9 @@ fn collect_unknown_ops<'t>(expression: &Expression<'t>, ops: &mut IndexSet<&'t s
 
 /// The opcode that `written` abbreviates, as `mul` or `exp` do, or else misspells.
 fn intended_op(written: &str) -> Option<&'static str> {
-    let completions = OPCODES.keys().copied().filter(|opcode| written.len() >= 3 && opcode.starts_with(written));
+    let spells_out =
+        |opcode: &&str| opcode.strip_prefix(written).is_some_and(|rest| !rest.starts_with(char::is_numeric));
+    let completions = OPCODES.keys().copied().filter(|opcode| written.len() >= 3 && spells_out(opcode));
     completions.min_by_key(|opcode| (opcode.len(), *opcode)).or_else(|| closest(written, OPCODES.keys().copied()))
 }
 

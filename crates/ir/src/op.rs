@@ -22,13 +22,19 @@ pub enum UnaryOp {
     Cosh,
     Cosine,
     CountLeadingZeros,
+    /// The derivative of [`Self::Lgamma`]. XLA has it only as a custom call.
+    Digamma,
     Erf,
+    Exp2,
     Exponential,
     ExponentialMinusOne,
     Floor,
     Imag,
     IsFinite,
+    /// The logarithm of the gamma function's magnitude. XLA has it only as a custom call.
+    Lgamma,
     Log,
+    Log2,
     LogPlusOne,
     Logistic,
     Negate,
@@ -59,6 +65,8 @@ pub enum BinaryOp {
     Divide,
     Maximum,
     Minimum,
+    /// The high half of the product of integers.
+    Mulhi,
     Multiply,
     Or,
     Power,
@@ -95,6 +103,8 @@ pub enum Op {
     },
     Select,
     Clamp,
+    /// `a * b + c`, rounded once.
+    Fma,
     Convert,
     BitcastConvert,
     ReducePrecision {

@@ -35,6 +35,7 @@ impl Op {
                 | Self::Compare { .. }
                 | Self::Select
                 | Self::Clamp
+                | Self::Fma
                 | Self::Convert
                 | Self::ReducePrecision { .. }
         )

@@ -80,6 +80,27 @@ def erf_table(step: Real, terms: int) -> list[list[Real]]:
     return [list(row) for row in zip(*columns)]
 
 
+def octave_table(function: Function, bits: int, terms: int) -> list[list[Real]]:
+    """Row k holds the coefficient of d^k in function(centre + d), for four pieces of each octave from 1/2 to 8.
+
+    The columns are in the order of the last two bits of the exponent, and then the first two of the fraction.
+    """
+
+    def column(exponent: int, quarter: int) -> list[Real]:
+        radius = mpf(2) ** exponent / 8
+        centre = radius * (9 + 2 * quarter)
+        return minimax(lambda d: function(centre + d), lambda d: 1, -radius, radius, terms)[0]
+
+    bias = 127 if bits == 24 else 1023
+    exponents = sorted(range(-1, 3), key=lambda exponent: (exponent + bias) % 4)
+    return [list(row) for row in zip(*(column(exponent, quarter) for exponent in exponents for quarter in range(4)))]
+
+
+def asymptotic(function: Function, power: int, terms: int) -> list[Real]:
+    """Fits P in function(x) = P(1 / x^2) / x^power, from x = 8 on."""
+    return minimax(lambda z: function(z**-0.5) * z ** (-power / 2), lambda z: 1, mpf(0), mpf(1) / 64, terms)[0]
+
+
 def constants(bits: int) -> list[tuple[str, str, Any]]:
     """The declaration, the comment and the value of each constant."""
 
@@ -93,6 +114,7 @@ def constants(bits: int) -> list[tuple[str, str, Any]]:
     step = pick(mpf(17) / 64, mpf(13) / 32)
     sine = odd(mp.sin, quarter, pick(3, 6))
     cosine = tail(lambda z: mp.cos(mp.sqrt(z)), lambda z: 1, 1, 0, quarter**2, pick(4, 7))
+    root = mp.findroot(mp.digamma, 1.46)
     return [
         ("LN_2: [f64; 2]", "`ln 2` in two pieces. The first times an exponent in sixteenths is exact.",
          pieces(mp.ln2, short, bits)),
@@ -121,6 +143,16 @@ def constants(bits: int) -> list[tuple[str, str, Any]]:
         ("ERF_STEP: f64", "The width of a piece of `erf`.", step),
         ("ERF: &[[Self; 16]]", "Row `k` has the coefficients of `d^k` in `erf(i ERF_STEP + d)`.",
          erf_table(step, pick(6, 14))),
+        ("LGAMMA: &[[Self; 16]]", "`lgamma(x) / (x - 1) / (x - 2)`, on four pieces of each octave from 1/2 to 8.",
+         octave_table(lambda x: mp.loggamma(x) / (x - 1) / (x - 2), bits, pick(6, 13))),
+        ("STIRLING: &[f64]", "`lgamma(x) = (x - 1/2) ln x - x + ln(2 pi) / 2 + P(1 / x^2) / x`, from 8 on.",
+         asymptotic(lambda x: mp.loggamma(x) - (x - 0.5) * mp.log(x) + x - mp.log(2 * mp.pi) / 2, 1, pick(2, 6))),
+        ("DIGAMMA_ROOT: [f64; 2]", "The positive root of `digamma`, in two pieces.",
+         [rounded(root, bits), root - rounded(root, bits)]),
+        ("DIGAMMA: &[[Self; 16]]", "`digamma(x) / (x - root)`, on the pieces of `LGAMMA`.",
+         octave_table(lambda x: mp.digamma(x) / (x - root), bits, pick(7, 14))),
+        ("DIGAMMA_TAIL: &[f64]", "`digamma(x) = ln x - 1 / (2 x) - P(1 / x^2) / x^2`, from 8 on.",
+         asymptotic(lambda x: mp.log(x) - 1 / (2 * x) - mp.digamma(x), 2, pick(2, 6))),
     ]  # fmt: skip
 
 

@@ -83,12 +83,16 @@ pub enum Math {
     Cbrt,
     Cos,
     Cosh,
+    Digamma,
     Erf,
     Exp,
+    Exp2,
     Expm1,
     Hypot,
+    Lgamma,
     Log,
     Log1p,
+    Log2,
     Logistic,
     Pow,
     /// C's `fmod`.
@@ -137,9 +141,11 @@ pub enum ComplexMath {
     Cosh,
     Div,
     Exp,
+    Exp2,
     Expm1,
     Log,
     Log1p,
+    Log2,
     Logistic,
     Pow,
     Rsqrt,
@@ -180,6 +186,8 @@ pub enum Lapack {
 pub enum Routine {
     /// `extern "C" fn(x: T[, y: T]) -> T`, for `f32` or `f64`. With `fma` it may use AVX2 and FMA on x86-64.
     Scalar { function: Math, number: Number, fma: bool },
+    /// `extern "C" fn(a: T, b: T, c: T) -> T`, for `f32` or `f64`: `a * b + c`, rounded once.
+    Fma(Number),
     /// `extern "C" fn(context, out: *mut T, count: i64, x: *const T[, y: *const T])`, for `f32` or `f64`.
     /// `out` is either disjoint from an input or the same.
     Wide(Math, Number),

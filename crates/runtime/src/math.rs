@@ -61,7 +61,15 @@ real_functions! {
     Atanh ATANH atanh(x), Cbrt CBRT cbrt(x), Cos COS cos(x), Cosh COSH cosh(x), Erf ERF erf(x), Exp EXP exp(x),
     Expm1 EXPM1 expm1(x), Hypot HYPOT hypot(x, y), Log LOG log(x), Log1p LOG1P log1p(x), Logistic LOGISTIC logistic(x),
     Pow POW pow(x, y), Rem REM rem(x, y), Rsqrt RSQRT rsqrt(x), Sin SIN sin(x), Sinh SINH sinh(x), Tan TAN tan(x),
-    Tanh TANH tanh(x)
+    Tanh TANH tanh(x), Exp2 EXP2 exp2(x), Log2 LOG2 log2(x), Lgamma LGAMMA lgamma(x), Digamma DIGAMMA digamma(x)
+}
+
+pub(crate) fn fma(number: Number) -> Option<Code> {
+    match number {
+        Number::F32 => code!(functions::hlolift_fma_f32, _, _, _),
+        Number::F64 => code!(functions::hlolift_fma_f64, _, _, _),
+        Number::C64 | Number::C128 => None,
+    }
 }
 
 macro_rules! complex_functions {
@@ -85,5 +93,5 @@ complex_functions! {
     Acos acos(0), Acosh acosh(0), Asin asin(0), Asinh asinh(0), Atan2 atan2(0, 1), Atanh atanh(0), Cbrt cbrt(0),
     Cos cos(0), Cosh cosh(0), Div div(0, 1), Exp exp(0), Expm1 expm1(0), Log log(0), Log1p log1p(0),
     Logistic logistic(0), Pow pow(0, 1), Rsqrt rsqrt(0), Sign sign(0), Sin sin(0), Sinh sinh(0), Sqrt sqrt(0),
-    Tan tan(0), Tanh tanh(0)
+    Tan tan(0), Tanh tanh(0), Exp2 exp2(0), Log2 log2(0)
 }

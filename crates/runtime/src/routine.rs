@@ -13,6 +13,7 @@ impl Routine {
         match self {
             Self::Scalar { function, number, fma: false } => format!("hlolift_{function}_{number}"),
             Self::Scalar { function, number, fma: true } => format!("hlolift_{function}_{number}_fma"),
+            Self::Fma(number) => format!("hlolift_fma_{number}"),
             Self::Wide(function, number) => format!("hlolift_{function}_{number}_wide"),
             Self::Convert(conversion) => format!("hlolift_{conversion}"),
             Self::Fold(fold, number) => format!("hlolift_{fold}_{number}"),
@@ -56,6 +57,7 @@ impl Routine {
             Self::Copy => code!(services::hlolift_copy, _, _, _),
             Self::Host => code!(services::hlolift_host, _, _),
             Self::Scalar { function, number, fma } => math::real(function, number, Form::Scalar { fma }),
+            Self::Fma(number) => math::fma(number),
             Self::Wide(function, number) => math::real(function, number, Form::Wide),
             Self::Convert(conversion) => crate::halves::code(conversion),
             Self::Fold(fold, number) => crate::folds::code(fold, number),

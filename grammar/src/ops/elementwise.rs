@@ -1,15 +1,16 @@
 //! The elementwise ops that are neither plain unary nor plain binary ones.
 
-use hlolift_ir::{ElementType, Op, Result};
+use hlolift_ir::{Error, Op, Result};
 
 use super::{Table, Written};
-use crate::attributes::{choice, number, numbers};
+use crate::attributes::{Read, choice, number, numbers};
 use crate::cursor::Cursor;
 
 pub const OPS: Table = &[
     ("compare", compare),
     ("select", |_| Ok(Op::Select)),
     ("clamp", |_| Ok(Op::Clamp)),
+    ("fma", |_| Ok(Op::Fma)),
     ("convert", |_| Ok(Op::Convert)),
     ("bitcast-convert", |_| Ok(Op::BitcastConvert)),
     ("reduce-precision", |op| {
@@ -24,22 +25,23 @@ pub const OPS: Table = &[
 
 fn compare(op: &mut Written) -> Result<Op> {
     let direction = op.required("direction", choice)?;
-    let element = op.operand(0).map(|array| array.element);
-    let total_order = op.or_default("type", |cursor: &mut Cursor| is_total_order(cursor, element))?;
-    Ok(Op::Compare { direction, total_order })
+    let is_float = op.operand(0).is_some_and(|array| array.element.real().is_float());
+    // XLA wrote `type` before it had `order`. It compares integers as their own type says, whatever is written here.
+    let (types, orders): (&[&str], &[&str]) = match is_float {
+        true => (&["FLOAT", "TOTALORDER"], &["PARTIAL", "TOTAL"]),
+        false => (&["SIGNED", "UNSIGNED", "TOTALORDER"], &["TOTAL"]),
+    };
+    let written = match (op.optional("type", one_of(types))?, op.optional("order", one_of(orders))?) {
+        (Some(_), Some(_)) => return Err(Error::invalid("`compare` takes `type` or `order`, not both")),
+        (old, new) => old.or(new),
+    };
+    Ok(Op::Compare { direction, total_order: is_float && matches!(written, Some("TOTAL" | "TOTALORDER")) })
 }
 
-/// Reads the `type` of a comparison. But for `TOTALORDER`, it can only repeat what the operands say.
-fn is_total_order(cursor: &mut Cursor, element: Option<ElementType>) -> Result<bool> {
-    let natural = match element {
-        Some(element) if element.is_signed() => "SIGNED",
-        Some(element) if element.real().is_float() => "FLOAT",
-        _ => "UNSIGNED",
-    };
-    match cursor.word() {
-        "TOTALORDER" => Ok(natural == "FLOAT"),
-        word if word == natural => Ok(false),
-        word => Err(cursor.misread(word, &format!("`{natural}` or `TOTALORDER` for these operands"))),
+fn one_of<'t>(words: &[&str]) -> impl Read<'t, &'t str> {
+    move |cursor: &mut Cursor<'t>| match cursor.word() {
+        word if words.contains(&word) => Ok(word),
+        word => Err(cursor.misread(word, &format!("`{}` for these operands", words.join("` or `")))),
     }
 }
 

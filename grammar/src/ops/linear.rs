@@ -14,6 +14,7 @@ use crate::cursor::Cursor;
 
 pub const OPS: Table = &[
     ("dot", dot),
+    ("dot-general", dot),
     ("convolution", |op| convolution(op).map(Op::Convolution)),
     ("dynamic-convolution", |op| convolution(op).map(Op::DynamicConvolution)),
     ("convolution-input-grad", |op| convolution(op).map(Op::ConvolutionInputGrad)),

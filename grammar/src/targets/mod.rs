@@ -4,6 +4,7 @@
 //! with a typed [`Target`], or plain instructions. A new target is a line in a family's table, and a function.
 
 mod config;
+mod gamma;
 mod lapack;
 mod placement;
 
@@ -41,7 +42,7 @@ type Meaning = fn(&mut Call) -> Result<InstructionId>;
 
 type Table = &'static [(&'static str, Meaning)];
 
-const FAMILIES: &[Table] = &[placement::TARGETS, CALLBACKS];
+const FAMILIES: &[Table] = &[gamma::TARGETS, placement::TARGETS, CALLBACKS];
 
 const CALLBACKS: Table = &[
     ("xla_ffi_python_cpu_callback", callback),

@@ -25,9 +25,20 @@ fn every_op_prints_as_it_is_written() {
 fn the_sample_has_every_opcode() {
     let is_plain = |opcode: &str| opcode.parse::<UnaryOp>().is_ok() || opcode.parse::<BinaryOp>().is_ok();
     let is_missing = |opcode: &&str| !is_plain(opcode) && !EVERY_OP.contains(&format!(" {opcode}("));
-    // A fusion prints as a call.
-    assert_eq!(opcodes().into_iter().filter(is_missing).collect_vec(), ["fusion"]);
+    // These print as `dot` and `call`.
+    assert_eq!(opcodes().into_iter().filter(is_missing).collect_vec(), ["dot-general", "fusion"]);
     assert!(matches!(root_op("x = f32[] parameter(0)  y = fusion(x), kind=kLoop, calls=f"), Op::Call(_)));
+}
+
+#[test]
+fn a_comparison_names_its_order_in_either_spelling() {
+    let is_total = |ty: &str, attribute: &str| {
+        let op = root_op(&format!("x = {ty}[] parameter(0)  y = compare(x, x), direction=LT, {attribute}"));
+        matches!(op, Op::Compare { total_order: true, .. })
+    };
+    assert!(is_total("f32", "order=TOTAL") && is_total("f32", "type=TOTALORDER"));
+    assert!(!is_total("f32", "order=PARTIAL") && !is_total("f32", "type=FLOAT"));
+    assert!(!is_total("s32", "order=TOTAL") && !is_total("s32", "type=UNSIGNED"));
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use hlolift_ir::BinaryOp::{self, *};
 use hlolift_ir::{Axes, Direction, ElementType, InstructionId as Id, Op, UnaryOp};
+use itertools::Itertools;
 use strum::VariantArray;
 
 use super::scope::{Scope, scalars};
@@ -37,10 +38,21 @@ pub fn any_binary(s: &mut Scope) -> Option<Id> {
 }
 
 pub fn unary(s: &mut Scope) -> Option<Id> {
-    use UnaryOp::{Abs, Exponential, Negate, Not, Tanh};
+    use UnaryOp::{Abs, Digamma, Exponential, Lgamma, Negate, Not, Tanh};
     let x = s.pick()?;
     let ops = if s.plan.chance(30) { &[Abs, Negate, Not, Exponential, Tanh] } else { UnaryOp::VARIANTS };
-    any_of(s, ops, Op::Unary, &[x])
+    // XLA has the gamma functions only as custom calls.
+    let ops = ops.iter().copied().filter(|op| s.plan.is_extended() || !matches!(op, Lgamma | Digamma)).collect_vec();
+    any_of(s, &ops, Op::Unary, &[x])
+}
+
+pub fn fma(s: &mut Scope) -> Option<Id> {
+    // XLA has it for no narrower type.
+    let least = if s.plan.is_extended() { 1 } else { 4 };
+    let x = s.pick_where(|shape| shape.element.is_float() && shape.element.bytes() >= least)?;
+    let mut operands = [x, partner(s, x, s.element(x))?, partner(s, x, s.element(x))?];
+    operands.rotate_left(s.plan.within(0..=2));
+    s.add(Op::Fma, &operands)
 }
 
 fn test(s: &mut Scope, x: Id) -> Option<Id> {

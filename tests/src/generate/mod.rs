@@ -31,6 +31,7 @@ const STEPS: &[(usize, Step)] = &[
     (24, elementwise::arithmetic),
     (6, elementwise::any_binary),
     (12, elementwise::unary),
+    (3, elementwise::fma),
     (4, elementwise::compare),
     (7, elementwise::select),
     (2, elementwise::clamp),

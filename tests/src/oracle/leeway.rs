@@ -75,7 +75,7 @@ impl Evaluation<'_> {
             &Op::Unary(op) => self.unary(op, result),
             &Op::Binary(op) => self.binary(op, result),
             Op::Clamp => zero_signs(result),
-            Op::Convert | Op::ReducePrecision { .. } => Leeway::NanBits,
+            Op::Convert | Op::Fma | Op::ReducePrecision { .. } => Leeway::NanBits,
             // On its way into XLA, a complex constant with one NaN part gets two.
             Op::Constant(_) if self.contract == Contract::Xla => open_where(numbers(result).iter().map(|z| z.is_nan())),
             _ => Leeway::None,
@@ -88,6 +88,7 @@ impl Evaluation<'_> {
             Real | Imag | Negate | Ceil | Floor | RoundNearestAfz | RoundNearestEven => Leeway::NanBits,
             _ if self.operands[0].element().is_complex() => self.complex_function(result),
             Abs | Sign => Leeway::NanBits,
+            Lgamma | Digamma => self.gamma(op, result),
             Sqrt => self.rounded(result, 1.0, false),
             _ => self.rounded(result, self.function_ulps(), false),
         }
@@ -109,6 +110,18 @@ impl Evaluation<'_> {
             Divide => self.rounded(result, 1.0, false),
             _ => self.rounded(result, self.function_ulps(), false),
         }
+    }
+
+    /// The interpreter errs here as much as the runtime does. Below zero both subtract two terms, the first of which
+    /// is the function at `1 - x`.
+    fn gamma(&self, op: UnaryOp, result: &Literal) -> Leeway {
+        let format = Format::of(result.element());
+        let term = |x: f64| (2.0 - x).ln() * if op == UnaryOp::Lgamma { 2.0 - x } else { 1.0 } + 1.0;
+        let radius = |(x, z): (Complex64, Complex64)| {
+            2.0 * self.function_ulps()
+                * format.ulp(magnitude(z) + if x.re < 0.0 && z.is_finite() { term(x.re) } else { 0.0 })
+        };
+        Leeway::Within(numbers(&self.operands[0]).into_iter().zip(numbers(result)).map(radius).collect())
     }
 
     fn function_ulps(&self) -> f64 {

@@ -96,3 +96,49 @@ fn a_product_of_bytes_at_the_end_of_what_f32_holds() {
         assert_exact(&text, TensorView::new(&[9, depth], &bytes).unwrap());
     }
 }
+
+/// The results of a program on every backend and level, which must have the same bits.
+fn results(text: &str, argument: TensorView) -> Vec<Tensor> {
+    assert_exact(text, argument.clone());
+    Program::parse(text).unwrap().compile(&Options::new()).unwrap().run(&[argument]).unwrap()
+}
+
+#[test]
+fn fma_rounds_once() {
+    // The product lies halfway between two numbers of the type, so the tiny addend decides which it rounds to.
+    for (ty, digits, tiny) in [("f16", 11, -24), ("bf16", 8, -120), ("f32", 24, -120), ("f64", 53, -900)] {
+        let (unit, tiny) = (0.5_f64.powi(digits - 1), 2_f64.powi(tiny));
+        for count in [1, 5, 1003] {
+            let addends: Vec<_> = (0..count).map(|at| [-tiny, tiny, 0.0][at % 3]).collect();
+            let text = format!(
+                "main {{ wide = f64[{count}] parameter(0)  c = {ty}[{count}] convert(wide)
+                         a = {ty}[] constant({})  b = {ty}[] constant(1.5)  sum = fma(a, b, c)
+                         y = f64[{count}] convert(sum) }}",
+                1.0 + unit
+            );
+            let expected: Vec<_> = (0..count).map(|at| 1.5 + [1.0, 2.0, 2.0][at % 3] * unit).collect();
+            assert!(results(&text, TensorView::vector(&addends))[0] == TensorView::vector(&expected).into(), "{text}");
+        }
+    }
+}
+
+#[test]
+fn the_high_half_of_a_product() {
+    let edges = [0, 1, -1, 3, 127, -128, 255, 32_767, -32_768, 65_535, 0x1234_5678_9abc_def1, i64::MAX, i64::MIN];
+    let factors = [&edges[..], &[i32::MAX.into(), i32::MIN.into(), u32::MAX.into()]].concat();
+    for ty in ["s8", "u8", "s16", "u16", "s32", "u32", "s64", "u64"] {
+        let text = format!(
+            "main {{ wide = s64[16] parameter(0)  x = {ty}[16] convert(wide)  column = {ty}[16,1] reshape(x)
+                     high = mulhi(column, x)  y = s64[16,16] convert(high) }}"
+        );
+        let bits: u32 = ty[1..].parse().unwrap();
+        let own = |x: i64| match ty.starts_with('s') {
+            true => i128::from(x) << (128 - bits) >> (128 - bits),
+            false => i128::from(x) & ((1 << bits) - 1),
+        };
+        let high = |a: i64, b: i64| own((own(a).wrapping_mul(own(b)) >> bits) as i64) as i64;
+        let expected: Vec<_> = factors.iter().flat_map(|&a| factors.iter().map(move |&b| high(a, b))).collect();
+        let expected = TensorView::new(&[16, 16], &expected).unwrap();
+        assert!(results(&text, TensorView::vector(&factors))[0] == expected.into(), "{text}");
+    }
+}

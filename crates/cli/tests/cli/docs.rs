@@ -77,6 +77,6 @@ fn the_list_of_custom_calls_is_true() {
             continue;
         };
         let entry = &program.module()[program.module().entry()];
-        assert!(matches!(&entry[entry.root()].op, Op::CustomCall(call) if call.target != Target::Host), "{target}");
+        assert!(!matches!(&entry[entry.root()].op, Op::CustomCall(call) if call.target == Target::Host), "{target}");
     }
 }

@@ -9,6 +9,7 @@ use cranelift_codegen::ir::{
 use hlolift_loops::{Argument, Buffer, BufferId, FunctionId, Home, Kind, Parallel, Value};
 use hlolift_runtime::abi::{Math, Number, Reserve, Routine};
 use hlolift_runtime::signature::{self as runtime, Type};
+use itertools::izip;
 use smallvec::SmallVec;
 
 use super::value::scalar_type;
@@ -49,6 +50,25 @@ impl Translator<'_> {
         let routine = Routine::Scalar { function, number, fma: self.target.family != Family::Sse2 };
         let operands: Registers = [x].into_iter().chain(y).map(|operand| self.scalar(operand)).collect();
         self.call(Symbol::Routine(routine), &operands, Some(scalar_type(kind))).expect("it has a result")
+    }
+
+    /// A fused multiply-add where the instruction may be missing, by a call for each lane.
+    pub fn fuse_by_calls(&mut self, operands: [Value; 3]) -> Registers {
+        let kind = self.program[operands[0]].ty.kind;
+        let symbol = Symbol::Routine(Routine::Fma(if kind == Kind::F32 { Number::F32 } else { Number::F64 }));
+        let fuse = |this: &mut Self, lanes: [Register; 3]| {
+            this.call(symbol, &lanes, Some(scalar_type(kind))).expect("it has a result")
+        };
+        let [a, b, c] = operands.map(|operand| self.registers(operand));
+        let register = |(a, b, c)| match self.type_of(a).lane_count() as u8 {
+            1 => fuse(self, [a, b, c]),
+            lanes => (0..lanes).fold(a, |result, lane| {
+                let scalars = [a, b, c].map(|vector| self.code.ins().extractlane(vector, lane));
+                let fused = fuse(self, scalars);
+                self.code.ins().insertlane(result, fused, lane)
+            }),
+        };
+        izip!(a, b, c).map(register).collect()
     }
 
     /// Finds memory for a buffer of dynamic size, and keeps the pointer in the arena.

@@ -27,6 +27,7 @@ pub fn binary(op: BinaryOp, x: Scalar, y: Scalar) -> Option<Scalar> {
         BinaryOp::Add => a + b,
         BinaryOp::Subtract => a - b,
         BinaryOp::Multiply => a.wrapping_mul(b),
+        BinaryOp::Mulhi => a.wrapping_mul(b) >> width(x.element),
         BinaryOp::Divide => a.checked_div(b).unwrap_or(-1),
         BinaryOp::Remainder => a.checked_rem(b).unwrap_or(a),
         BinaryOp::Power => power(a, b),

@@ -3,9 +3,11 @@
 //! Each is computed in `f64` and rounded. For arithmetic and `sqrt` that gives the correctly rounded
 //! result of the narrower type, since `f64` has more than twice its digits.
 
+use std::cmp::Ordering;
+
 use hlolift_ir::{BinaryOp, ElementType, UnaryOp};
 
-use super::{Scalar, width};
+use super::{Scalar, gamma, width};
 
 pub fn unary(op: UnaryOp, operand: Scalar) -> Option<Scalar> {
     let x = operand.float();
@@ -24,13 +26,17 @@ pub fn unary(op: UnaryOp, operand: Scalar) -> Option<Scalar> {
         UnaryOp::Sqrt => x.sqrt(),
         UnaryOp::Rsqrt => x.sqrt().recip(),
         UnaryOp::Cbrt => libm::cbrt(x),
+        UnaryOp::Exp2 => libm::exp2(x),
         UnaryOp::Exponential => libm::exp(x),
         UnaryOp::ExponentialMinusOne => libm::expm1(x),
         UnaryOp::Log => libm::log(x),
+        UnaryOp::Log2 => libm::log2(x),
         UnaryOp::LogPlusOne => libm::log1p(x),
         UnaryOp::Logistic if x < 0.0 => libm::exp(x) / (1.0 + libm::exp(x)),
         UnaryOp::Logistic => 1.0 / (1.0 + libm::exp(-x)),
         UnaryOp::Erf => libm::erf(x),
+        UnaryOp::Lgamma => libm::lgamma(x),
+        UnaryOp::Digamma => gamma::digamma(x),
         UnaryOp::Sine => libm::sin(x),
         UnaryOp::Cosine => libm::cos(x),
         UnaryOp::Tan => libm::tan(x),
@@ -70,6 +76,28 @@ pub fn binary(op: BinaryOp, lhs: Scalar, rhs: Scalar) -> Option<Scalar> {
         _ => return None,
     };
     Some(Scalar::from_float(lhs.element, result))
+}
+
+/// `a * b + c`, rounded once.
+pub fn fma(a: Scalar, b: Scalar, c: Scalar) -> Scalar {
+    let (element, [a, b, c]) = (a.element, [a, b, c].map(Scalar::float));
+    let result = match element {
+        ElementType::F64 => libm::fma(a, b, c),
+        ElementType::F32 => libm::fmaf(a as f32, b as f32, c as f32).into(),
+        // The product is exact. Of the two `f32` around the sum, the odd one rounds on as the sum itself would.
+        _ => {
+            let (large, small) = if (a * b).abs() < c.abs() { (c, a * b) } else { (a * b, c) };
+            let near = (large + small) as f32;
+            let odd = match ((large - f64::from(near)) + small).partial_cmp(&0.0) {
+                _ if near.to_bits() % 2 == 1 || near.is_infinite() => near,
+                Some(Ordering::Greater) => near.next_up(),
+                Some(Ordering::Less) => near.next_down(),
+                _ => near,
+            };
+            odd.into()
+        }
+    };
+    Scalar::from_float(element, result)
 }
 
 /// Rounds to a narrower format, ties to even. What that format holds only as a subnormal becomes zero.

@@ -54,11 +54,11 @@ impl Inference<'_> {
             Negate => (Domain::Numbers, same),
             Real | Imag => (Domain::Inexact, same.real()),
             IsFinite => (Domain::Floats, ElementType::Pred),
-            Ceil | Floor | RoundNearestAfz | RoundNearestEven | Erf => (Domain::Floats, same),
+            Ceil | Floor | RoundNearestAfz | RoundNearestEven | Erf | Lgamma | Digamma => (Domain::Floats, same),
             CountLeadingZeros | Popcnt => (Domain::Integers, same),
             Not => (Domain::Bits, same),
-            Acos | Acosh | Asin | Asinh | Atanh | Cbrt | Cosh | Cosine | Exponential | ExponentialMinusOne | Log
-            | LogPlusOne | Logistic | Rsqrt | Sine | Sinh | Sqrt | Tan | Tanh => (Domain::Inexact, same),
+            Acos | Acosh | Asin | Asinh | Atanh | Cbrt | Cosh | Cosine | Exp2 | Exponential | ExponentialMinusOne
+            | Log | Log2 | LogPlusOne | Logistic | Rsqrt | Sine | Sinh | Sqrt | Tan | Tanh => (Domain::Inexact, same),
         };
         domain.check(operand)?;
         Ok(operand.with_element(element))
@@ -75,7 +75,7 @@ impl Inference<'_> {
             Atan2 => Domain::Inexact,
             Complex => Domain::ComplexParts,
             And | Or | Xor => Domain::Bits,
-            ShiftLeft | ShiftRightArithmetic | ShiftRightLogical => Domain::Integers,
+            Mulhi | ShiftLeft | ShiftRightArithmetic | ShiftRightLogical => Domain::Integers,
         };
         domain.check(lhs)?;
         let element = complex_of(lhs.element).filter(|_| op == Complex).unwrap_or(lhs.element);
@@ -100,6 +100,14 @@ impl Inference<'_> {
         same_element(low, operand)?;
         same_element(operand, high)?;
         broadcast(operand.element, &broadcast(operand.element, low, operand)?, high)
+    }
+
+    pub(super) fn fma(&self) -> Result<ArrayShape> {
+        let [a, b, c] = self.arrays()?;
+        same_element(a, b)?;
+        same_element(a, c)?;
+        Domain::Floats.check(a)?;
+        broadcast(a.element, &broadcast(a.element, a, b)?, c)
     }
 
     pub(super) fn convert(&self) -> Result<ArrayShape> {

@@ -90,6 +90,7 @@ impl Inference<'_> {
             Op::Compare { .. } => self.compare(),
             Op::Select => self.select(),
             Op::Clamp => self.clamp(),
+            Op::Fma => self.fma(),
             Op::Convert => self.convert(),
             Op::BitcastConvert => self.bitcast_convert(),
             Op::ReducePrecision { exponent_bits, .. } => self.reduce_precision(*exponent_bits),

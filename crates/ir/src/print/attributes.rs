@@ -26,6 +26,9 @@ impl Printer<'_> {
         let first_operand = || self.computation[*instruction.operands.first()?].shape.as_array();
         match &instruction.op {
             Op::Iota { dimension } | Op::DynamicIota { dimension } => attributes!(f, "iota_dimension" = dimension),
+            Op::Unary(_) => custom_call::target_for(&instruction.op).map_or(Ok(()), |target| {
+                attributes!(f, "custom_call_target" = format_args!("\"{target}\""); "api_version" = "API_VERSION_TYPED_FFI")
+            }),
             Op::Compare { direction, total_order } => {
                 attributes!(f, "direction" = direction; "type" = "TOTALORDER", if *total_order)
             }
@@ -123,10 +126,10 @@ impl Printer<'_> {
 
             Op::Parameter(_)
             | Op::Constant(_)
-            | Op::Unary(_)
             | Op::Binary(_)
             | Op::Select
             | Op::Clamp
+            | Op::Fma
             | Op::Convert
             | Op::BitcastConvert
             | Op::Reshape

@@ -5,7 +5,16 @@ use std::fmt::{self, Display, Formatter};
 use itertools::Itertools;
 
 use super::braces;
-use crate::{Axes, CustomCall, Lapack, Shape, Target, Transposition};
+use crate::{Axes, CustomCall, Lapack, Op, Shape, Target, Transposition, UnaryOp};
+
+/// The target that stands for an op which XLA has only as a custom call.
+pub fn target_for(op: &Op) -> Option<&'static str> {
+    match op {
+        Op::Unary(UnaryOp::Lgamma) => Some("cpu_lgamma_ffi"),
+        Op::Unary(UnaryOp::Digamma) => Some("cpu_digamma_ffi"),
+        _ => None,
+    }
+}
 
 pub fn result_shape(f: &mut Formatter<'_>, call: &CustomCall, shape: &Shape) -> fmt::Result {
     let Target::Lapack(routine) = call.target else { return shape.fmt(f) };

@@ -62,7 +62,8 @@ impl<'a> Printer<'a> {
             let keyword = if id == self.computation.root() { "ROOT " } else { "" };
             write!(f, "  {keyword}{} = ", self.instructions.of(id))?;
             self.shape(f, id, instruction)?;
-            write!(f, " {}(", instruction.op.opcode())?;
+            let is_call = custom_call::target_for(&instruction.op).is_some();
+            write!(f, " {}(", if is_call { "custom-call" } else { instruction.op.opcode() })?;
             self.arguments(f, instruction)?;
             f.write_str(")")?;
             self.attributes(f, instruction)?;

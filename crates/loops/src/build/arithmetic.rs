@@ -189,6 +189,15 @@ impl Builder {
         }
     }
 
+    /// `a * b + c`, rounded once on any machine.
+    pub fn fused_multiply_add(&mut self, operands: [Value; 3]) -> Value {
+        if self.goes_by_lane(operands, false) {
+            return self.by_lane(operands, Self::fused_multiply_add);
+        }
+        let [a, b, c] = self.widened(operands);
+        self.make(Node::FusedMultiplyAdd(a, b, c), self.ty(a))
+    }
+
     /// Converts between numbers; a `Bool` is not one.
     pub fn cast(&mut self, cast: Cast, x: Value, to: Kind) -> Value {
         let Type { kind: from, lanes } = self.ty(x);

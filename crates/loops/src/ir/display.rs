@@ -124,6 +124,7 @@ impl Program {
             Node::Compare(relation, ..) => format!("{relation} {operands}"),
             Node::Select(..) => format!("select {operands}"),
             Node::MultiplyAdd(..) => format!("multiply_add {operands}"),
+            Node::FusedMultiplyAdd(..) => format!("fused_multiply_add {operands}"),
             Node::Cast(cast, _) => format!("cast.{cast} {operands}"),
             Node::Math(function, ..) => format!("{function} {operands}"),
             Node::Splat(_) => format!("<{operands}; {}>", self[value].ty.lanes),

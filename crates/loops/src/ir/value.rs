@@ -232,6 +232,8 @@ pub enum Node {
     Select(Value, Value, Value),
     /// `a * b + c`, fused where the machine can.
     MultiplyAdd(Value, Value, Value),
+    /// `a * b + c`, rounded once on any machine.
+    FusedMultiplyAdd(Value, Value, Value),
     /// Lane by lane. Vectors do not convert between floats and `I64`, or floats and unsigned integers.
     Cast(Cast, Value),
     /// A call of a scalar math routine.
@@ -259,7 +261,9 @@ impl Node {
             Self::Binary(_, a, b) | Self::Compare(_, a, b) | Self::Math(_, a, Some(b)) => {
                 [a, b].into_iter().for_each(visit);
             }
-            Self::Select(a, b, c) | Self::MultiplyAdd(a, b, c) => [a, b, c].into_iter().for_each(visit),
+            Self::Select(a, b, c) | Self::MultiplyAdd(a, b, c) | Self::FusedMultiplyAdd(a, b, c) => {
+                [a, b, c].into_iter().for_each(visit)
+            }
             Self::Pack(ref lanes) => lanes.iter().copied().for_each(visit),
         }
     }

@@ -44,6 +44,8 @@ fn main() {
         ("tanh", &TANH, Some(f64::tanh)),
         ("logistic", &LOGISTIC, Some(|x| 1.0 / (1.0 + (-x).exp()))),
         ("erf", &ERF, None),
+        ("lgamma", &LGAMMA, None),
+        ("digamma", &DIGAMMA, None),
         ("sin", &SIN, Some(f64::sin)),
         ("cos", &COS, Some(f64::cos)),
         ("pow", &POW, Some(|x| x.powf(1.7))),

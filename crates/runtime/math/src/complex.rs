@@ -72,6 +72,12 @@ pub fn exp(z: Complex) -> Complex {
     Complex::new(grown(cos, libm::exp, z.re), grown(sin, libm::exp, z.re))
 }
 
+/// `2^z`, which is exact at a whole number.
+pub fn exp2(z: Complex) -> Complex {
+    let whole = if z.re.abs() < 1000.0 { z.re.round() } else { 0.0 };
+    exp((z - whole) * LN_2) * libm::exp2(whole)
+}
+
 /// `exp(z) - 1`.
 pub fn expm1(z: Complex) -> Complex {
     if z.re > 1.0 {
@@ -97,6 +103,11 @@ pub fn log(z: Complex) -> Complex {
         libm::log(hypot(short, long))
     };
     Complex::new(real, angle(z.im, z.re))
+}
+
+/// The principal logarithm to the base 2.
+pub fn log2(z: Complex) -> Complex {
+    log(z) / LN_2
 }
 
 /// `log(1 + z)`.

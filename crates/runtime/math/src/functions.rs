@@ -4,7 +4,7 @@ use std::f64::consts::LN_2;
 
 use crate::coefficients::Precision;
 use crate::driver::{Kernel, Variants, blocks32, blocks64, single};
-use crate::kernels::{circular, exponential, logarithm, power, special};
+use crate::kernels::{circular, exponential, gamma, logarithm, power, special};
 use crate::lanes::Lanes;
 use crate::scalar::{self, One};
 use crate::simd::NATIVE_FMA;
@@ -95,12 +95,16 @@ function!(CBRT: cbrt(x) = power::cbrt(x));
 function!(COS: cos(x) = circular::turned_sin(x, 1.0), within: circular::is_reducible(x) => libm::cos(x),
     scalar: scalar::cos(x), with: IN_DOUBLE);
 function!(COSH: cosh(x) = exponential::cosh(x), within: exponential::is_moderate(x) => libm::cosh(x));
+function!(DIGAMMA: digamma(x) = gamma::digamma(x), within: x.above(0.0) => gamma::reflected_digamma(x));
 function!(ERF: erf(x) = special::erf(x));
 function!(EXP: exp(x) = exponential::exp(x), scalar: scalar::exp(x));
+function!(EXP2: exp2(x) = exponential::exp2(x));
 function!(EXPM1: expm1(x) = exponential::expm1(x));
 function!(HYPOT: hypot(x, y) = power::hypot(x, y), within: power::has_squares(x, y) => libm::hypot(x, y));
+function!(LGAMMA: lgamma(x) = gamma::lgamma(x), within: x.above(0.0) => libm::lgamma(x));
 function!(LOG: log(x) = logarithm::log(x), scalar: scalar::log(x));
 function!(LOG1P: log1p(x) = logarithm::log1p(x), scalar: scalar::log1p(x));
+function!(LOG2: log2(x) = logarithm::log2(x));
 function!(LOGISTIC: logistic(x) = exponential::logistic(x), scalar: scalar::logistic(x));
 function!(POW: pow(x, y) = power::pow(x, y), within: power::is_plain_power(x, y) => power::general_pow(x, y),
     scalar: scalar::pow(x, y), with: NEEDS_FMA);
@@ -112,3 +116,15 @@ function!(SIN: sin(x) = circular::turned_sin(x, 0.0), within: circular::is_reduc
 function!(SINH: sinh(x) = exponential::sinh(x), within: exponential::is_moderate(x) => libm::sinh(x));
 function!(TAN: tan(x) = circular::tan(x), within: circular::is_reducible(x) => libm::tan(x));
 function!(TANH: tanh(x) = exponential::tanh(x));
+
+/// `a * b + c`, rounded once, on a CPU that may have no instruction for it.
+#[unsafe(no_mangle)]
+pub extern "C" fn hlolift_fma_f32(a: f32, b: f32, c: f32) -> f32 {
+    libm::fmaf(a, b, c)
+}
+
+/// Like [`hlolift_fma_f32`].
+#[unsafe(no_mangle)]
+pub extern "C" fn hlolift_fma_f64(a: f64, b: f64, c: f64) -> f64 {
+    libm::fma(a, b, c)
+}

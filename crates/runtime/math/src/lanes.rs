@@ -178,6 +178,18 @@ pub trait Lanes: Vector<Element: Precision> {
         }
         sum
     }
+
+    /// One of 16 polynomials, which `piece` selects as in [`Lanes::lookup`]. Row `k` has their coefficients of `self^k`.
+    #[inline(always)]
+    fn piecewise(self, piece: Self, rows: &[[Self::Element; 16]]) -> Self {
+        let mut degree = rows.len() - 1;
+        let mut sum = piece.lookup(&rows[degree]);
+        while degree > 0 {
+            degree -= 1;
+            sum = sum.mul_add(self, piece.lookup(&rows[degree]));
+        }
+        sum
+    }
 }
 
 /// Defines a level of Estrin's scheme, which joins two halves by `x^half`.

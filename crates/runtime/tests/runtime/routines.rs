@@ -17,6 +17,7 @@ fn routines() -> Vec<Routine> {
     for number in [Number::F32, Number::F64] {
         let folds = self::Fold::VARIANTS.iter().filter(|&&fold| fold != self::Fold::SumOfBf16);
         routines.extend(folds.map(|&fold| Routine::Fold(fold, number)));
+        routines.push(Fma(number));
         for &function in Math::VARIANTS {
             routines.extend([false, true].map(|fma| Scalar { function, number, fma }));
             routines.push(Wide(function, number));
@@ -46,6 +47,7 @@ fn the_linker_finds_routines_by_symbol() {
         hlolift_log1p_f32: Routine::Scalar { function: Math::Log1p, number: Number::F32, fma: false },
         hlolift_atan2_f64_fma: Routine::Scalar { function: Math::Atan2, number: Number::F64, fma: true },
         hlolift_expm1_f64_wide: Routine::Wide(Math::Expm1, Number::F64),
+        hlolift_fma_f64: Routine::Fma(Number::F64),
         hlolift_from_f16: Routine::Convert(Conversion::FromF16),
         hlolift_to_f16: Routine::Convert(Conversion::ToF16),
         hlolift_to_bf16: Routine::Convert(Conversion::ToBf16),

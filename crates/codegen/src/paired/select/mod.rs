@@ -68,7 +68,7 @@ impl Selector<'_> {
             Node::Binary(op, a, b) => self.binary(op, kind, a, b),
             Node::Compare(relation, a, b) => self.compare(relation, a, b),
             Node::Select(condition, a, b) => self.choose(kind, condition, a, b),
-            Node::MultiplyAdd(a, b, c) => self.multiply_add(kind, a, b, c),
+            Node::MultiplyAdd(a, b, c) | Node::FusedMultiplyAdd(a, b, c) => self.multiply_add(kind, a, b, c),
             Node::Cast(cast, x) => self.cast(cast, x, kind),
             Node::Splat(scalar) if self.survey.rate(scalar) != 0 => self.ramp(value, self.survey.rate(scalar)),
             Node::Splat(_) => self.input(value),

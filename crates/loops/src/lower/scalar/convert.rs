@@ -101,6 +101,23 @@ impl Builder {
         self.with(Binary::ShiftRightUnsigned, rounded, 16)
     }
 
+    /// The `f32` that equals the sum of two `f64`, or else the odd one beside it. That rounds on to a narrower type as
+    /// the sum itself would. `tail` is less than a unit in the last place of `head`.
+    pub(super) fn round_to_odd(&mut self, head: Value, tail: Value) -> Element {
+        let near = self.cast(Cast::Signed, head, Kind::F32);
+        let (back, zero) = (self.cast(Cast::Signed, near, Kind::F64), self.float(Kind::F64, 0.0));
+        let rest = self.subtract(head, back);
+        let rest = self.add(rest, tail);
+        let (distance, trend) = (self.unary(Unary::Abs, rest), self.multiply(rest, back));
+        let (is_inexact, is_beyond) = (self.less(zero, distance), self.less(trend, zero));
+        let bits = self.cast(Cast::Bits, near, Kind::I32);
+        let lower = self.with(Binary::Subtract, bits, 1);
+        let truncated = self.select(is_beyond, lower, bits);
+        let odd = self.with(Binary::Or, truncated, 1);
+        let bits = self.select(is_inexact, odd, bits);
+        self.with_bits(ElementType::F32, bits)
+    }
+
     /// The first choice below the first threshold, the second below the second, or else the third.
     fn by_threshold(&mut self, x: Value, thresholds: [i64; 2], [low, middle, high]: [Value; 3]) -> Value {
         let [is_low, is_middle] = thresholds.map(|threshold| self.compare_with(Relation::Less, x, threshold));

@@ -70,6 +70,24 @@ impl Builder {
         self.multiply(quotient, scale)
     }
 
+    /// `a * b + c`, rounded once.
+    pub(super) fn fma_op(&mut self, operands: [Element; 3]) -> Element {
+        let ty = operands[0].ty;
+        if working_type(ty) == ty {
+            return Element::real(ty, self.fused_multiply_add(operands.map(|operand| operand.re)));
+        }
+        // The product is exact in `f64`, and Knuth's two-sum gives what the sum leaves out.
+        let [a, b, c] = operands.map(|operand| self.convert(operand, ElementType::F64).re);
+        let product = self.multiply(a, b);
+        let sum = self.add(product, c);
+        let of_c = self.subtract(sum, product);
+        let of_product = self.subtract(sum, of_c);
+        let lost = [self.subtract(product, of_product), self.subtract(c, of_c)];
+        let tail = self.add(lost[0], lost[1]);
+        let odd = self.round_to_odd(sum, tail);
+        self.convert(odd, ty)
+    }
+
     pub(super) fn is_finite(&mut self, x: Value) -> Value {
         let (magnitude, infinity) = (self.unary(Unary::Abs, x), self.float(self.kind(x), f64::INFINITY));
         self.less(magnitude, infinity)

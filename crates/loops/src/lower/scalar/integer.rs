@@ -73,6 +73,7 @@ impl Builder {
             BinaryOp::Add => self.add(a, b),
             BinaryOp::Subtract => self.subtract(a, b),
             BinaryOp::Multiply => self.multiply(a, b),
+            BinaryOp::Mulhi => self.multiply_high(ty, a, b),
             BinaryOp::Divide => self.truncating_divide(a, b, is_signed),
             BinaryOp::Remainder => {
                 let quotient = self.truncating_divide(a, b, is_signed);
@@ -105,6 +106,23 @@ impl Builder {
         let bytes = operands.map(|x| self.convert(x, ElementType::U8));
         let result = operation(self, bytes);
         self.convert(result, ElementType::Pred)
+    }
+
+    fn multiply_high(&mut self, ty: ElementType, a: Value, b: Value) -> Value {
+        if width(ty) < 32 {
+            let product = self.multiply(a, b);
+            return self.with(Binary::ShiftRight, product, width(ty));
+        }
+        let unsigned = self.binary(Binary::MultiplyHigh, a, b);
+        if !ty.is_signed() {
+            return unsigned;
+        }
+        // Read as unsigned, a negative factor is too large by `2^width`, which adds the other to the high half.
+        [(a, b), (b, a)].into_iter().fold(unsigned, |high, (factor, other)| {
+            let sign = self.with(Binary::ShiftRight, factor, width(ty) - 1);
+            let excess = self.and(sign, other);
+            self.subtract(high, excess)
+        })
     }
 
     /// `a / b`; all ones if `b` is 0.

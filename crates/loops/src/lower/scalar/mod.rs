@@ -108,6 +108,7 @@ impl Builder {
                 let above = self.binary_op(BinaryOp::Maximum, low, x);
                 self.binary_op(BinaryOp::Minimum, above, high)
             }
+            (Op::Fma, &[a, b, c]) => self.fma_op([a, b, c]),
             (Op::Convert, &[x]) => self.convert(x, ty),
             (Op::BitcastConvert, &[x]) => self.reinterpret(x, ty),
             (&Op::ReducePrecision { exponent_bits, mantissa_bits }, &[x]) => {

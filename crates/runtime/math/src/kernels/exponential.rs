@@ -46,15 +46,33 @@ pub fn grow<V: Lanes>(power: V, rest: V) -> V {
     (power * rest).mul_add(rest.polynomial(V::Element::SHORT_EXP), power)
 }
 
+/// The rounder of the exponents that [`assemble`] takes: sixteenths where tables are quick, or else whole numbers.
 #[inline(always)]
-pub fn exp<V: Lanes>(x: V) -> V {
+fn step_rounder<V: Lanes>() -> f64 {
+    if V::QUICK_TABLES { rounder::<V>() / 16.0 } else { biased_rounder::<V>() }
+}
+
+/// `2^exponent * exp(rest)`. The argument `x` only tells whether that is far from the ends of the range.
+#[inline(always)]
+fn assemble<V: Lanes>(Reduced { steps, exponent, rest }: Reduced<V>, x: V) -> V {
     if V::QUICK_TABLES {
-        let Reduced { steps, exponent, rest } = reduce(saturate(x), rounder::<V>() / 16.0);
         return grow(steps.lookup(&V::Element::POWERS[0]), rest).scale(exponent);
     }
-    let Reduced { steps, exponent, rest } = reduce(saturate(x), biased_rounder::<V>());
     let mantissa = small_expm1(rest) + 1.0;
     if V::all(is_moderate(x)) { mantissa * steps.power_of_two() } else { mantissa.scale(exponent) }
+}
+
+#[inline(always)]
+pub fn exp<V: Lanes>(x: V) -> V {
+    assemble(reduce(saturate(x), step_rounder::<V>()), x)
+}
+
+#[inline(always)]
+pub fn exp2<V: Lanes>(x: V) -> V {
+    let limited = x.clamp(by_precision::<V>(-152.0, -1077.0), by_precision::<V>(129.0, 1025.0));
+    let steps = limited + step_rounder::<V>();
+    let exponent = steps - step_rounder::<V>();
+    assemble(Reduced { steps, exponent, rest: (limited - exponent) * LN_2 }, x)
 }
 
 #[inline(always)]

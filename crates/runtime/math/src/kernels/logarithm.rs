@@ -1,25 +1,38 @@
 //! `log`, and the inverse hyperbolic functions.
 
+use std::f64::consts::LOG2_E;
+
 use crate::coefficients::Precision;
 use crate::lanes::Lanes;
 
-/// `exponent * ln 2 + log1p(f)`, for `f` from -1/4 to 1/2.
+/// `log1p(f)`, for `f` from -1/4 to 1/2.
 ///
 /// With `s = f / (2 + f)`, `log1p(f)` is `2 atanh(s)`. Writing its first term as `f - s f` keeps the rounding of the
 /// quotient out of the leading digits.
 #[inline(always)]
-fn assemble<V: Lanes>(f: V, exponent: V) -> V {
+fn small_log1p<V: Lanes>(f: V) -> V {
     let s = f / (f + 2.0);
     let square = s * s;
-    let small = s.mul_add(square.mul_add(square.polynomial(V::Element::ATANH), -f), f);
+    s.mul_add(square.mul_add(square.polynomial(V::Element::ATANH), -f), f)
+}
+
+/// `exponent * ln 2 + log1p(f)`.
+#[inline(always)]
+fn assemble<V: Lanes>(f: V, exponent: V) -> V {
     let [high, low] = V::Element::LN_2;
-    small.plus(exponent, low).plus(exponent, high)
+    small_log1p(f).plus(exponent, low).plus(exponent, high)
 }
 
 #[inline(always)]
 pub fn log<V: Lanes>(x: V) -> V {
     let (mantissa, exponent) = x.split();
     assemble(mantissa - 1.0, exponent)
+}
+
+#[inline(always)]
+pub fn log2<V: Lanes>(x: V) -> V {
+    let (mantissa, exponent) = x.split();
+    exponent.plus(small_log1p(mantissa - 1.0), LOG2_E)
 }
 
 #[inline(always)]

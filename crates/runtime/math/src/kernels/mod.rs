@@ -5,6 +5,7 @@
 
 pub mod circular;
 pub mod exponential;
+pub mod gamma;
 pub mod logarithm;
 pub mod power;
 pub mod special;

@@ -10,13 +10,7 @@ pub fn erf<V: Lanes>(x: V) -> V {
     let magnitude = x.constant(15.0 * step).min(x.abs());
     let piece = magnitude.multiply_add(1.0 / step, rounder::<V>());
     let offset = magnitude.plus(piece - rounder::<V>(), -step);
-    let mut degree = rows.len() - 1;
-    let mut sum = piece.lookup(&rows[degree]);
-    while degree > 0 {
-        degree -= 1;
-        sum = sum.mul_add(offset, piece.lookup(&rows[degree]));
-    }
-    sum | x.sign()
+    offset.piecewise(piece, rows) | x.sign()
 }
 
 /// Where the divisor is finite, and the quotient small enough to round by addition.

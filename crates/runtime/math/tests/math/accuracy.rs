@@ -27,7 +27,7 @@ macro_rules! cases {
     };
 }
 
-static CASES: [Case; 23] = cases! {
+static CASES: [Case; 27] = cases! {
     ACOS(x, _): reference::atan2(((-x + 1.0) * (x + 1.0)).sqrt(), x), libm::acos(x);
     ACOSH(x, _): reference::acosh(x), if x < 1.0 { f64::NAN } else { libm::acosh(x) };
     ASIN(x, _): reference::atan2(x, ((-x + 1.0) * (x + 1.0)).sqrt()), libm::asin(x);
@@ -37,12 +37,16 @@ static CASES: [Case; 23] = cases! {
     CBRT(x, _): reference::cbrt(x), libm::cbrt(x);
     COS(x, _): reference::sin_cos(x.0).1, libm::cos(x);
     COSH(x, _): reference::cosh(x), libm::cosh(x);
+    DIGAMMA(x, _): reference::digamma(x), digamma(x);
     ERF(x, _): reference::erf(x), libm::erf(x);
     EXP(x, _): reference::exp(x), libm::exp(x);
+    EXP2(x, _): reference::exp(x * reference::LN_2), libm::exp2(x);
     EXPM1(x, _): reference::expm1(x), libm::expm1(x);
     HYPOT(x, y): reference::hypot(x, y), libm::hypot(x, y);
+    LGAMMA(x, _): reference::lgamma(x), libm::lgamma(x);
     LOG(x, _): reference::log(x), libm::log(x);
     LOG1P(x, _): reference::log1p(x), libm::log1p(x);
+    LOG2(x, _): reference::log(x) / reference::LN_2, libm::log2(x);
     LOGISTIC(x, _): reference::logistic(x), if x < -40.0 { libm::exp(x) } else { 1.0 / (1.0 + libm::exp(-x)) };
     POW(x, y): reference::pow(x, y), libm::pow(x, y);
     REM(x, y): Double::from(x.0 % y.0), x % y;
@@ -52,6 +56,16 @@ static CASES: [Case; 23] = cases! {
     TAN(x, _): reference::sin_cos(x.0).0 / reference::sin_cos(x.0).1, libm::tan(x);
     TANH(x, _): reference::tanh(x), libm::tanh(x);
 };
+
+/// C has no `digamma`. These are the special values that JAX gives it.
+fn digamma(x: f64) -> f64 {
+    match x {
+        _ if x.abs() < 1e-100 => -1.0 / x,
+        f64::INFINITY => x,
+        _ if x.is_nan() || x < 0.0 && x == x.round() => f64::NAN,
+        _ => reference::digamma(x.into()).0,
+    }
+}
 
 /// The encoding of infinity.
 fn infinity<T: Float>() -> u64 {
@@ -71,7 +85,7 @@ fn argument<T: Float>(random: &mut Rng) -> T {
     let magnitude = match random.u8(..9) {
         0 | 1 => T::with_bits(random.u64(1..infinity::<T>())).widen(),
         2 => unit,
-        3 => 4.0 * unit,
+        3 => unit * if random.bool() { 4.0 } else { 16.0 },
         4 => (unit * 24.0 - 12.0).exp2(),
         5 => (unit * 50.0).exp2(),
         6 => 1.0 + (random.f64() - 0.5) * (-unit * bits).exp2(),
@@ -102,10 +116,19 @@ fn arguments<T: Float>(samples: usize) -> (Vec<T>, Vec<T>) {
     pairs.chain((0..samples).map(sample)).unzip()
 }
 
-/// The error in units in the last place. Infinity counts as the number after the greatest.
-fn error<T: Float>(got: T, exact: &Exact) -> f64 {
+/// Below zero, a gamma function is the difference of two terms, and its error is relative to their sizes.
+fn least_scale(case: &Case, x: f64) -> f64 {
+    match case.name {
+        "LGAMMA" | "DIGAMMA" if x < 0.0 => (case.in_c)(1.0 - x, 0.0).abs().max(1.0) + (case.in_c)(x, 0.0).abs(),
+        _ => 0.0,
+    }
+}
+
+/// The error in units in the last place, of the result or of `least` if that is larger. Infinity counts as the number
+/// after the greatest.
+fn error<T: Float>(got: T, exact: &Exact, least: f64) -> f64 {
     let Exact { value, exponent } = *exact;
-    let binade = (libm::ilogb(value.0).saturating_add(exponent)).max(1 - T::BIAS as i32);
+    let binade = (libm::ilogb(value.0).saturating_add(exponent)).max(libm::ilogb(least)).max(1 - T::BIAS as i32);
     let unit = binade - T::FRACTION_BITS as i32;
     let got = match got.widen() {
         got if got.is_infinite() => libm::scalbn(got.signum(), T::BIAS as i32 + 1 - unit),
@@ -134,7 +157,7 @@ fn measure<T: Float>(
             let got = results[i];
             let error = match &exact {
                 Some(_) if got.widen().is_nan() => f64::INFINITY,
-                Some(exact) => error(got, exact),
+                Some(exact) => error(got, exact, least_scale(case, x)),
                 None if got.widen().to_bits() == in_c.to_bits() || got.widen().is_nan() && in_c.is_nan() => 0.0,
                 // A result that only underflows may be off like any other, but keeps its sign.
                 None if in_c.is_finite() && (in_c != 0.0 || x.is_finite() && x != 0.0 && y.is_finite()) => {
@@ -210,7 +233,12 @@ fn representable_results_are_exact() {
     let cubes: Vec<_> = bases().map(|x| [x * x * x, 0.0, x]).collect();
     let saturated = [[30.0, 0.0, 1.0], [-30.0, 0.0, -1.0], [0.0; 3]];
     let one_at_zero = [[0.0, 0.0, 1.0], [1e-20, 0.0, 1.0]];
-    let tables: [(&Function, &[[f64; 3]]); 9] = [
+    let doublings: Vec<_> = (-149..128).map(|n| [n.into(), 0.0, libm::scalbn(1.0, n)]).collect();
+    let exponents: Vec<_> = doublings.iter().map(|&[n, _, power]| [power, 0.0, n]).collect();
+    let tables: [(&Function, &[[f64; 3]]); 12] = [
+        (&EXP2, &doublings),
+        (&LOG2, &exponents),
+        (&LGAMMA, &[[1.0, 0.0, 0.0], [2.0, 0.0, 0.0]]),
         (&POW, &powers),
         (&CBRT, &cubes),
         (&TANH, &saturated),

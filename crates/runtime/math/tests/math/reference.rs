@@ -19,7 +19,7 @@ impl From<Double> for Exact {
 }
 
 const ONE: Double = Double(1.0, 0.0);
-const LN_2: Double = Double(consts::LN_2, 2.3190468138462996e-17);
+pub const LN_2: Double = Double(consts::LN_2, 2.3190468138462996e-17);
 const PI: Double = Double(consts::PI, 1.2246467991473532e-16);
 /// The digits of `1 / (2 pi)`, in base `2^32`.
 const TURNS_PER_RADIAN: [u32; 40] = [
@@ -167,4 +167,61 @@ pub fn hypot(x: Double, y: Double) -> Exact {
     let exponent = libm::ilogb(x.0.abs().max(y.0.abs()));
     let (x, y) = (x.scale(-exponent), y.scale(-exponent));
     Exact { value: (x * x + y * y).sqrt(), exponent }
+}
+
+/// The Bernoulli numbers `B(2k)`, from `k = 1`.
+const BERNOULLI: [(f64, f64); 8] =
+    [(1.0, 6.0), (-1.0, 30.0), (1.0, 42.0), (-1.0, 30.0), (5.0, 66.0), (-691.0, 2730.0), (7.0, 6.0), (-3617.0, 510.0)];
+
+/// From here on, the terms of Stirling's series that these leave out are below `2^-105`.
+const STIRLING_START: f64 = 64.0;
+
+/// The sum of `B(2k) / (divisor(2k) x^(2k))`.
+fn bernoulli_sum(x: Double, divisor: impl Fn(f64) -> f64) -> Double {
+    let square = (ONE / x) * (ONE / x);
+    BERNOULLI.iter().enumerate().rev().fold(0.0.into(), |sum: Double, (place, &(above, below))| {
+        (sum + Double::from(above) / (below * divisor(2.0 * place as f64 + 2.0))) * square
+    })
+}
+
+/// The sine and the cosine of `pi x`, but for a sign that they share.
+fn half_turns(x: Double) -> (Double, Double) {
+    let sine = |angle: Double| series(angle, |k| -angle * angle / (2.0 * k * (2.0 * k + 1.0)));
+    let fraction = x - x.0.round();
+    (sine(PI * fraction), sine(PI * (-fraction * fraction.0.signum() + 0.5)))
+}
+
+pub fn lgamma(x: Double) -> Double {
+    if x.0.abs() < 1e-100 {
+        return -log(x * x.0.signum());
+    }
+    if x.0 < 0.0 {
+        let (sine, _) = half_turns(x);
+        return log(PI / sine * sine.0.signum()) - lgamma(-x + 1.0);
+    }
+    // Beside a root the terms below cancel, and the slope halfway is accurate enough.
+    if let Some(root) = [1.0, 2.0].into_iter().find(|root| (x.0 - root).abs() < 1e-10) {
+        return (x - root) * digamma((x + root) * 0.5);
+    }
+    let (mut raised, mut product) = (x, ONE);
+    while raised.0 < STIRLING_START {
+        (raised, product) = (raised + 1.0, product * raised);
+    }
+    let series = bernoulli_sum(raised, |n| n * (n - 1.0)) * raised;
+    (raised - 0.5) * (log(raised) - 1.0) + (log(PI * 2.0) - 1.0) * 0.5 + series - log(product)
+}
+
+pub fn digamma(x: Double) -> Double {
+    if x.0.abs() < 1e-100 {
+        return -ONE / x;
+    }
+    if x.0 < 0.0 {
+        let (sine, cosine) = half_turns(x);
+        return digamma(-x + 1.0) - PI * cosine / sine;
+    }
+    let (mut raised, mut sum) = (x, Double::from(0.0));
+    while raised.0 < STIRLING_START {
+        (raised, sum) = (raised + 1.0, sum + ONE / raised);
+    }
+    log(raised) - ONE / raised * 0.5 - bernoulli_sum(raised, |n| n) - sum
 }
