@@ -57,11 +57,14 @@ pub(super) fn constant_goes_right(s: &mut Simplifier<'_>, node: &Node<'_>) -> Op
     (commutes(node.op) && s.as_splat(a).is_some() && s.as_splat(b).is_none()).then(|| s.binary(op, b, a))
 }
 
-/// `x + 0 = x * 1 = x << 0 = max(x, -inf) = x`, and the like.
+/// `x - 0 = x * 1 = x << 0 = max(x, -inf) = x`, and the like. Adding a float's `+0` turns `-0` into it, and stays.
 pub(super) fn neutral_operand(s: &mut Simplifier<'_>, node: &Node<'_>) -> Option<Id> {
     let (op, a, b) = binary(node)?;
     let range = integer_range(node.element);
     let is_neutral = |x: Id| match op {
+        Add if node.element.is_float() => s.as_number(x).map(f64::to_bits) == Some((-0.0_f64).to_bits()),
+        Add if node.element.is_complex() => false,
+        Subtract if node.element.is_float() => s.as_number(x).map(f64::to_bits) == Some(0),
         Add | Subtract | Or | Xor | ShiftLeft | ShiftRightArithmetic | ShiftRightLogical => s.is_zero(x),
         Multiply | Divide => s.as_number(x) == Some(1.0),
         And => is_all_ones(s, x),
@@ -121,10 +124,7 @@ pub(super) fn gather_integer_constants(s: &mut Simplifier<'_>, node: &Node<'_>) 
     Some(s.binary(op, x, both))
 }
 
-/// `x / c = x * (1 / c)` for a float constant, as in XLA. The result may differ in the last place.
-///
-/// The reciprocal must be a normal number, or it would lose more. In 16 bits, where the last place
-/// is large, it must be exact.
+/// `x / c = x * (1 / c)` for a float constant whose reciprocal is exact, as that of a power of two is.
 pub(super) fn divide_by_constant(s: &mut Simplifier<'_>, node: &Node<'_>) -> Option<Id> {
     let (_, x, divisor) = binary(node).filter(|_| node.element.is_float())?;
     let (source, dimensions) =
@@ -132,12 +132,13 @@ pub(super) fn divide_by_constant(s: &mut Simplifier<'_>, node: &Node<'_>) -> Opt
     let literal = s.as_constant(source).filter(|literal| literal.count() <= LONGEST_DIVISOR)?;
     let exact: Vec<f64> = (0..literal.count()).map(|at| Some(1.0 / literal.float(at)?)).collect::<Option<_>>()?;
     let reciprocals = floats(node.element, literal.sizes(), &exact);
-    let is_close = |(at, &exact): (usize, &f64)| match node.element {
-        ElementType::F64 => exact.is_normal(),
-        ElementType::F32 => (exact as f32).is_normal(),
-        _ => exact.is_normal() && reciprocals.float(at) == Some(exact),
+    let is_exact = |(at, &exact): (usize, &f64)| {
+        let is_power_of_two = |x: f64| x.is_normal() && x.to_bits().trailing_zeros() >= f64::MANTISSA_DIGITS - 1;
+        // A host that flushes subnormal numbers would read such a reciprocal as zero.
+        let is_normal = node.element == ElementType::F64 || (exact as f32).is_normal();
+        literal.float(at).is_some_and(is_power_of_two) && is_normal && reciprocals.float(at) == Some(exact)
     };
-    if !exact.iter().enumerate().all(is_close) {
+    if !exact.iter().all(|it| it.is_normal()) || !exact.iter().enumerate().all(is_exact) {
         return None;
     }
     let reciprocals = s.constant(reciprocals);
@@ -145,7 +146,7 @@ pub(super) fn divide_by_constant(s: &mut Simplifier<'_>, node: &Node<'_>) -> Opt
     Some(s.binary(Multiply, x, factor))
 }
 
-/// Powers of -1, 0, 1/2, 1, 2, 3 and 4 as a few cheap ops. The last two may differ in the last place.
+/// Powers of -1, 0, 1/2, 1, 2, 3 and 4 as a few cheap ops. The last two are as accurate as a math function.
 pub(super) fn small_power(s: &mut Simplifier<'_>, node: &Node<'_>) -> Option<Id> {
     let (_, x, exponent) = binary(node).filter(|_| node.element != ElementType::Pred)?;
     let is_float = node.element.is_float();

@@ -3,7 +3,7 @@
 //! A gather clamps a window into range, as `dynamic-slice` does. A scatter skips such a window, which
 //! `dynamic-update-slice` does not.
 
-use hlolift_ir::{Axes, BinaryOp, Direction, ElementType, Indexing, InstructionId as Id, Op, PadAxis};
+use hlolift_ir::{Axes, BinaryOp, Direction, ElementType, Indexing, InstructionId as Id, Op, PadAxis, UnaryOp};
 
 use super::movement::{long_axes, pick};
 use super::progression::Progression;
@@ -201,8 +201,12 @@ pub(super) fn scatter_progression(s: &mut Simplifier<'_>, node: &Node<'_>) -> Op
     };
     let pad = Op::Pad(stripe.runs.iter().zip(&node.sizes).map(edges).collect());
     let spread = |s: &mut Simplifier<'_>, part: Id| {
-        let zero = s.splat(s.element(part), 0, &[]);
-        s.movement(&pad, &[part, zero], &node.sizes)
+        let (element, mut nothing) = (s.element(part), s.splat(s.element(part), 0, &[]));
+        // Only `-0` leaves every number that it is added to as it is.
+        if element.real().is_float() && !s.is_zero(x) {
+            nothing = s.unary(UnaryOp::Negate, nothing);
+        }
+        s.movement(&pad, &[part, nothing], &node.sizes)
     };
     let update = spread(s, update);
     let new = combiner.apply(s, x, update);

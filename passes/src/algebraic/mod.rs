@@ -2,7 +2,7 @@
 //!
 //! A rule gives a value of its node's shape, or `None`, and builds nothing until it is sure to fire.
 //! Results keep their NaNs, infinities and wrapping. A floating-point result may change only in the
-//! sign of a zero that is added to, and in the last place, where a rule says so.
+//! sign of a zero that a reduction or a scatter gives, and in the last place, where a rule says so.
 
 mod arithmetic;
 mod dynamic_slice;

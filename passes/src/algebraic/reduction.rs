@@ -37,6 +37,7 @@ impl Combiner {
     pub fn apply(self, s: &mut Simplifier<'_>, old: Id, new: Id) -> Id {
         match self {
             Self::Take(number) => [old, new][number],
+            _ if self.is_sum() && s.is_zero(old) => new,
             Self::Binary(op, [a, b]) => s.binary(op, [old, new][a], [old, new][b]),
         }
     }

@@ -4,18 +4,18 @@ use hlolift_ir::{Collective, ElementType, Module, Op, Result, Target};
 
 use super::emit::{Emitter, Value, lower};
 
-/// Removes `copy`, `opt-barrier`, `add-dependency`, sharding annotations and the collectives, which on
-/// one replica hand on their operands.
+/// Removes `copy`, `add-dependency`, sharding annotations and the collectives, which on one replica hand on their
+/// operands. What is left of an `opt-barrier` is a rounding of each float to its own type, which no rule looks through.
 ///
 /// ```text
-/// held = opt-barrier(x)
-/// total = all-reduce(held), to_apply=sum    =>    y = negate(x)
+/// held = opt-barrier(x)                           held = reduce-precision(x), exponent_bits=8, mantissa_bits=23
+/// total = all-reduce(held), to_apply=sum    =>    y = negate(held)
 /// y = negate(total)
 /// ```
 #[derive(Clone, Copy, Debug)]
 pub struct RemoveIdentities;
 
-pass!(RemoveIdentities, "remove-identities", "removes copies, barriers, sharding annotations and collectives", run);
+pass!(RemoveIdentities, "remove-identities", "removes copies, annotations and collectives, and lowers barriers", run);
 
 fn run(module: &mut Module) -> Result<bool> {
     lower(
@@ -26,9 +26,27 @@ fn run(module: &mut Module) -> Result<bool> {
         },
         |emitter, it, operands| match it.op {
             Op::Collective(collective) => alone(emitter, collective, operands, it.shape.as_tuple().is_some()).map(Some),
+            Op::OptBarrier => rounded(emitter, operands[0]).map(Some),
             _ => Ok(Some(operands[0])),
         },
     )
+}
+
+/// Arithmetic on the other types is the same with a barrier as without.
+fn rounded<'e>(emitter: &'e Emitter<'e>, value: Value<'e>) -> Result<Value<'e>> {
+    let shape = value.shape();
+    if shape.as_tuple().is_some() {
+        let elements = value.elements()?.into_iter().map(|element| rounded(emitter, element));
+        return emitter.add(Op::Tuple, &elements.collect::<Result<Vec<_>>>()?);
+    }
+    let (exponent_bits, mantissa_bits) = match shape.as_array().map(|array| array.element) {
+        Some(ElementType::F16) => (5, 10),
+        Some(ElementType::Bf16) => (8, 7),
+        Some(ElementType::F32) => (8, 23),
+        Some(ElementType::F64) => (11, 52),
+        _ => return Ok(value),
+    };
+    emitter.add(Op::ReducePrecision { exponent_bits, mantissa_bits }, &[value])
 }
 
 /// What a collective gives to the only replica.

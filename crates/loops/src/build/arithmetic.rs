@@ -74,7 +74,9 @@ impl Builder {
 
     fn float_identity(&mut self, op: Binary, a: Value, b: Value) -> Option<Value> {
         match (op, self.float_value(b)?) {
-            (Binary::Add | Binary::Subtract, 0.0) | (Binary::Multiply | Binary::Divide, 1.0) => Some(a),
+            (Binary::Add, zero @ 0.0) => zero.is_sign_negative().then_some(a),
+            (Binary::Subtract, zero @ 0.0) => zero.is_sign_positive().then_some(a),
+            (Binary::Multiply | Binary::Divide, 1.0) => Some(a),
             (Binary::Multiply, -1.0) => Some(self.unary(Unary::Negate, a)),
             _ => None,
         }
@@ -177,9 +179,7 @@ impl Builder {
             _ => (false, product),
         };
         match *self.node(inner) {
-            Node::Binary(Binary::Multiply, a, b)
-                if self.kind(a).is_float() && self.float_value(addend) != Some(0.0) =>
-            {
+            Node::Binary(Binary::Multiply, a, b) if self.kind(a).is_float() => {
                 let b = if is_negated { self.unary(Unary::Negate, b) } else { b };
                 let [a, b, addend] = self.widened([a, b, addend]);
                 self.make(Node::MultiplyAdd(a, b, addend), self.ty(a))

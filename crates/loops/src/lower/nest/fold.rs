@@ -56,28 +56,12 @@ impl Lowerer {
         }
         self.emit(&schedule, &mut state, body);
         let partials = state.chunks(parts).map(|parts| Element::like(initial, parts)[0]);
-        smallvec::smallvec![self.combine_partials(op, identity, schedule.register, partials.collect())]
+        smallvec::smallvec![self.combine_partials(op, schedule.register, partials.collect())]
     }
 
     /// Combines all the lanes of vectors of 1, 2, 4, ... lanes.
-    fn combine_partials(
-        &mut self,
-        op: BinaryOp,
-        identity: Element,
-        register: u8,
-        mut partials: Vec<Element>,
-    ) -> Element {
-        let combine = |this: &mut Self, a: Element, b: Element| {
-            let is_identity =
-                |it: Element| it.parts().zip(identity.parts()).all(|(a, b)| this.code.bits(a) == this.code.bits(b));
-            if is_identity(a) {
-                b
-            } else if is_identity(b) {
-                a
-            } else {
-                this.code.binary_op(op, a, b)
-            }
-        };
+    fn combine_partials(&mut self, op: BinaryOp, register: u8, mut partials: Vec<Element>) -> Element {
+        let combine = |this: &mut Self, a: Element, b: Element| this.code.combine(op, a, b);
         while let [_, .., vector] = partials[..] {
             let width = 1_u8 << (partials.len() - 1);
             partials.pop();

@@ -14,9 +14,6 @@ use crate::lower::scalar::{Element, Elements, is_half, working_type};
 use crate::plan::{Role, conversion_of, math_of, operation_cost};
 use crate::{Argument, Kind};
 
-/// From this length on, a row is divided faster by way of a reciprocal.
-const LONG_ROW: f64 = 64.0;
-
 impl Lowerer {
     pub(super) fn elementwise(&mut self, site: &Site) -> Datum {
         let (op, ty, operands) = (site.instruction.op.clone(), site.shape().element, site.arrays());
@@ -32,13 +29,9 @@ impl Lowerer {
             return self.result(site, &extents, source);
         }
         let (cost, product) = (operation_cost(&op, operands[0].ty), fused_product(site));
-        let is_row_division = divides_rows(site) && self.estimate(&extents[extents.len() - 1]) >= LONG_ROW;
         let rule = move |this: &mut Self, index: &[Index]| {
             let elements = this.operands_at(&operands, index);
             this.code.note_work(cost);
-            if is_row_division {
-                return elements[0].zip(elements[1], |x, y| this.code.divide_by_reciprocal(x, y));
-            }
             let Some(product) = product else { return this.code.elementwise(&op, ty, &elements) };
             let mut terms = [elements[0], elements[1]];
             if op == Op::Binary(BinaryOp::Subtract) {
@@ -123,21 +116,14 @@ impl Lowerer {
     }
 }
 
-/// Whether an op divides floats by a number that is the same all along each row.
-fn divides_rows(site: &Site) -> bool {
-    let (Op::Binary(BinaryOp::Divide), shape) = (&site.instruction.op, site.shape()) else { return false };
-    let is_same_along = |last| match &site.computation[site.instruction.operands[1]].op {
-        Op::Broadcast { dimensions } | Op::DynamicBroadcast { dimensions } => !dimensions.contains(&last),
-        _ => site.array(1).rank() == 0,
-    };
-    matches!(shape.element, ElementType::F32 | ElementType::F64) && shape.rank.checked_sub(1).is_some_and(is_same_along)
-}
-
-/// Which operand of a sum or a difference is a product that nothing else uses. Another user would see it
-/// rounded, and could tell that this one does not.
+/// Which operand of a sum or a difference is a product that nothing else uses. Another user would see it rounded,
+/// and could tell that this one does not. Two products are both rounded, so that `x * x - y * y` is 0 where `x = y`.
 fn fused_product(site: &Site) -> Option<usize> {
-    let ty: ElementType = site.shape().element;
+    let (ty, operands) = (site.shape().element, &site.instruction.operands);
     let is_sum = matches!(site.instruction.op, Op::Binary(BinaryOp::Add | BinaryOp::Subtract));
-    let is_product = |&id: &_| site.computation[id].op == Op::Binary(BinaryOp::Multiply) && site.plan.uses[id] == 1;
-    site.instruction.operands.iter().rposition(is_product).filter(|_| is_sum && ty.is_float() && !is_half(ty))
+    if !is_sum || !ty.is_float() || is_half(ty) {
+        return None;
+    }
+    let is_own = |&id: &_| site.computation[id].op == Op::Binary(BinaryOp::Multiply) && site.plan.uses[id] == 1;
+    operands.iter().rposition(is_own).filter(|product| !site.is_product(1 - product))
 }

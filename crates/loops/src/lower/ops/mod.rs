@@ -15,7 +15,7 @@ mod rows;
 mod sort;
 mod window;
 
-use hlolift_ir::{Computation, Dim, ElementType, Instruction, InstructionId, Op};
+use hlolift_ir::{BinaryOp, Computation, Dim, ElementType, Instruction, InstructionId, Op, UnaryOp};
 
 pub(super) use reduce::Reduction;
 
@@ -64,6 +64,25 @@ impl<'a> Site<'a> {
     /// The arrays in all the operands.
     fn arrays(&self) -> Arrays {
         self.instruction.operands.iter().flat_map(|&id| self.values[id].arrays()).collect()
+    }
+
+    /// Whether each element of an operand is the result of a multiplication, perhaps moved or negated.
+    fn is_product(&self, number: usize) -> bool {
+        let mut producer = &self.computation[self.instruction.operands[number]];
+        while matches!(
+            producer.op,
+            Op::Unary(UnaryOp::Negate)
+                | Op::Broadcast { .. }
+                | Op::DynamicBroadcast { .. }
+                | Op::Reshape
+                | Op::DynamicReshape
+                | Op::Transpose { .. }
+                | Op::Reverse { .. }
+                | Op::Slice(_)
+        ) {
+            producer = &self.computation[producer.operands[0]];
+        }
+        producer.op == Op::Binary(BinaryOp::Multiply)
     }
 
     /// The shape of the result, or of the first of several.

@@ -151,7 +151,7 @@ pub(super) fn multiply_add(code: &mut Builder, factors: [Element; 2], sum: Eleme
     let [a, b] = factors.map(|factor| code.convert(factor, sum.ty));
     let product = code.binary_op(BinaryOp::Multiply, a, b);
     code.note_work(if sum.ty.is_complex() { 6.0 } else { 1.0 });
-    smallvec::smallvec![code.fused_sum(product, sum)]
+    smallvec::smallvec![code.add_product(sum, product)]
 }
 
 /// The type that products are summed in, given those of the factors and the result.

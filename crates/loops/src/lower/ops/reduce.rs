@@ -29,17 +29,19 @@ pub(super) struct Reducer {
     pub initial: Elements,
     computation: ComputationId,
     pub monoid: Option<BinaryOp>,
+    /// Whether each term is a product that may fuse with its addition.
+    has_products: bool,
 }
 
 impl Reducer {
     /// `operands` are the inputs and then the initial values.
-    pub fn new(lower: &mut Lowerer, operands: &[Array], computation: ComputationId) -> Self {
+    pub fn new(lower: &mut Lowerer, site: &Site, operands: &[Array], computation: ComputationId) -> Self {
         let ((inputs, initial), monoid) = (operands.split_at(operands.len() / 2), monoid(&lower.module[computation]));
         let initial = initial.iter().map(|array| {
             let element = lower.at(array, &[]);
             lower.code.convert(element, if monoid.is_some() { working_type(array.ty) } else { array.ty })
         });
-        Self { inputs: inputs.into(), initial: initial.collect(), computation, monoid }
+        Self { inputs: inputs.into(), initial: initial.collect(), computation, monoid, has_products: site.is_product(0) }
     }
 
     /// The accumulators after they have taken in the inputs' elements at an index.
@@ -48,10 +50,9 @@ impl Reducer {
         let Some(op) = self.monoid else { return lower.apply(self.computation, &[accumulators, &terms].concat()) };
         let (total, term) = (accumulators[0], lower.code.convert(terms[0], accumulators[0].ty));
         lower.code.note_work(if op == BinaryOp::Add { 1.0 } else { 2.0 });
-        smallvec::smallvec![if op == BinaryOp::Add {
-            lower.code.fused_sum(term, total)
-        } else {
-            lower.code.binary_op(op, total, term)
+        smallvec::smallvec![match op {
+            BinaryOp::Add if self.has_products => lower.code.add_product(total, term),
+            _ => lower.code.combine(op, total, term),
         }]
     }
 }
@@ -80,7 +81,7 @@ pub(in crate::lower) struct Reduction {
 
 impl Lowerer {
     pub(super) fn reduce(&mut self, site: &Site, dimensions: &[usize], computation: ComputationId) -> Datum {
-        let reducer = Reducer::new(self, &site.arrays(), computation);
+        let reducer = Reducer::new(self, site, &site.arrays(), computation);
         let extents = self.common_extents(&reducer.inputs);
         let (reduced, kept): (Axes, Axes) = (0..extents.len()).partition(|axis| dimensions.contains(axis));
         let has_rows = matches!(site.role, Role::Written { .. }) && kept.last() < reduced.first();
@@ -157,7 +158,7 @@ impl Reduction {
         };
         let (first, identity) = ([index, &Span::origin(terms)].concat(), self.identity(lower));
         let total = routine.total(lower, &first, &count, |this| self.fold_in_line(this, index, terms, &[identity])[0]);
-        smallvec::smallvec![lower.code.binary_op(self.monoid(), initial[0], total)]
+        smallvec::smallvec![lower.code.combine(self.monoid(), initial[0], total)]
     }
 
     fn fold_in_line(&self, lower: &mut Lowerer, index: &[Index], terms: &[Span], initial: &[Element]) -> Elements {
@@ -191,7 +192,7 @@ impl Reduction {
         let extents = partials.extents.to_vec();
         let inputs = smallvec::smallvec![Array::new(partials.ty, extents.clone(), Source::Dense(partials.clone()))];
         let (reduced, kept) = (0..extents.len()).partition(|&axis| axis == 0);
-        let reducer = Reducer { inputs, ..self.reducer.clone() };
+        let reducer = Reducer { inputs, has_products: false, ..self.reducer.clone() };
         Source::Reduction(Rc::new(Self { reducer, extents, reduced, kept, routines: Vec::new() }))
     }
 

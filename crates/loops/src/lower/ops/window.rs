@@ -43,7 +43,7 @@ impl Lowerer {
         let arrays = site.arrays();
         let reduced =
             if matches!(site.instruction.op, Op::ReduceWindow { .. }) { arrays.len() } else { arrays.len() - 3 };
-        let reducer = Reducer::new(self, &arrays[..reduced], computation);
+        let reducer = Reducer::new(self, site, &arrays[..reduced], computation);
         let input = self.common_extents(&reducer.inputs);
         if let (Op::ReduceWindow { window, .. }, Role::Written { .. }) = (&site.instruction.op, site.role) {
             let dims =

@@ -56,20 +56,6 @@ impl Builder {
         self.convert(Element::real(ty, result), lhs.ty)
     }
 
-    /// `x / y` to two roundings, in two multiplications once all that depends on `y` alone is hoisted. A scale
-    /// keeps the reciprocal of an extreme `y` a normal number.
-    pub(in crate::lower) fn divide_by_reciprocal(&mut self, x: Value, y: Value) -> Value {
-        let [tiny, huge, down, one, up] = [-110, 110, -54, 0, 54].map(|it| self.float(self.kind(y), 2_f64.powi(it)));
-        let magnitude = self.unary(Unary::Abs, y);
-        let (is_tiny, is_huge) = (self.less(magnitude, tiny), self.less(huge, magnitude));
-        let scale = self.select(is_huge, down, one);
-        let scale = self.select(is_tiny, up, scale);
-        let scaled = self.multiply(y, scale);
-        let reciprocal = self.binary(Binary::Divide, one, scaled);
-        let quotient = self.multiply(x, reciprocal);
-        self.multiply(quotient, scale)
-    }
-
     /// `a * b + c`, rounded once.
     pub(super) fn fma_op(&mut self, operands: [Element; 3]) -> Element {
         let ty = operands[0].ty;
@@ -118,6 +104,9 @@ impl Builder {
             _ => 52,
         };
         let own_exponent_bits = width(x.ty) - 1 - own_mantissa_bits;
+        if mantissa_bits >= own_mantissa_bits && exponent_bits >= own_exponent_bits {
+            return x;
+        }
         let infinity = ((1 << own_exponent_bits) - 1) << own_mantissa_bits;
         let bits = self.bits_of(x);
         let original = self.with(Binary::And, bits, i64::MAX >> (64 - width(x.ty)));

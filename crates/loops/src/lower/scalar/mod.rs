@@ -149,6 +149,29 @@ impl Builder {
         if kind(x.ty).is_float() { x.zip(y, |x, y| self.fused_add(x, y)) } else { self.binary_op(BinaryOp::Add, x, y) }
     }
 
+    /// One step of a reduction by a monoid. The sign of a zero is open there, so no identity takes an operation.
+    pub(super) fn combine(&mut self, op: BinaryOp, x: Element, y: Element) -> Element {
+        if self.is_identity(op, x) {
+            y
+        } else if self.is_identity(op, y) {
+            x
+        } else {
+            self.binary_op(op, x, y)
+        }
+    }
+
+    /// One step of a sum of products.
+    pub(super) fn add_product(&mut self, total: Element, product: Element) -> Element {
+        if self.is_identity(BinaryOp::Add, total) { product } else { self.fused_sum(product, total) }
+    }
+
+    fn is_identity(&mut self, op: BinaryOp, x: Element) -> bool {
+        x.parts().all(|part| self.bits(part).is_some()) && {
+            let identity = self.identity(op, x.ty);
+            x.parts().zip(identity.parts()).all(|(a, b)| self.bits(a) == self.bits(b))
+        }
+    }
+
     /// The element that a monoid leaves its other operand unchanged with.
     pub(super) fn identity(&mut self, op: BinaryOp, ty: ElementType) -> Element {
         let highest = if ty.is_signed() { i64::MAX >> (64 - width(ty)) } else { -1 };
