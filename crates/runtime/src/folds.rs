@@ -1,7 +1,7 @@
 //! Sums and extremes of long rows.
 
 use hlolift_math::Cpu;
-use hlolift_math::simd::{self, Float, Vector};
+use hlolift_math::simd::{self, BLOCK, Float, LongSum, Vector};
 
 use crate::abi::{Context, Fold, Number};
 use crate::call::Call;
@@ -100,12 +100,26 @@ unsafe fn specialised<V: Vector>(fold: Fold, rows: Rows) -> V::Element {
     // SAFETY: the caller vouches for the level.
     let zero = unsafe { V::splat(Float::narrow(0.0)) };
     match fold {
-        Fold::Sum => take_in(Fold::Sum, zero, rows).sum(),
-        Fold::SumOfBf16 => take_in(Fold::SumOfBf16, zero, rows).sum(),
-        Fold::Dot => take_in(Fold::Dot, zero, rows).sum(),
+        Fold::Sum => sum(Fold::Sum, zero, rows),
+        Fold::SumOfBf16 => sum(Fold::SumOfBf16, zero, rows),
+        Fold::Dot => sum(Fold::Dot, zero, rows),
         Fold::Maximum => greatest(take_in(Fold::Maximum, zero.constant(f64::NEG_INFINITY), rows)),
         Fold::Minimum => -greatest(-take_in(Fold::Minimum, zero.constant(f64::INFINITY), rows)),
     }
+}
+
+/// The sum of the rows, block by block.
+#[inline(always)]
+fn sum<V: Vector>(fold: Fold, zero: V, [x, y]: Rows) -> V::Element {
+    let block = BLOCK * CHAINS * V::LANES * size_of::<V::Element>();
+    if x.len() <= block {
+        return take_in(fold, zero, [x, y]).sum();
+    }
+    let mut sum = LongSum::new(zero);
+    for (x, y) in x.chunks(block).zip(y.chunks(block)) {
+        sum.add(take_in(fold, zero, [x, y]));
+    }
+    sum.total().sum()
 }
 
 /// A vector of partial totals of the rows.

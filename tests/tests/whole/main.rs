@@ -3,7 +3,9 @@
 mod claims;
 mod complex;
 mod exact;
+mod identities;
 mod limits;
 mod loops;
 mod overflow;
 mod random;
+mod sums;

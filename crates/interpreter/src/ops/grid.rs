@@ -13,7 +13,7 @@ use super::movement::select;
 use crate::array::Array;
 use crate::index::{self, each_index};
 use crate::meter::Meter;
-use crate::scalar::Number;
+use crate::scalar::{Number, Total};
 use crate::sizes::agree;
 
 pub fn tile(meter: &Meter, x: &Array, reps: &[usize]) -> Result<Array> {
@@ -68,12 +68,12 @@ type Source<'a> = &'a dyn Fn(&[usize]) -> usize;
 
 fn sum_back(meter: &Meter, dy: &Array, sizes: &[usize], source: Source) -> Result<Array> {
     fn sum_as<T: Number>(meter: &Meter, dy: &Array, sizes: &[usize], source: Source) -> Result<Array> {
-        let mut sums = meter.vector(index::count(sizes), T::default())?;
+        let mut sums = meter.vector(index::count(sizes), Total::<T>::default())?;
         each_index(&dy.sizes, |index| {
             sums[source(index)] += T::widen(dy.at(index));
             meter.spend(1)
         })?;
-        Array::narrow(meter, dy.element, sizes, &sums)
+        Array::from_positions(meter, dy.element, sizes, |position| Ok(sums[position].value().narrow(dy.element)))
     }
     if dy.element.real().is_float() {
         sum_as::<Complex64>(meter, dy, sizes, source)

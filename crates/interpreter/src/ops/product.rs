@@ -14,7 +14,7 @@ use super::window::{Sliding, padded};
 use crate::array::Array;
 use crate::index::{each_index, origin, other_axes, pick, place, position, stride};
 use crate::meter::Meter;
-use crate::scalar::Number;
+use crate::scalar::{Number, Total};
 use crate::sizes::agree;
 
 /// The places of the three arrays in a term.
@@ -131,7 +131,7 @@ fn group_size(what: &str, total: usize, groups: usize) -> Result<usize> {
     Ok(total / groups)
 }
 
-/// Sums the terms into the array in place `wanted`: in `f32` if all three are, and else in the widest type of their kind.
+/// Sums the terms into the array in place `wanted`, in the widest type of their kind.
 fn accumulate(
     meter: &Meter,
     operands: &[&Array],
@@ -148,8 +148,6 @@ fn accumulate(
         // There is no term.
     } else if types.iter().any(|element| element.is_complex()) {
         accumulate_as::<Complex64>(meter, factors, places, &mut result, terms)?;
-    } else if types == [ElementType::F32; 3] {
-        accumulate_as::<f32>(meter, factors, places, &mut result, terms)?;
     } else if types.iter().any(|element| element.is_float()) {
         accumulate_as::<f64>(meter, factors, places, &mut result, terms)?;
     } else {
@@ -166,14 +164,14 @@ fn accumulate_as<T: Number>(
     terms: &mut dyn FnMut(Add) -> Result<()>,
 ) -> Result<()> {
     let (lhs, rhs) = (factors[0].widen::<T>(meter)?, factors[1].widen::<T>(meter)?);
-    let mut sums = meter.vector(result.count(), T::default())?;
+    let mut sums = meter.vector(result.count(), Total::<T>::default())?;
     terms(&mut |Terms { first, step, count }| {
         for term in 0..count {
             let [a, b, sum] = [a, b, sum].map(|place| first[place] + term * step[place]);
-            sums[sum].add_product(lhs[a], rhs[b]);
+            sums[sum] += lhs[a] * rhs[b];
         }
         meter.spend(count)
     })?;
-    sums.into_iter().enumerate().for_each(|(position, sum)| result.set(position, sum.narrow(result.element)));
+    sums.into_iter().enumerate().for_each(|(position, sum)| result.set(position, sum.value().narrow(result.element)));
     Ok(())
 }

@@ -1,13 +1,12 @@
 //! Reductions over axes and over windows.
 
 use hlolift_ir::{ComputationId, Result};
-use num_complex::Complex64;
 
 use super::window::Sliding;
 use crate::array::Array;
 use crate::index::{each_index, origin, other_axes, pick, place, position};
 use crate::machine::{Machine, Scalars};
-use crate::scalar::Scalar;
+use crate::scalar::{Scalar, Total};
 use crate::sizes::{self, agree};
 
 /// Takes the position of the next element of the inputs.
@@ -57,12 +56,12 @@ fn fold(
     if reducer.is_sum() && element.real().is_float() {
         // A running total in the element's own type would stall long before the end of a large array.
         let sum = Array::from_indices(meter, element, sizes, |output| {
-            let mut total: Complex64 = initial[0].get(0).complex();
+            let mut total = Total::of(initial[0].get(0).complex());
             members(output, &mut |position| {
                 total += inputs[0].get(position).complex();
                 meter.spend(1)
             })?;
-            Ok(Scalar::from_complex(element, total))
+            Ok(Scalar::from_complex(element, total.value()))
         });
         return Ok(vec![sum?]);
     }

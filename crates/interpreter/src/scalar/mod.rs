@@ -12,7 +12,7 @@ use half::{bf16, f16};
 use hlolift_ir::{BinaryOp, Direction, ElementType, Error, Op, Result, UnaryOp};
 use num_complex::Complex64;
 
-pub use self::number::{Field, Number};
+pub use self::number::{Field, Number, Total};
 
 /// An element as it is stored, so that moving it changes no bit, not even of a NaN.
 #[derive(Clone, Copy, Debug)]

@@ -13,8 +13,33 @@ pub trait Number: Copy + Default + Mul<Output = Self> + AddAssign {
     fn widen(value: Scalar) -> Self;
     fn narrow(self, element: ElementType) -> Scalar;
 
-    fn add_product(&mut self, a: Self, b: Self) {
-        *self += a * b;
+    /// What rounding has taken from `sum`, which is `self + term`.
+    fn lost(self, term: Self, sum: Self) -> Self;
+}
+
+/// A sum whose error does not grow with its length, since it also sums what each addition loses.
+#[derive(Clone, Copy, Default)]
+pub struct Total<T> {
+    sum: T,
+    lost: T,
+}
+
+impl<T: Number> Total<T> {
+    pub fn of(sum: T) -> Self {
+        Self { sum, lost: T::default() }
+    }
+
+    pub fn value(mut self) -> T {
+        self.sum += self.lost;
+        self.sum
+    }
+}
+
+impl<T: Number> AddAssign<T> for Total<T> {
+    fn add_assign(&mut self, term: T) {
+        let before = self.sum;
+        self.sum += term;
+        self.lost += before.lost(term, self.sum);
     }
 }
 
@@ -37,20 +62,9 @@ impl Number for Wrapping<i64> {
     fn narrow(self, element: ElementType) -> Scalar {
         Scalar::from_integer(element, self.0.into())
     }
-}
 
-/// One rounding for each term, as in XLA's own loops.
-impl Number for f32 {
-    fn widen(value: Scalar) -> Self {
-        value.float() as f32
-    }
-
-    fn narrow(self, element: ElementType) -> Scalar {
-        Scalar::from_float(element, self.into())
-    }
-
-    fn add_product(&mut self, a: Self, b: Self) {
-        *self = a.mul_add(b, *self);
+    fn lost(self, _: Self, _: Self) -> Self {
+        Self(0)
     }
 }
 
@@ -62,6 +76,11 @@ impl Number for f64 {
     fn narrow(self, element: ElementType) -> Scalar {
         Scalar::from_float(element, self)
     }
+
+    fn lost(self, term: Self, sum: Self) -> Self {
+        let (larger, smaller) = if self.abs() >= term.abs() { (self, term) } else { (term, self) };
+        if sum.is_finite() { smaller - (sum - larger) } else { 0.0 }
+    }
 }
 
 impl Number for Complex64 {
@@ -71,6 +90,10 @@ impl Number for Complex64 {
 
     fn narrow(self, element: ElementType) -> Scalar {
         Scalar::from_complex(element, self)
+    }
+
+    fn lost(self, term: Self, sum: Self) -> Self {
+        Self::new(self.re.lost(term.re, sum.re), self.im.lost(term.im, sum.im))
     }
 }
 

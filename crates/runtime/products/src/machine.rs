@@ -21,6 +21,10 @@ pub trait Machine {
 /// The number of vector multiply-adds, about 15 microseconds' worth, from which threads pay.
 pub(crate) const PARALLEL_WORK: usize = 100_000;
 
+/// The most times that a kernel adds to the same results before they are [carried](hlolift_math::simd::carry). With
+/// the additions within a kernel and those of the slices, that stays within the bound on long sums.
+pub(crate) const ACCUMULATIONS: usize = 20;
+
 /// Runs tasks that take `work` vector multiply-adds in all, on threads if that pays.
 pub(crate) fn share(
     machine: &dyn Machine,
@@ -47,15 +51,17 @@ pub(crate) fn slices(work: usize, results: usize, blocks: usize) -> usize {
     1 << (work / (PARALLEL_WORK / 2)).min(PARTIAL_RESULTS / results).min(blocks).clamp(1, 16).ilog2()
 }
 
-/// Adds `slices` consecutive arrays of `length` elements into the first.
+/// Adds `slices` consecutive arrays of `length` elements into the first, in pairs. `slices` is a power of two.
 ///
 /// # Safety
 /// They are initialised, and nothing else refers to them.
 pub(crate) unsafe fn add_slices<T: Float>(partials: *mut T, slices: usize, length: usize) {
     // SAFETY: the contract is the caller's.
-    let (total, rest) = unsafe { std::slice::from_raw_parts_mut(partials, slices * length) }.split_at_mut(length);
-    for slice in rest.chunks_exact(length) {
-        total.iter_mut().zip(slice).for_each(|(total, &x)| *total = *total + x);
+    let mut partials = unsafe { std::slice::from_raw_parts_mut(partials, slices * length) };
+    while partials.len() > length {
+        let (low, high) = partials.split_at_mut(partials.len() / 2);
+        low.iter_mut().zip(high).for_each(|(total, x)| *total = *total + *x);
+        partials = low;
     }
 }
 

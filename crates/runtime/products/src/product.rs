@@ -1,9 +1,9 @@
 //! Batches of matrix products: the choice of a method, the split into tasks, and the loops around the kernels.
 
-use hlolift_math::simd::Float;
+use hlolift_math::simd::{BLOCK, Float, carry};
 
 use crate::kernels::{Ahead, Dots, Kernels, Rectangle, Strided, Tiles, cover};
-use crate::machine::{self, Machine, Outcome, PARALLEL_WORK, even_block};
+use crate::machine::{self, ACCUMULATIONS, Machine, Outcome, PARALLEL_WORK, even_block};
 use crate::space::{self, Span};
 
 /// A batch of strided matrices. Strides count elements, and may be 0 or negative in an operand.
@@ -60,8 +60,27 @@ const WAYS: usize = 8;
 const STREAMED_ROWS: usize = 12;
 /// The most rows in a task, so that their part of the left operand stays in the cache between panels.
 const ROW_BLOCK: usize = 528;
+/// The results of a long sum whose latest terms are summed apart at once. It holds a band of any block of rows.
+const CARRIED_BYTES: usize = (ROW_BLOCK + ROW_UNIT) * BAND_BYTES;
 /// Every tile's height divides this.
 const ROW_UNIT: usize = 24;
+
+impl Method {
+    /// The most terms that are summed before they are carried.
+    fn longest_run(self) -> usize {
+        match self {
+            Self::Dots => usize::MAX,
+            Self::Streamed => BLOCK * WAYS,
+            Self::InPlace | Self::Packed => ACCUMULATIONS * DEPTH_BLOCK,
+        }
+    }
+
+    /// The scratch memory of a task: for a packed band, and then for the latest terms of a long sum.
+    fn scratch_bytes(self, depth: usize) -> [usize; 2] {
+        let band = if self == Self::Packed { DEPTH_BLOCK * BAND_BYTES } else { 0 };
+        [band, if depth > self.longest_run() { CARRIED_BYTES } else { 0 }]
+    }
+}
 
 impl<T> Matrix<T> {
     fn at(self, batch: usize, row: usize, column: usize) -> Self {
@@ -109,7 +128,7 @@ impl<T: Float> Product<T> {
         let method = product.method(kernels);
         // SAFETY: both describe the same elements.
         unsafe {
-            if method != Method::Packed && product.work(method, kernels) < PARALLEL_WORK {
+            if method.scratch_bytes(product.depth) == [0, 0] && product.work(method, kernels) < PARALLEL_WORK {
                 product.compute(method, kernels, std::ptr::null_mut());
                 return Ok(());
             }
@@ -198,7 +217,7 @@ impl<T: Float> Product<T> {
     unsafe fn split(&self, slices: usize, method: Method, kernels: &Kernels<T>, machine: &dyn Machine) -> Outcome {
         let Self { batch, rows, columns, depth, out, lhs, rhs } = *self;
         let work = self.work(method, kernels);
-        let scratch_bytes = if method == Method::Packed { DEPTH_BLOCK * BAND_BYTES } else { 0 };
+        let scratch_bytes = method.scratch_bytes(depth.div_ceil(slices)).iter().sum();
         if work < PARALLEL_WORK {
             return machine.lend(scratch_bytes, &mut |scratch| {
                 // SAFETY: the scratch holds a band.
@@ -250,12 +269,46 @@ impl<T: Float> Product<T> {
         unsafe {
             match method {
                 Method::Dots => self.dots(kernels),
-                Method::Streamed => self.stream(kernels),
-
+                _ if self.depth > method.longest_run() => self.in_runs(method, kernels, scratch),
+                Method::Streamed => self.stream(kernels, false),
                 _ if self.batch > 1 && self.rows <= 16 && self.columns <= kernels.panel && self.depth <= 32 => {
                     self.through_batch(method, kernels, scratch);
                 }
-                _ => self.by_panels(method, kernels, scratch),
+                _ => self.by_panels(method, kernels, scratch, false),
+            }
+        }
+    }
+
+    /// Sums each run of a long sum in the scratch, and carries it into the result.
+    #[inline(never)]
+    unsafe fn in_runs(&self, method: Method, kernels: &Kernels<T>, scratch: *mut T) {
+        let (room, line) = (CARRIED_BYTES / size_of::<T>(), BAND_BYTES / size_of::<T>());
+        let (height, run) = (self.rows.min(room / line), method.longest_run());
+        let width = (room / height / line * line).min(self.columns.next_multiple_of(kernels.lanes));
+        let data = scratch.wrapping_byte_add(method.scratch_bytes(self.depth)[0]);
+        let latest = Matrix { data, batch_stride: 0, row_stride: width as isize, column_stride: 1 };
+        for index in 0..self.batch {
+            for (row, column) in
+                starts(self.rows, height).flat_map(|row| starts(self.columns, width).map(move |it| (row, it)))
+            {
+                for term in starts(self.depth, run) {
+                    let mut part = self.part(index, (term, run), (column, width));
+                    let out = part.out.at(0, row, 0);
+                    (part.rows, part.lhs) = (height.min(self.rows - row), part.lhs.at(0, row, 0));
+                    part.out = if term == 0 { out } else { latest };
+                    // SAFETY: the part is one of the product, and its results fit the scratch after a band.
+                    unsafe {
+                        match method {
+                            Method::Streamed => part.stream(kernels, term > run),
+                            _ => part.by_panels(method, kernels, scratch, term > run),
+                        }
+                        for row in (0..part.rows).filter(|_| term > 0) {
+                            let [totals, block] = [out, latest]
+                                .map(|matrix| std::slice::from_raw_parts_mut(matrix.at(0, row, 0).data, part.columns));
+                            carry(totals, block);
+                        }
+                    }
+                }
             }
         }
     }
@@ -272,19 +325,20 @@ impl<T: Float> Product<T> {
         }
     }
 
-    unsafe fn by_panels(&self, method: Method, kernels: &Kernels<T>, scratch: *mut T) {
+    unsafe fn by_panels(&self, method: Method, kernels: &Kernels<T>, scratch: *mut T, accumulate: bool) {
         let depth_block = even_block(self.depth, DEPTH_BLOCK).max(1);
         let width = if method == Method::Packed { BAND_BYTES / size_of::<T>() } else { kernels.panel };
         for index in 0..self.batch {
             for term in starts(self.depth.max(1), depth_block) {
                 for column in starts(self.columns, width) {
-                    let band = self.part(index, (term, depth_block), (column, width));
+                    let (band, accumulate) =
+                        (self.part(index, (term, depth_block), (column, width)), accumulate || term > 0);
                     // SAFETY: the band is part of the product, and fits the scratch.
                     unsafe {
                         if method == Method::Packed {
-                            band.packed(kernels, scratch, term > 0, self.ahead(index, term, depth_block, column));
+                            band.packed(kernels, scratch, accumulate, self.ahead(index, term, depth_block, column));
                         } else {
-                            band.down_rows(kernels, term > 0, Ahead::NOTHING);
+                            band.down_rows(kernels, accumulate, Ahead::NOTHING);
                         }
                     }
                 }
@@ -339,7 +393,7 @@ impl<T: Float> Product<T> {
         Ahead { start, stride: self.rhs.row_stride * size_of::<T>() as isize, lines }
     }
 
-    unsafe fn stream(&self, kernels: &Kernels<T>) {
+    unsafe fn stream(&self, kernels: &Kernels<T>, accumulate: bool) {
         let whole = self.columns / kernels.panel;
         // More streams read the sums back less often, which pays only where there are many.
         let streams = if self.rows <= 2 { WAYS } else { STREAMS };
@@ -348,10 +402,10 @@ impl<T: Float> Product<T> {
                 let (panel, step) = (self.part(index, (term, streams), (0, kernels.panel)), kernels.panel as isize);
                 // SAFETY: the whole panels and the rest make up these rows of the right operand.
                 unsafe {
-                    panel.repeat(kernels, whole, [0, step, step], term > 0);
+                    panel.repeat(kernels, whole, [0, step, step], accumulate || term > 0);
                     if whole * kernels.panel < self.columns {
                         let rest = self.part(index, (term, streams), (whole * kernels.panel, kernels.panel));
-                        rest.down_rows(kernels, term > 0, Ahead::NOTHING);
+                        rest.down_rows(kernels, accumulate || term > 0, Ahead::NOTHING);
                     }
                 }
             }

@@ -6,7 +6,8 @@
 use itertools::Itertools;
 
 use super::schedule::{Condition, Level, Schedule};
-use super::{Body, State};
+use super::sums::{BLOCK, Blocks};
+use super::{Body, Span, State};
 use crate::build::{Affine, Hoist, Index, Indices};
 use crate::lower::Lowerer;
 
@@ -141,13 +142,26 @@ impl Nest<'_> {
     ) -> Affine {
         let width = i64::from(lanes);
         let count = lower.code.quotient(&(&segment.extent - &done), &width.into());
-        match count.as_constant() {
-            Some(count) if self.schedule.levels[depth].is_unrolled => {
-                (0..count).for_each(|step| self.visit(lower, depth, segment, &done + step * width, lanes, state));
+        let Schedule { levels, blocks, .. } = self.schedule;
+        let mut iterate = |lower: &mut Lowerer, steps: Span, state: &mut State| {
+            let mut visit = |lower: &mut Lowerer, step: Affine, state: &mut State| {
+                self.visit(lower, depth, segment, &done + (step + &steps.start) * width, lanes, state);
+            };
+            match steps.extent.as_constant() {
+                Some(count) if levels[depth].is_unrolled => {
+                    (0..count).for_each(|step| visit(lower, step.into(), state))
+                }
+                _ => lower.repeat(&steps.extent, Hoist::Everything, state, visit),
             }
-            _ => lower.repeat(&count, Hoist::Everything, state, |lower, step, state| {
-                self.visit(lower, depth, segment, &done + step * width, lanes, state);
-            }),
+        };
+        match blocks.as_ref().filter(|blocks| blocks.depth == depth) {
+            Some(Blocks { trips, terms, .. }) => {
+                let is_only_run = depth == 0 && levels[0].conditions.is_empty();
+                let excess = if is_only_run { &count - *trips } else { terms - BLOCK };
+                let is_long = lower.code.is_non_negative(&(excess - 1));
+                lower.in_blocks((&count, *trips), is_long, state, iterate);
+            }
+            None => iterate(lower, Span::new(0.into(), count.clone()), state),
         }
         done + count * width
     }

@@ -2,7 +2,7 @@
 
 use hlolift_ir::BinaryOp;
 
-use super::{Body, Span, State, Walk};
+use super::{Body, Span, State, Walk, is_float_sum};
 use crate::build::{Index, lanes_of};
 use crate::lower::Lowerer;
 use crate::lower::scalar::{Element, Elements};
@@ -14,7 +14,8 @@ impl Lowerer {
     /// Folds `step` over a region in row-major order, for each of `lanes` results at once.
     ///
     /// If `step` combines a term with one accumulator by `monoid`, the order is free. A single result then
-    /// keeps a vector of partial ones for each width that the loops use, and combines them at the end.
+    /// keeps a vector of partial ones for each width that the loops use, and combines them at the end. A long sum
+    /// of floats is taken [in blocks](super::sums).
     pub(in crate::lower) fn fold(
         &mut self,
         region: &[Span],
@@ -26,7 +27,7 @@ impl Lowerer {
         if region.iter().any(|span| span.extent.is(0)) {
             return initial.into();
         }
-        let monoid = monoid.filter(|_| lanes == 1);
+        let (is_sum, monoid) = (is_float_sum(monoid, initial[0]), monoid.filter(|_| lanes == 1));
         let walk = Walk { scalar: if monoid.is_some() { 0 } else { u64::MAX }, ..Walk::SERIAL };
         let mut state: State =
             initial.iter().flat_map(|it| it.parts()).map(|part| self.code.splat(part, lanes)).collect();
@@ -44,17 +45,21 @@ impl Lowerer {
             return Element::like(initial, &state);
         }
 
-        let schedule = self.schedule(region, walk, lanes, &state, body);
+        let mut schedule = self.schedule(region, walk, lanes, &state, body);
         let widest = schedule.levels.iter().map(|level| level.lanes).max().unwrap_or(1);
-        let Some(op) = monoid.filter(|_| widest > 1) else {
-            self.emit(&schedule, &mut state, body);
-            return Element::like(initial, &state);
-        };
-        let identity = self.code.identity(op, initial[0].ty);
-        for power in 1..=widest.ilog2() {
-            state.extend(identity.parts().map(|part| self.code.splat(part, 1 << power)));
+        let op = monoid.filter(|_| widest > 1);
+        if let Some(op) = op {
+            let identity = self.code.identity(op, initial[0].ty);
+            for power in 1..=widest.ilog2() {
+                state.extend(identity.parts().map(|part| self.code.splat(part, 1 << power)));
+            }
         }
-        self.emit(&schedule, &mut state, body);
+        schedule.blocks = if is_sum { self.blocks(&schedule) } else { None };
+        match schedule.blocks {
+            Some(_) => self.with_high_parts(&mut state, |this, state| this.emit(&schedule, state, body)),
+            None => self.emit(&schedule, &mut state, body),
+        }
+        let Some(op) = op else { return Element::like(initial, &state) };
         let partials = state.chunks(parts).map(|parts| Element::like(initial, parts)[0]);
         smallvec::smallvec![self.combine_partials(op, schedule.register, partials.collect())]
     }

@@ -6,11 +6,13 @@
 mod emit;
 mod fold;
 mod schedule;
+mod sums;
 mod threads;
 mod tiles;
 mod transpose;
 mod unroll;
 
+pub(super) use self::sums::{BLOCK, is_float_sum};
 use super::Lowerer;
 use crate::Value;
 use crate::build::{Affine, Hoist, Index, Indices};

@@ -1,5 +1,6 @@
 //! Chooses the loops of a nest from what its body does: which axes to merge, vectorise and split.
 
+use super::sums::Blocks;
 use super::{Body, Span, State, Walk};
 use crate::Value;
 use crate::build::{Access, Affine, Builder, Index, Indices, Probe, SIBLINGS};
@@ -29,6 +30,8 @@ pub(super) struct Schedule {
     pub is_fold: bool,
     /// The level along which the body's scattered loads are contiguous.
     pub transposed: Option<usize>,
+    /// Where a long sum carries.
+    pub blocks: Option<Blocks>,
     pub walk: Walk,
 }
 
@@ -79,6 +82,7 @@ impl Lowerer {
             has_loop: false,
             is_fold: !state.is_empty(),
             transposed: None,
+            blocks: None,
             walk,
         };
         let is_static = |level: &Level| level.is_unrolled && level.span.start.as_constant().is_some();

@@ -9,7 +9,7 @@ use super::{Span, State};
 use crate::build::{Affine, Hoist};
 use crate::lower::array::{Array, Arrays, Source};
 use crate::lower::dense::Dense;
-use crate::lower::ops::Reduction;
+use crate::lower::ops::{Reduction, Totals};
 use crate::lower::{Lowerer, Values};
 use crate::plan::{Group, first_array, long_axes};
 
@@ -30,7 +30,7 @@ struct Part {
     /// `None` for an array of which only a tile is ever stored.
     targets: Vec<Option<Dense>>,
     /// For a reduction whose tiles each hold only some of the terms, the results of each task.
-    partials: Option<(Rc<Reduction>, Dense)>,
+    partials: Option<(Rc<Reduction>, Totals)>,
     /// The sizes of the array that it walks, and the axes of that array that are cut.
     extents: Vec<Affine>,
     axes: Vec<usize>,
@@ -53,7 +53,7 @@ impl Lowerer {
 
         let run = |this: &mut Self, task: Affine, share: Span| {
             for (reduction, partials) in parts.iter().flat_map(|part| &part.partials) {
-                reduction.clear_partials(this, partials, &task);
+                reduction.open_partials(this, partials, &task);
             }
             this.repeat(&share.extent, Hoist::Arithmetic, &mut State::new(), |this, step, _| {
                 let tile = this.tile(&tiling, &(&share.start + step));
@@ -62,6 +62,9 @@ impl Lowerer {
                     this.write_tile(part, &tile, &task);
                 }
             });
+            for (reduction, partials) in parts.iter().flat_map(|part| &part.partials) {
+                reduction.close_partials(this, partials, &task);
+            }
         };
         match &shares {
             Some(shares) => self.on_threads(shares, run),

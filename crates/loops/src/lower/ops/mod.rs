@@ -17,7 +17,7 @@ mod window;
 
 use hlolift_ir::{BinaryOp, Computation, Dim, ElementType, Instruction, InstructionId, Op, UnaryOp};
 
-pub(super) use reduce::Reduction;
+pub(super) use reduce::{Reduction, Totals};
 
 use super::array::{Array, Arrays, Datum, Source};
 use super::dense::Dense;

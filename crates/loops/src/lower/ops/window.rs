@@ -1,6 +1,6 @@
 //! Sliding windows, and `reduce-window`. Padding and the holes of a dilation are skipped.
 
-use hlolift_ir::{ComputationId, Op, WindowAxis};
+use hlolift_ir::{BinaryOp, ComputationId, Op, WindowAxis};
 
 use super::Site;
 use super::reduce::{Reducer, folded};
@@ -9,8 +9,8 @@ use crate::build::{Affine, Builder, Index, Indices, lanes_of};
 use crate::lower::Lowerer;
 use crate::lower::array::{Array, Datum, Extents, Source};
 use crate::lower::dense::Dense;
-use crate::lower::nest::{Span, Walk};
-use crate::lower::scalar::Elements;
+use crate::lower::nest::{BLOCK, Span, Walk, is_float_sum};
+use crate::lower::scalar::{Element, Elements};
 use crate::plan::{Role, first_array, running_axis};
 
 /// One axis of a window over an input. Places count along the input once it is dilated.
@@ -73,21 +73,35 @@ impl Lowerer {
     fn running(&mut self, reducer: &Reducer, axis: usize, is_reversed: bool, region: &[Span], target: &Dense) {
         let mut lines = region.to_vec();
         let line = std::mem::replace(&mut lines[axis], Span::new(0.into(), 1.into()));
+        let is_long = is_float_sum(reducer.monoid, reducer.initial[0]) && self.code.bounds(&line.extent).high > BLOCK;
         self.each(&lines, Walk::FREE, &mut |this, index| {
-            let mut at: Indices = index.into();
-            this.fold(
-                std::slice::from_ref(&line),
-                &reducer.initial,
-                lanes_of(index),
-                None,
-                &mut |this, step, total| {
+            let (mut at, lanes): (Indices, _) = (index.into(), lanes_of(index));
+            // Takes in some steps of the line, and stores each total with what has been carried.
+            let mut advance = |this: &mut Self, steps: Span, total: &[Element], carried: Option<Element>| {
+                this.fold(&[steps], total, lanes, None, &mut |this, step, total| {
                     at[axis] = if is_reversed { step[0].times(-1).plus(&line.extent - 1) } else { step[0].clone() };
                     let total = reducer.step(this, &at, total);
-                    let element = this.code.convert(total[0], target.ty);
+                    let whole = carried.map_or(total[0], |high| this.code.combine(BinaryOp::Add, high, total[0]));
+                    let element = this.code.convert(whole, target.ty);
                     target.store(&mut this.code, &at, element);
                     total
-                },
-            );
+                })
+            };
+            if !is_long {
+                advance(this, line.clone(), &reducer.initial, None);
+                return;
+            }
+            let mut state = reducer.initial[0].parts().map(|part| this.code.splat(part, lanes)).collect();
+            let always = this.code.boolean(true);
+            this.with_high_parts(&mut state, |this, state| {
+                this.in_blocks((&line.extent, BLOCK), always, state, |this, steps, state| {
+                    let [low, high] = Element::like(&[reducer.initial[0]; 2], state)[..] else {
+                        unreachable!("a sum has two parts")
+                    };
+                    let low = advance(this, Span::new(&line.start + steps.start, steps.extent), &[low], Some(high))[0];
+                    *state = low.parts().chain(high.parts()).collect();
+                });
+            });
         });
     }
 

@@ -10,6 +10,7 @@ mod array;
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+mod sum;
 #[cfg(target_arch = "x86_64")]
 mod x86_lanes;
 
@@ -22,6 +23,7 @@ pub use array::{Array, Portable32, Portable64};
 pub use avx2::{F32x8, F64x4};
 #[cfg(target_arch = "x86_64")]
 pub use avx512::{F32x16, F64x8};
+pub use sum::{BLOCK, LongSum, carry};
 
 /// The four operations of arithmetic, with `Right` on their right.
 pub trait Arithmetic<Right = Self>:

@@ -12,37 +12,42 @@ pub struct Scratch<T> {
     panel: *mut T,
     /// Takes the results when the output is not contiguous along the vectors.
     pub output: *mut T,
+    /// Takes the latest terms of a long sum.
+    pub latest: *mut T,
     rows: *mut [isize; 2],
     terms: *mut isize,
 }
 
 /// Where each part of a [`Scratch`] ends, in bytes.
-pub struct Layout([usize; 5]);
+pub struct Layout([usize; 6]);
 
 impl<T: Copy> Scratch<T> {
-    pub fn layout(nest: &Nest<T>, block: &Sizes, rows: usize, kernels: &Kernels<T>) -> Layout {
+    pub fn layout(nest: &Nest<T>, block: &Sizes, rows: usize, is_long: bool, kernels: &Kernels<T>) -> Layout {
         let terms = volume(block, TERMS);
         let [input, panel, output] =
             [nest.footprint(block), terms * kernels.panel, volume(block, RESULTS)].map(|count| count * size_of::<T>());
-        let mut end = 0;
-        Layout([input, panel, output, rows * size_of::<[isize; 2]>(), terms * size_of::<isize>()].map(|bytes| {
-            end += bytes.next_multiple_of(64);
-            end
-        }))
+        let (latest, mut end) = (if is_long { output } else { 0 }, 0);
+        Layout([input, panel, output, latest, rows * size_of::<[isize; 2]>(), terms * size_of::<isize>()].map(
+            |bytes| {
+                end += bytes.next_multiple_of(64);
+                end
+            },
+        ))
     }
 }
 
 impl Layout {
     pub fn bytes(&self) -> usize {
-        self.0[4]
+        self.0[5]
     }
 
     pub fn place<T>(&self, memory: *mut u8) -> Scratch<T> {
-        let [panel, output, rows, terms, _] = self.0.map(|offset| memory.wrapping_add(offset));
+        let [panel, output, latest, rows, terms, _] = self.0.map(|offset| memory.wrapping_add(offset));
         Scratch {
             input: memory.cast(),
             panel: panel.cast(),
             output: output.cast(),
+            latest: latest.cast(),
             rows: rows.cast(),
             terms: terms.cast(),
         }

@@ -3,12 +3,12 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use hlolift_math::simd::Float;
+use hlolift_math::simd::{Float, carry};
 
 use super::block::Scratch;
 use super::nest::*;
 use crate::kernels::Kernels;
-use crate::machine::{self, Machine, Outcome, PARALLEL_WORK, even_block};
+use crate::machine::{self, ACCUMULATIONS, Machine, Outcome, PARALLEL_WORK, even_block};
 use crate::space::{self, Span};
 
 /// The most bytes in a block's part of the input, of the output, and in a panel of the kernel. The
@@ -155,13 +155,14 @@ impl<T: Float> Plan<'_, T> {
     unsafe fn run(&self, slices: usize, machine: &dyn Machine) -> Outcome {
         let (blocks, term_blocks) = (self.count(RESULTS), self.count(TERMS));
         let results = volume(&self.nest.sizes(), RESULTS);
-        let layout = Scratch::layout(self.nest, &self.block, self.rows(), self.kernels);
+        let is_long = term_blocks.div_ceil(slices) > ACCUMULATIONS;
+        let layout = Scratch::layout(self.nest, &self.block, self.rows(), is_long, self.kernels);
         machine::share(machine, self.work, slices * blocks, layout.bytes(), &|task, scratch| {
             let (slice, scratch) = (task / blocks, layout.place(scratch));
             let mut part = self.nest.block(RESULTS, &self.block, task % blocks);
             part.output = part.output.wrapping_add(slice * results);
             let (target, spans) = match part.axes[self.lane] {
-                Axis { size: 1, .. } | Axis { output: 1, .. } => (part, None),
+                Axis { size: 1, .. } | Axis { output: 1, .. } if !is_long => (part, None),
                 _ => {
                     let (target, spans) = part.redirect(scratch.output, self.lane);
                     (target, Some(spans))
@@ -170,9 +171,17 @@ impl<T: Float> Plan<'_, T> {
             let terms = term_blocks * slice / slices..term_blocks * (slice + 1) / slices;
             // SAFETY: the parts do not overlap, and the scratch is laid out for the largest block.
             unsafe {
-                for number in terms.clone() {
-                    let block = target.block(TERMS, &self.block, number);
-                    block.compute(self.lane, number > terms.start, self.kernels, &scratch);
+                for (step, number) in terms.clone().enumerate() {
+                    // The first run of a long sum goes where the total is, and each later one is carried there.
+                    let is_later = step >= ACCUMULATIONS;
+                    let output = if is_later { scratch.latest } else { target.output };
+                    let block = Nest { output, ..target }.block(TERMS, &self.block, number);
+                    block.compute(self.lane, step != 0 && step != ACCUMULATIONS, self.kernels, &scratch);
+                    if is_later && ((step + 1) % ACCUMULATIONS == 0 || number + 1 == terms.end) {
+                        let [totals, latest] = [target.output, scratch.latest]
+                            .map(|data| std::slice::from_raw_parts_mut(data, volume(&target.sizes(), RESULTS)));
+                        carry(totals, latest);
+                    }
                 }
                 if let Some(mut spans) = spans {
                     space::copy(self.kernels, &mut spans, target.output, part.output);

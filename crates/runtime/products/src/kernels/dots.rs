@@ -1,6 +1,8 @@
 //! The kernel for thin products whose operands are both contiguous along the sum.
 
-use hlolift_math::simd::{Float, Vector};
+use std::ops::Range;
+
+use hlolift_math::simd::{BLOCK, Float, LongSum, Vector};
 
 use crate::space::Span;
 
@@ -39,34 +41,59 @@ impl<T: Float> Dots<T> {
         let Self { matrix, vectors, out, depth, many, few } = *self;
         // SAFETY: the contract is that of `run`.
         unsafe {
-            let start = |row: usize| matrix.offset((first + row as isize) * many.from);
+            let starts: [_; ROWS] = std::array::from_fn(|row| matrix.offset((first + row as isize) * many.from));
+            let (zero, step) = (V::splat(T::default()), BLOCK * 2 * V::LANES);
             for index in 0..few.size as isize {
                 let vector = vectors.offset(index * few.from);
-                let mut sums = [[V::splat(T::default()); 2]; ROWS];
-                let mut k = 0;
-                while k + 2 * V::LANES <= depth {
-                    for half in 0..2 {
-                        let right = V::load(vector.add(k));
-                        for (row, sums) in sums.iter_mut().enumerate() {
-                            sums[half] = V::load(start(row).add(k)).mul_add(right, sums[half]);
-                        }
-                        k += V::LANES;
-                    }
-                }
+                let (mut totals, mut k) = ([LongSum::new(zero); ROWS], 0);
                 while k < depth {
-                    let count = V::LANES.min(depth - k);
-                    let right = V::load_first(vector.add(k), count);
-                    for (row, sums) in sums.iter_mut().enumerate() {
-                        sums[0] = V::load_first(start(row).add(k), count).mul_add(right, sums[0]);
+                    let sums = block::<V, ROWS>(starts, vector, k..depth.min(k + step));
+                    for row in 0..ROWS {
+                        if k == 0 { totals[row] = LongSum::new(sums[row]) } else { totals[row].add(sums[row]) }
                     }
-                    k += V::LANES;
+                    k += step;
                 }
-                for (row, [even, odd]) in sums.into_iter().enumerate() {
-                    let sum = (even + odd).sum();
+                for (row, total) in totals.into_iter().enumerate() {
+                    let sum = total.total().sum();
                     let place = out.offset((first + row as isize) * many.to + index * few.to);
                     *place = if sum.widen().is_nan() { T::narrow(f64::NAN) } else { sum };
                 }
             }
         }
+    }
+}
+
+/// For each row, a vector of partial sums of some of its terms.
+#[inline(always)]
+unsafe fn block<V: Vector, const ROWS: usize>(
+    rows: [*const V::Element; ROWS],
+    vector: *const V::Element,
+    Range { start: mut k, end }: Range<usize>,
+) -> [V; ROWS] {
+    // SAFETY: the caller vouches for the CPU and the terms.
+    unsafe {
+        let mut sums = [[V::splat(Default::default()); ROWS]; 2];
+        while k + 2 * V::LANES <= end {
+            for sums in &mut sums {
+                let right = V::load(vector.add(k));
+                for row in 0..ROWS {
+                    sums[row] = V::load(rows[row].add(k)).mul_add(right, sums[row]);
+                }
+                k += V::LANES;
+            }
+        }
+        let [mut sums, odd] = sums;
+        while k < end {
+            let count = V::LANES.min(end - k);
+            let right = V::load_first(vector.add(k), count);
+            for row in 0..ROWS {
+                sums[row] = V::load_first(rows[row].add(k), count).mul_add(right, sums[row]);
+            }
+            k += V::LANES;
+        }
+        for row in 0..ROWS {
+            sums[row] = sums[row] + odd[row];
+        }
+        sums
     }
 }

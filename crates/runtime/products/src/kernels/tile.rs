@@ -1,6 +1,8 @@
 //! The kernel that sums a tile of the result in registers.
 
-use hlolift_math::simd::{Vector, prefetch};
+use std::mem::MaybeUninit;
+
+use hlolift_math::simd::{BLOCK, Vector, prefetch};
 
 /// A run of tiles: `out[row, column] = sum of lhs[row, k] * rhs[k, column]`, with contiguous columns.
 pub(crate) struct Tiles<T, W> {
@@ -162,7 +164,6 @@ impl<T: Copy + Default, W: Walk> Tiles<T, W> {
     {
         // SAFETY: the contract is that of `run`.
         unsafe {
-            let mut sums = [[V::splat(T::default()); VECTORS]; ROWS];
             let mut rows = [self.lhs; ROWS];
             for (row, start) in rows.iter_mut().enumerate() {
                 *start = start.wrapping_offset(self.walk.row(tile, ROWS, row)[0]);
@@ -176,21 +177,39 @@ impl<T: Copy + Default, W: Walk> Tiles<T, W> {
                 }
             }
             let mut rhs = self.rhs.wrapping_offset(self.walk.panel(tile));
-            for k in 0..self.depth {
-                if let Some(ahead) = ahead {
-                    prefetch(ahead.start.wrapping_offset(k as isize * ahead.stride));
+            // The sums of the blocks so far. The registers are full, so these are kept out of them.
+            let mut earlier = MaybeUninit::<[[V; VECTORS]; ROWS]>::uninit();
+            let mut first = 0;
+            loop {
+                let (mut sums, end) = ([[V::splat(T::default()); VECTORS]; ROWS], self.depth.min(first + BLOCK));
+                for k in first..end {
+                    if let Some(ahead) = ahead {
+                        prefetch(ahead.start.wrapping_offset(k as isize * ahead.stride));
+                    }
+                    let (term, right) = (self.walk.term(k), read::<V, VECTORS>(rhs, last));
+                    for row in 0..ROWS {
+                        let from = rows[row].wrapping_offset(term);
+                        let left = if LANEWISE { read(from, last) } else { [V::splat(*from); VECTORS] };
+                        for vector in 0..VECTORS {
+                            sums[row][vector] = left[vector].mul_add(right[vector], sums[row][vector]);
+                        }
+                    }
+                    rhs = rhs.wrapping_offset(self.rhs_stride);
                 }
-                let (term, right) = (self.walk.term(k), read::<V, VECTORS>(rhs, last));
-                for row in 0..ROWS {
-                    let from = rows[row].wrapping_offset(term);
-                    let left = if LANEWISE { read(from, last) } else { [V::splat(*from); VECTORS] };
-                    for vector in 0..VECTORS {
-                        sums[row][vector] = left[vector].mul_add(right[vector], sums[row][vector]);
+                if first > 0 {
+                    let earlier = std::hint::black_box(&earlier).assume_init_ref();
+                    for row in 0..ROWS {
+                        for vector in 0..VECTORS {
+                            sums[row][vector] = sums[row][vector] + earlier[row][vector];
+                        }
                     }
                 }
-                rhs = rhs.wrapping_offset(self.rhs_stride);
+                if end == self.depth {
+                    return sums;
+                }
+                earlier.write(sums);
+                first = end;
             }
-            sums
         }
     }
 }

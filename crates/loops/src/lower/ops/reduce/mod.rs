@@ -1,25 +1,22 @@
 //! `reduce`, and the reducers that windows share with it.
 
+mod totals;
+
 use std::rc::Rc;
 
 use hlolift_ir::analysis::monoid;
 use hlolift_ir::{Axes, BinaryOp, ComputationId};
 
+pub(in crate::lower) use self::totals::Totals;
 use super::Site;
 use super::rows::RowFold;
-use crate::build::{Affine, Index, Indices, lanes_of};
+use crate::build::{Index, Indices, lanes_of};
 use crate::lower::Lowerer;
 use crate::lower::array::{Array, Arrays, Datum, Extents, Source};
 use crate::lower::dense::Dense;
-use crate::lower::nest::{Span, Walk};
+use crate::lower::nest::Span;
 use crate::lower::scalar::{Element, Elements, working_type};
 use crate::plan::Role;
-
-/// How many rows a reduction down columns reads side by side.
-const STREAMS: i64 = 8;
-
-/// A row of this many elements spans several cache lines.
-const LONG_ROW: f64 = 64.0;
 
 /// Arrays, and the way in which their elements are combined.
 #[derive(Clone)]
@@ -41,7 +38,13 @@ impl Reducer {
             let element = lower.at(array, &[]);
             lower.code.convert(element, if monoid.is_some() { working_type(array.ty) } else { array.ty })
         });
-        Self { inputs: inputs.into(), initial: initial.collect(), computation, monoid, has_products: site.is_product(0) }
+        Self {
+            inputs: inputs.into(),
+            initial: initial.collect(),
+            computation,
+            monoid,
+            has_products: site.is_product(0),
+        }
     }
 
     /// The accumulators after they have taken in the inputs' elements at an index.
@@ -101,45 +104,9 @@ impl Reduction {
         let mut input = Span::whole(&self.extents);
         self.kept.iter().zip(region).for_each(|(&axis, span)| input[axis] = span.clone());
         if targets[0].ty == self.reducer.initial[0].ty && self.rows(lower, &input).is_some() {
-            lower.transfer(&self.reducer.initial[0].into(), region, &targets[0]);
-            return self.accumulate(lower, &input, &targets[0]);
+            return self.write_by_rows(lower, &input, &targets[0]);
         }
         lower.write_each(region, targets, &|this, index| self.whole(this, index));
-    }
-
-    /// The last reduced axis, if a region of the input has many long rows along it, to be combined in any order.
-    fn rows(&self, lower: &Lowerer, region: &[Span]) -> Option<usize> {
-        let &axis = self.reduced.iter().rfind(|&&axis| !region[axis].extent.is(1))?;
-        let row: f64 = region[axis + 1..].iter().map(|span| lower.estimate(&span.extent)).product();
-        let rows = lower.estimate(&region[axis].extent);
-        (self.reducer.monoid.is_some() && row >= LONG_ROW && rows > 2.0 * STREAMS as f64).then_some(axis)
-    }
-
-    /// Takes a region of the input into the results so far. Going down whole columns would defeat the caches, so
-    /// long rows are taken a few at a time.
-    fn accumulate(&self, lower: &mut Lowerer, region: &[Span], totals: &Dense) {
-        let Some(rows) = self.rows(lower, region) else { return self.accumulate_columns(lower, region, totals) };
-        let blocks = lower.cut_evenly(&region[rows], STREAMS);
-        let mut outer = region[..=rows].to_vec();
-        outer[rows] = Span::new(0.into(), blocks.count.clone());
-        let ordered = self.reduced.iter().fold(0, |mask, axis| mask | 1 << axis);
-        lower.each(&outer, Walk { ordered, ..Walk::SERIAL }, &mut |this, index| {
-            let mut block = region.to_vec();
-            block.iter_mut().zip(index).for_each(|(span, at)| *span = Span::new(at.lane(0), 1.into()));
-            block[rows] = this.piece(&blocks, &index[rows].lane(0));
-            self.accumulate_columns(this, &block, totals);
-        });
-    }
-
-    fn accumulate_columns(&self, lower: &mut Lowerer, region: &[Span], totals: &Dense) {
-        let identity = self.identity(lower);
-        lower.each(&pick(region, &self.kept), Walk::ONCE, &mut |this, index| {
-            let part = self.fold(this, index, &pick(region, &self.reduced), &[identity])[0];
-            let place = totals.place(&mut this.code, index);
-            let earlier = totals.reload(&mut this.code, &place);
-            let total = this.code.binary_op(self.monoid(), earlier, part);
-            totals.store_at(&mut this.code, &place, total);
-        });
     }
 
     fn whole(&self, lower: &mut Lowerer, index: &[Index]) -> Elements {
@@ -168,32 +135,6 @@ impl Reduction {
             self.reduced.iter().zip(term).for_each(|(&axis, term)| at[axis] = term.clone());
             self.reducer.step(this, &at, accumulators)
         })
-    }
-
-    /// Memory for the results that each task comes to, from the terms that it has.
-    pub fn allocate_partials(&self, lower: &mut Lowerer, tasks: &Affine) -> Dense {
-        let extents = [vec![tasks.clone()], pick(&self.extents, &self.kept)].concat();
-        lower.allocate(self.reducer.initial[0].ty, &extents)
-    }
-
-    pub fn clear_partials(&self, lower: &mut Lowerer, partials: &Dense, task: &Affine) {
-        let (identity, own) = (self.identity(lower), partials.row(&mut lower.code, task));
-        lower.transfer(&identity.into(), &Span::whole(&own.extents), &own);
-    }
-
-    /// Takes a region of the input into the partial results of a task.
-    pub fn add_to_partials(&self, lower: &mut Lowerer, region: &[Span], partials: &Dense, task: &Affine) {
-        let own = partials.row(&mut lower.code, task);
-        self.accumulate(lower, region, &own);
-    }
-
-    /// The reduction of the partial results of all the tasks.
-    pub fn total(&self, partials: &Dense) -> Source {
-        let extents = partials.extents.to_vec();
-        let inputs = smallvec::smallvec![Array::new(partials.ty, extents.clone(), Source::Dense(partials.clone()))];
-        let (reduced, kept) = (0..extents.len()).partition(|&axis| axis == 0);
-        let reducer = Reducer { inputs, has_products: false, ..self.reducer.clone() };
-        Source::Reduction(Rc::new(Self { reducer, extents, reduced, kept, routines: Vec::new() }))
     }
 
     fn monoid(&self) -> BinaryOp {
