@@ -37,7 +37,7 @@ fn a_quotient_is_rounded_correctly() {
     let k = whole_numbers();
     for divisor in [255.0, 41.0, 0.1, 0.25, 3e38, 2_f32.powi(127)] {
         assert_gives(&format!("z = divide(x, f32[] constant({divisor}))"), [&k, &k], |x, _| x / divisor);
-        let by_row = "first = f32[] reshape(slice(y), slice={[0:1]})  z = divide(x, first)";
+        let by_row = "first = slice(y), slice={[0:1]}  z = divide(x, f32[] reshape(first))";
         assert_gives(by_row, [&k, &vec![divisor; k.len()]], |x, y| x / y);
     }
 }

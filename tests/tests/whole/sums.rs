@@ -5,8 +5,8 @@ use hlolift::{Backend, Cpu, Options, Program, Tensor, TensorView};
 /// 1e-5, in roundings of `f32`.
 const ROUNDINGS: f64 = 167.0;
 
-/// The terms of a sum are the first of these once, and then the others in turn. Each has few bits, so that a sum is
-/// exact in 128 of them. They are in units of one rounding of the number 1.
+/// The terms of a sum are the first of a family once, and then its others in turn. They are whole numbers of `digits`
+/// bits, so that the exact sum is known: a constant, terms that are each just too small to move the first, and a mix.
 fn families(digits: u32) -> [Vec<u128>; 3] {
     let one = 1_u128 << (digits + 8);
     let tenth = one / 10 >> 5 << 5;
@@ -148,10 +148,10 @@ fn a_running_total_of_terms_that_are_not_negative_never_falls() {
 
 #[test]
 fn windows() {
-    for (columns, window) in [(1, "300x300x1"), (9, "300x300x1")] {
+    for columns in [1, 9] {
         let text = format!(
             "x = T[90000] parameter(0)  all = T[300,300,{columns}] broadcast(T[300,300] reshape(x)), dimensions={{0,1}}
-             y = reduce-window(all, T[] constant(0)), window={{size={window}}}, to_apply=add"
+             y = reduce-window(all, T[] constant(0)), window={{size=300x300x1}}, to_apply=add"
         );
         assert_bounded(&text, 90_000, 1, &[Options::new()]);
     }
@@ -168,7 +168,8 @@ fn products() {
         // A batch keeps the sum from being shared between threads, which would shorten it.
         let text = format!(
             "x = T[{count}] parameter(0)  ones = divide(x, x)
-             lhs = abs(T[2,{lhs}] broadcast(x), dimensions={{{}}})  rhs = abs(T[2,{rhs}] broadcast(ones), dimensions={{{}}})
+             a = T[2,{lhs}] broadcast(x), dimensions={{{}}}  b = T[2,{rhs}] broadcast(ones), dimensions={{{}}}
+             lhs = abs(a)  rhs = abs(b)
              y = dot(lhs, rhs), lhs_batch_dims={{0}}, rhs_batch_dims={{0}}, lhs_contracting_dims={{{0}}}, rhs_contracting_dims={{{1}}}",
             lhs_axis + 1,
             rhs_axis + 1,
