@@ -7,8 +7,9 @@ use crate::harness::{check, keeps};
 #[test]
 fn neutral_operands_go() {
     assert_snapshot!(check("simplify", "
-        x = f32[] parameter(0)  zero = f32[] constant(0)  one = f32[] constant(1)  lowest = f32[] constant(-inf)
+        x = f32[] parameter(0)  zero = f32[] constant(-0)  one = f32[] constant(1)  lowest = f32[] constant(-inf)
         a = add(zero, x)  b = multiply(a, one)  c = divide(b, one)  d = maximum(lowest, c)  y = sine(d)"), @"ROOT y = f32[] sine(x)");
+    keeps("algebraic", "x = f32[] parameter(0)  zero = f32[] constant(0)  y = add(x, zero)");
     keeps(
         "algebraic",
         "
@@ -57,7 +58,7 @@ fn only_integer_constants_gather() {
 }
 
 #[test]
-fn division_by_a_constant_multiplies() {
+fn division_by_a_power_of_two_multiplies() {
     assert_snapshot!(check("algebraic", "
         x = f32[] parameter(0)  four = f32[] constant(4)  y = divide(x, four)"), @"
     y = f32[] constant(0.25)
@@ -71,7 +72,7 @@ fn division_by_a_constant_multiplies() {
     keeps(
         "algebraic",
         "
-        x = bf16[] parameter(0)  three = bf16[] constant(3)  y = divide(x, three)",
+        x = f32[] parameter(0)  three = f32[] constant(3)  y = divide(x, three)",
     );
     keeps(
         "algebraic",

@@ -25,8 +25,9 @@ fn identities_go() {
     assert_snapshot!(check("remove-identities", "
         x = f32[4] parameter(0)  c = copy(x)  held = opt-barrier(c)
         total = all-reduce(held), replica_groups={}, to_apply=sum  id = u32[] replica-id()  y = tuple(total, id)"), @"
+    held = f32[4] reduce-precision(x), exponent_bits=8, mantissa_bits=23
     id = u32[] constant(0)
-    ROOT y = (f32[4], u32[]) tuple(x, id)
+    ROOT y = (f32[4], u32[]) tuple(held, id)
     ");
     keeps(
         "remove-identities",

@@ -105,7 +105,7 @@ fn a_scatter_at_evenly_spaced_indices_pads() {
         x = f32[6] parameter(0)  i = s32[3,1] constant({{1}, {3}, {5}})  u = f32[3] parameter(1)
         y = scatter(x, i, u), update_window_dims={}, inserted_window_dims={0}, scatter_dims_to_operand_dims={0},
           index_vector_dim=1, to_apply=sum"), @"
-    y = f32[] constant(0)
+    y = f32[] constant(-0.0)
     y.1 = f32[6] pad(u, y), padding=1_0_1
     ROOT y.2 = f32[6] add(x, y.1)
     ");
