@@ -1,4 +1,4 @@
-//! Generates the parser from `src/hlo.lalrpop`.
+//! Generates the parsers from `src/hlo.lalrpop` and `src/mlir/text/grammar.lalrpop`.
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     lalrpop::Configuration::new().use_cargo_dir_conventions().emit_rerun_directives(true).process()

@@ -2,7 +2,11 @@
 
 use std::rc::Rc;
 
-use super::{Bytes, Dense, Text, Type};
+use hlolift_ir::{Error, Result};
+use itertools::Itertools;
+
+use super::{Bytes, Dense, NAME_BYTES, Text, Type};
+use crate::suggest::excerpt;
 
 /// The value of an attribute. Clones share the data.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,7 +29,7 @@ pub enum Attribute<'t> {
     Type(Type),
     /// `[a, b]`.
     Array(Rc<[Attribute<'t>]>),
-    /// `{key = value}`.
+    /// `{key = value}`. Also a `block_scaling_config` or `sparsity_config`, and the `lhs` and `rhs` in one.
     Dictionary(Dictionary<'t>),
     /// `dense<...>` and `dense_resource<...>`. Also `array<i64: 1, 2>`, as an array of rank 1: neither VHLO nor older
     /// text tells the two apart. Read a list of numbers with [`Attribute::integers`].
@@ -48,7 +52,9 @@ pub enum Attribute<'t> {
 
 /// Attributes by name, in the order of their names. Clones share the data.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Dictionary<'t>(Option<Rc<[(Text<'t>, Attribute<'t>)]>>);
+pub struct Dictionary<'t>(Option<Rc<[Entry<'t>]>>);
+
+pub(super) type Entry<'t> = (Text<'t>, Attribute<'t>);
 
 impl<'t> Attribute<'t> {
     /// An [`Attribute::Boolean`].
@@ -75,9 +81,40 @@ impl<'t> Attribute<'t> {
             _ => None,
         }
     }
+
+    pub(super) fn list(values: impl IntoIterator<Item = i64>) -> Self {
+        Self::Array(values.into_iter().map(Self::Integer).collect())
+    }
+
+    /// An [`Attribute::Record`] of the fields that are not empty lists.
+    pub(super) fn record(name: &'t str, mut fields: Vec<Entry<'t>>) -> Result<Self> {
+        fields.retain(|(_, field)| !field.is_empty());
+        Ok(Self::Record(name, Dictionary::new(fields)?))
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        match self {
+            Self::String(bytes) => bytes.is_empty(),
+            Self::Array(items) => items.is_empty(),
+            Self::Dictionary(dictionary) => dictionary.entries().is_empty(),
+            Self::Dense(dense) => dense.count() == 0,
+            _ => false,
+        }
+    }
 }
 
 impl<'t> Dictionary<'t> {
+    pub(super) fn new(mut entries: Vec<Entry<'t>>) -> Result<Self> {
+        if entries.iter().any(|(name, _)| name.len() > NAME_BYTES) {
+            return Err(Error::limit(format!("the name of an attribute is over the limit of {NAME_BYTES} bytes")));
+        }
+        entries.sort_unstable_by(|(a, _), (b, _)| (**a).cmp(b));
+        match entries.iter().tuple_windows().find(|((a, _), (b, _))| a == b) {
+            Some(((name, _), _)) => Err(Error::invalid(format!("the attribute `{}` is given twice", excerpt(name)))),
+            None => Ok(Self((!entries.is_empty()).then(|| entries.into()))),
+        }
+    }
+
     /// The attribute of that name.
     pub fn get(&self, name: &str) -> Option<&Attribute<'t>> {
         let entries = self.entries();
@@ -87,13 +124,5 @@ impl<'t> Dictionary<'t> {
     /// Each name and its attribute.
     pub fn entries(&self) -> &[(Text<'t>, Attribute<'t>)] {
         self.0.as_deref().unwrap_or_default()
-    }
-}
-
-impl<'t> FromIterator<(Text<'t>, Attribute<'t>)> for Dictionary<'t> {
-    fn from_iter<I: IntoIterator<Item = (Text<'t>, Attribute<'t>)>>(entries: I) -> Self {
-        let mut entries = Vec::from_iter(entries);
-        entries.sort_by(|(a, _), (b, _)| (**a).cmp(b));
-        Self((!entries.is_empty()).then(|| entries.into()))
     }
 }

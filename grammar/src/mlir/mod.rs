@@ -17,31 +17,31 @@
 //! [`ATTRIBUTE_DEPTH`], so whatever walks them may recurse.
 
 mod attribute;
+mod bytecode;
+mod definitions;
 mod dense;
+mod export;
+mod float;
+mod limits;
 mod operation;
 mod shared;
+mod text;
 mod types;
 
 pub use attribute::{Attribute, Dictionary};
 pub use dense::Dense;
+pub use export::{AbstractValue, Export};
+use hlolift_ir::limits::FILE_BYTES;
 use hlolift_ir::{Error, Result};
+pub use limits::{ATTRIBUTE_DEPTH, ATTRIBUTE_PARTS, NAME_BYTES, OPERATION_ATTRIBUTES, REGION_DEPTH};
 pub use operation::{Block, Location, LocationId, Module, Operation, Value, Values};
 pub use shared::{Bytes, Shared, Text};
 pub use types::{Float, FunctionType, Scalar, Signedness, Tensor, Type};
 
-mod export;
-pub use export::{AbstractValue, Export};
-
-/// How deeply regions may nest, the module's own included.
-pub const REGION_DEPTH: usize = 128;
-
-/// How deeply attributes and types may nest. Locations may nest to any depth.
-pub const ATTRIBUTE_DEPTH: usize = 96;
-
 /// The ways in which StableHLO is saved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
-    /// MLIR text, pretty or generic. A span is a range of that text.
+    /// MLIR text in UTF-8, pretty or generic. A span is a range of that text.
     Text,
     /// MLIR bytecode. A span is a range of bytes, and means little to the user.
     Bytecode,
@@ -52,7 +52,11 @@ pub enum Form {
 impl Form {
     /// The form that the first bytes show, or `None` for anything else, such as HLO text.
     pub fn of(bytes: &[u8]) -> Option<Self> {
-        bytes.starts_with(b"ML\xefR").then_some(Self::Bytecode)
+        match bytes {
+            _ if bytes.starts_with(bytecode::MAGIC) => Some(Self::Bytecode),
+            _ if export::is_export(bytes) => Some(Self::Export),
+            _ => text::is_mlir(bytes).then_some(Self::Text),
+        }
     }
 }
 
@@ -69,5 +73,17 @@ pub struct File<'t> {
 
 /// Reads StableHLO in any [`Form`]. Spans, in the result and in an error, are offsets into `bytes`.
 pub fn read(bytes: &[u8]) -> Result<File<'_>> {
-    Err(Error::unsupported(format!("no reader takes {:?}", Form::of(bytes))))
+    if bytes.len() > FILE_BYTES {
+        return Err(Error::limit(format!("the file is over the limit of {FILE_BYTES} bytes")));
+    }
+    let form = Form::of(bytes).unwrap_or(Form::Text);
+    let (module, export) = match form {
+        Form::Text => (text::read(bytes)?, None),
+        Form::Bytecode => (bytecode::read(bytes, 0..bytes.len())?, None),
+        Form::Export => {
+            let (export, module) = export::read(bytes)?;
+            (bytecode::read(bytes, module)?, Some(export))
+        }
+    };
+    Ok(File { form, module, export })
 }

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::rc::Rc;
 
+use hlolift_ir::limits::RANK;
+use hlolift_ir::{Error, Result};
 use itertools::Itertools;
 
 /// The type of a value. Clones share the data, and it prints as in MLIR text.
@@ -106,6 +108,67 @@ pub enum Float {
     F64,
 }
 
+impl Type {
+    /// A tensor type, which has either no bounds or one for each axis.
+    pub(super) fn tensor(element: &Self, sizes: Vec<Option<usize>>, mut bounds: Vec<Option<usize>>) -> Result<Self> {
+        let &Self::Scalar(element) = element else {
+            return Err(Error::invalid("the elements of a tensor must be numbers"));
+        };
+        if sizes.len() > RANK {
+            return Err(Error::limit(format!("a tensor of {} axes is over the limit of {RANK}", sizes.len())));
+        }
+        if !bounds.is_empty() && bounds.len() != sizes.len() {
+            return Err(Error::invalid(format!("a tensor of {} axes has {} bounds", sizes.len(), bounds.len())));
+        }
+        if bounds.iter().all(Option::is_none) {
+            bounds.clear();
+        }
+        Ok(Self::Tensor(Rc::new(Tensor { element, sizes, bounds })))
+    }
+
+    pub(super) fn complex(part: &Self) -> Result<Self> {
+        match *part {
+            Self::Scalar(Scalar::Float(part)) => Ok(Self::Scalar(Scalar::Complex(part))),
+            _ => Err(Error::unsupported("complex numbers are supported only with floating-point parts")),
+        }
+    }
+
+    pub(super) fn integer(signedness: Signedness, bits: u64) -> Result<Self> {
+        match bits {
+            1..=64 => Ok(Self::Scalar(Scalar::Integer(signedness, bits as u8))),
+            _ => Err(unsupported_type(&format!("{signedness}{bits}"))),
+        }
+    }
+
+    pub(super) fn function(inputs: Vec<Self>, results: Vec<Self>) -> Self {
+        Self::Function(Rc::new(FunctionType { inputs, results }))
+    }
+
+    /// The type of a constant.
+    pub(super) fn into_tensor(self) -> Result<Rc<Tensor>> {
+        match self {
+            Self::Tensor(tensor) => Ok(tensor),
+            _ => Err(Error::invalid("the type of a constant must be a tensor")),
+        }
+    }
+}
+
+/// The refusal of a type, by its name in MLIR text.
+pub(super) fn unsupported_type(name: &str) -> Error {
+    match name {
+        _ if name.starts_with("!quant.") => Error::unsupported(format!("quantised types (`{name}`) are not supported"))
+            .with_help("lower them to integers first, with `stablehlo-opt --stablehlo-legalize-quant-to-math`"),
+        "tensor<*>" => Error::unsupported("unranked tensors (`tensor<*x...>`) are not supported"),
+        _ => Error::unsupported(format!("the type `{name}` is not supported")),
+    }
+}
+
+impl Tensor {
+    pub(super) fn fixed(element: Scalar, sizes: &[usize]) -> Rc<Self> {
+        Rc::new(Self { element, sizes: sizes.iter().copied().map(Some).collect(), bounds: Vec::new() })
+    }
+}
+
 impl Scalar {
     /// `i1`.
     pub const BOOLEAN: Self = Self::Integer(Signedness::Signless, 1);
@@ -123,15 +186,14 @@ impl Scalar {
             Self::Complex(part) => 2 * part.bytes(),
         }
     }
-}
 
-impl Float {
-    fn bytes(self) -> usize {
+    /// The integer of this type that the low bits of a word hold.
+    pub(super) fn integer(self, word: u64) -> i64 {
         match self {
-            Self::F64 => 8,
-            Self::F32 | Self::Tf32 => 4,
-            Self::F16 | Self::Bf16 => 2,
-            _ => 1,
+            Self::BOOLEAN => i64::from(word != 0),
+            Self::Integer(Signedness::Unsigned, bits) => (word << (64 - bits) >> (64 - bits)) as i64,
+            Self::Integer(_, bits) => (word as i64) << (64 - bits) >> (64 - bits),
+            _ => word as i64,
         }
     }
 }
