@@ -1,7 +1,10 @@
-//! HLO text to the instruction graph.
+//! HLO text and StableHLO to the instruction graph.
 //!
 //! The lexer and `hlo.lalrpop` turn the text into a syntax tree, knowing no opcode. `ops/` reads typed
 //! ops from that tree, and the graph's builder infers and checks each shape.
+//!
+//! [`mlir`] reads each form of StableHLO to one generic form, which `stablehlo/` imports. Both front ends leave the
+//! meaning of a custom call to `targets/`.
 
 mod attributes;
 mod computation;
@@ -12,9 +15,11 @@ mod literal;
 pub mod mlir;
 mod module;
 mod ops;
+mod origins;
 mod refusal;
 mod scope;
 mod shape;
+mod stablehlo;
 mod suggest;
 mod syntax;
 mod targets;
@@ -24,8 +29,52 @@ lalrpop_util::lalrpop_mod!(hlo);
 use hlolift_ir::{Error, Literal, Module, Result, limits};
 
 use crate::cursor::Source;
+pub use crate::origins::{PythonLine, PythonLines};
 
-/// Reads and verifies a module. An error's span is a range of bytes of `text`.
+/// A verified module, and what else its file says.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Program {
+    /// The graph.
+    pub module: Module,
+    /// Where its instructions came from, before they were in the file.
+    pub python_lines: PythonLines,
+    /// The parameters that the caller gives up.
+    pub donations: Vec<Donation>,
+}
+
+/// A parameter whose memory the program may reuse, as JAX's `donate_argnums` allows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Donation {
+    /// Its number among the entry's parameters, tokens included.
+    pub parameter: usize,
+    /// The result that is meant to take its place, tokens included, if the file names one.
+    pub result: Option<usize>,
+}
+
+/// Reads and verifies a program in any form: HLO text, StableHLO text or bytecode, or a serialised `jax.export`. A span
+/// is a range of `bytes`.
+pub fn read(bytes: &[u8]) -> Result<Program> {
+    if mlir::Form::of(bytes).is_some() {
+        let file = mlir::read(bytes).map_err(|mut error| {
+            if let Some(span) = error.span.filter(|_| is_binary(bytes)) {
+                error.message = format!("{} (at byte {})", error.message, span.start);
+            }
+            error
+        })?;
+        return stablehlo::import(&file);
+    }
+    let text = str::from_utf8(bytes).map_err(|error| refusal::not_text(error.valid_up_to()))?;
+    Ok(Program { module: parse(text)?, python_lines: PythonLines::default(), donations: Vec::new() })
+}
+
+/// Whether the bytes are one of the forms that are not text: bytecode, or a serialised export.
+pub fn is_binary(bytes: &[u8]) -> bool {
+    mlir::Form::of(bytes).is_some_and(|form| form != mlir::Form::Text)
+}
+
+/// Reads and verifies HLO text. An error's span is a range of bytes of `text`.
 ///
 /// ```
 /// let module = hlolift_grammar::parse("main { x = f32[4] parameter(0)  y = negate(x) }")?;

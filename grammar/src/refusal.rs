@@ -13,7 +13,8 @@ use crate::shape::Shapes;
 use crate::suggest::{closest, excerpt};
 use crate::syntax::{Argument, Expression, File};
 
-const HOW_TO_EXPORT: &str = "in JAX, save `jax.jit(f).lower(*args).as_text(\"hlo\")`";
+const HOW_TO_EXPORT: &str =
+    "in JAX, save `jax.export.export(jax.jit(f))(*args).serialize()` or `jax.jit(f).lower(*args).as_text()`";
 
 /// Words the parser's error.
 pub fn syntax_error(source: Source, error: ParseError<usize, Token, Box<Error>>) -> Error {
@@ -56,16 +57,20 @@ fn alternatives(expected: &[String]) -> String {
 fn other_language(source: Source) -> Option<Error> {
     let text = skip_blank(source.text.trim_start_matches('\u{feff}'));
     let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| text.starts_with(prefix));
-    let is_mlir = starts(&["module @", "module attributes", "func.func", "#loc", "\"builtin.module\"", "ML\u{fffd}R"])
-        || starts(&["module {"]) && text.contains("func.func");
-    let language = match is_mlir {
-        true => "StableHLO (MLIR)",
-        false if starts(&["{ lambda", "let "]) => "a jaxpr",
+    let language = match starts(&["{ lambda", "let "]) {
+        true => "a jaxpr",
         false if text.contains('\0') => "binary data",
         false => return None,
     };
     let start = &text[..text.chars().next().map_or(0, char::len_utf8)];
-    Some(source.invalid(start, format!("this is {language}, not HLO text")).with_help(HOW_TO_EXPORT))
+    Some(source.invalid(start, format!("this is {language}, not HLO or StableHLO")).with_help(HOW_TO_EXPORT))
+}
+
+/// The error for bytes in no known form, which are UTF-8 only up to an offset.
+pub fn not_text(offset: usize) -> Error {
+    let message =
+        format!("this is neither MLIR bytecode nor a JAX export, and as text it is not UTF-8 at byte {offset}");
+    Error::invalid(message).with_help(HOW_TO_EXPORT)
 }
 
 /// One error for every op and type of the file that hlolift lacks, if there is any.

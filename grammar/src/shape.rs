@@ -91,16 +91,20 @@ fn dim(cursor: &mut Cursor) -> Result<Dim> {
     }
     let is_bound = cursor.eat("<=");
     let word = cursor.word();
-    let is_name = word.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
     match word.parse() {
         Ok(size) => Ok(if is_bound { Dim::Bounded(size) } else { Dim::Fixed(size) }),
-        Err(_) if is_name && !is_bound => Ok(Dim::Named(word.into())),
+        Err(_) if is_size_name(word) && !is_bound => Ok(Dim::Named(word.into())),
         Err(error) if *error.kind() == std::num::IntErrorKind::PosOverflow => {
             Err(Error::limit("this size is too large").at(cursor.source.span(word)))
         }
         Err(_) => Err(cursor.misread(word, "a size")),
     }
+}
+
+/// Whether a shape can hold the word as the name of a size.
+pub fn is_size_name(word: &str) -> bool {
+    word.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
 /// How an array lies in XLA's memory.

@@ -33,8 +33,8 @@ pub fn note(text: impl std::fmt::Display) {
 
 fn report(level: Level, message: &str, location: Option<&Location>, help: Option<&str>, source: &Source) {
     let mut group = Group::with_title(level.primary_title(message));
-    if let Some(location) = location {
-        let (line, fault) = line_of(&source.text, &location.bytes);
+    if let (Some(location), Ok(text)) = (location, str::from_utf8(&source.bytes)) {
+        let (line, fault) = line_of(text, &location.bytes);
         let snippet = Snippet::source(line).path(&*location.file).line_start(location.line);
         group = group.element(snippet.annotation(AnnotationKind::Primary.span(fault)));
     }

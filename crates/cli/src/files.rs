@@ -8,23 +8,26 @@ use anyhow::{Context, Result, ensure};
 use hlolift::Program;
 use hlolift::ir::limits::FILE_BYTES;
 
-/// The text of the program, and what to call it in messages.
+/// The bytes of the program, and what to call it in messages.
 #[derive(Default)]
 pub struct Source {
     pub name: String,
-    pub text: String,
+    /// UTF-8, unless the form is a binary one.
+    pub bytes: Vec<u8>,
 }
 
 impl Source {
-    /// Reads UTF-8, or UTF-16 with a byte-order mark, as PowerShell's `>` writes it. `-` is standard input.
+    /// Text is UTF-8, or UTF-16 with a byte-order mark, as PowerShell's `>` writes it. `-` is standard input.
     pub fn read(path: &Path) -> Result<Self> {
         let name = if is_standard(path) { "<stdin>".into() } else { path.display().to_string() };
         let bytes = read_limited(path).with_context(|| format!("cannot read {name}"))?;
-        Ok(Self { name, text: encoding_rs::UTF_8.decode(&bytes).0.into_owned() })
+        let decoded = (!Program::is_binary(&bytes)).then(|| encoding_rs::UTF_8.decode(&bytes).0);
+        let changed = decoded.filter(|text| !std::ptr::eq(text.as_bytes(), &bytes[..]));
+        Ok(Self { name, bytes: changed.map(|text| text.into_owned().into_bytes()).unwrap_or(bytes) })
     }
 
     pub fn parse(&self) -> hlolift::Result<Program> {
-        Program::parse_named(&self.name, &self.text)
+        Program::from_bytes_named(&self.name, &self.bytes)
     }
 }
 

@@ -16,7 +16,7 @@ use clap::Parser;
 use crate::commands::Command;
 use crate::files::Source;
 
-/// Compiles XLA's HLO text to native code, and runs it.
+/// Compiles XLA's HLO and StableHLO to native code, and runs it.
 #[derive(Parser)]
 #[command(name = "hlolift", version)]
 #[command(after_help = "Exit status: 0, 1 for a bad program or bad data, 2 for bad usage.")]

@@ -1,4 +1,4 @@
-//! A compiler from XLA's HLO text to native CPU code.
+//! A compiler from XLA's HLO and StableHLO to native CPU code.
 //!
 //! ```
 //! use hlolift::{Output, TensorView};
@@ -32,6 +32,7 @@ mod custom_call;
 mod error;
 mod executable;
 mod interpreted;
+mod lines;
 mod native;
 #[cfg(feature = "ndarray")]
 mod ndarray;
@@ -47,6 +48,7 @@ pub use custom_call::Call;
 pub use error::{Error, ErrorKind, Mismatch, Result};
 pub use executable::{Executable, Phase};
 pub use half::{bf16, f16};
+pub use hlolift_grammar::Donation;
 /// The graph that a [`Program`] holds: build one with [`ir::Builder`], or rewrite one in a pass.
 pub use hlolift_ir as ir;
 pub use hlolift_ir::{ArrayShape, Dim, Element, ElementType};
@@ -63,7 +65,7 @@ pub use source::{Location, Warning};
 pub use tensor::Tensor;
 pub use view::TensorView;
 
-/// Compiles HLO text under the default [`Options`]. [`Program`] gives more control.
+/// Compiles HLO or StableHLO text under the default [`Options`]. [`Program`] gives more control.
 ///
 /// ```
 /// let executable = hlolift::compile("ENTRY main { ROOT answer = s32[] constant(42) }")?;

@@ -10,7 +10,7 @@ use crate::executable::{Engine, Timings};
 use crate::interpreted::Interpreted;
 use crate::native::Native;
 use crate::source::Source;
-use crate::{Backend, Executable, Object, Options, Result, Signature, Warning, ir};
+use crate::{Backend, Donation, Executable, Object, Options, Result, Signature, Warning, ir};
 
 /// A verified program that is not yet compiled. It prints as HLO text, and clones are cheap.
 ///
@@ -34,6 +34,7 @@ use crate::{Backend, Executable, Object, Options, Result, Signature, Warning, ir
 pub struct Program {
     module: ir::Module,
     source: Source,
+    donations: Vec<Donation>,
     timings: Timings,
 }
 
@@ -55,25 +56,42 @@ pub enum Emit {
 }
 
 impl Program {
-    /// Parses and verifies HLO text.
+    /// Parses and verifies text, which is HLO or StableHLO.
     pub fn parse(text: &str) -> Result<Self> {
         Self::parse_named("<text>", text)
     }
 
     /// Like [`Program::parse`], with the name of the file for errors to cite.
     pub fn parse_named(file: &str, text: &str) -> Result<Self> {
+        Self::from_bytes_named(file, text.as_bytes())
+    }
+
+    /// Reads and verifies a program in any form, which its content tells: HLO text, StableHLO text, MLIR bytecode, or
+    /// what `jax.export(...).serialize()` writes. Text is UTF-8.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        Self::from_bytes_named("<text>", bytes)
+    }
+
+    /// Like [`Program::from_bytes`], with the name of the file for errors to cite.
+    pub fn from_bytes_named(file: &str, bytes: &[u8]) -> Result<Self> {
         let start = Instant::now();
-        let source = Source::new(file, text);
-        let module = hlolift_grammar::parse(text).map_err(|error| source.error(error))?;
+        let read = hlolift_grammar::read(bytes);
+        let read = read.map_err(|error| Source::new(file, bytes, Default::default()).error(error))?;
+        let source = Source::new(file, bytes, read.python_lines);
         let mut timings = Timings::default();
         timings.record("parse", start);
-        Ok(Self { module, source, timings })
+        Ok(Self { module: read.module, source, donations: read.donations, timings })
+    }
+
+    /// Whether the bytes are a form that is not text: bytecode, or a serialised export.
+    pub fn is_binary(bytes: &[u8]) -> bool {
+        hlolift_grammar::is_binary(bytes)
     }
 
     /// Verifies a module made with an [`ir::Builder`].
     pub fn from_module(module: ir::Module) -> Result<Self> {
         ir::verify(&module)?;
-        Ok(Self { module, source: Source::default(), timings: Timings::default() })
+        Ok(Self { module, source: Source::default(), donations: Vec::new(), timings: Timings::default() })
     }
 
     /// Its graph.
@@ -84,6 +102,11 @@ impl Program {
     /// What it takes and gives.
     pub fn signature(&self) -> Signature {
         Signature::of(&self.module)
+    }
+
+    /// The parameters that a StableHLO program marks as given up by the caller.
+    pub fn donations(&self) -> &[Donation] {
+        &self.donations
     }
 
     /// What it may not be meant to do: there is one warning for each kind of Python callback in it.
@@ -171,7 +194,7 @@ impl Program {
         if options.backend == Backend::Jit {
             program = program.standard_passes(options)?;
         }
-        let Self { module, source, mut timings } = program;
+        let Self { module, source, mut timings, .. } = program;
         let signature = Signature::of(&module);
         let engine = match options.backend {
             Backend::Interpreter => Engine::Interpreted(Interpreted::new(module, source, options).into()),

@@ -1,9 +1,12 @@
-//! The text that a program came from, and places in it.
+//! The file that a program came from, and places in it.
 
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use hlolift_grammar::PythonLines;
+
+use crate::lines::Lines;
 use crate::{Error, ir};
 
 /// A place in a program's text. It prints as `file:line:column`.
@@ -44,30 +47,36 @@ pub struct Warning {
     pub location: Option<Location>,
 }
 
-/// The name and the text of a program; a built program has neither.
+/// What places a span. A built program has nothing.
 #[derive(Clone, Default)]
-pub(crate) struct Source(Option<(Arc<str>, Arc<str>)>);
+pub(crate) struct Source(Option<Arc<File>>);
+
+struct File {
+    name: Arc<str>,
+    /// A binary file has none.
+    lines: Option<Lines>,
+    python_lines: PythonLines,
+}
 
 impl Source {
-    pub fn new(file: &str, text: &str) -> Self {
-        Self(Some((file.into(), text.into())))
+    pub fn new(name: &str, bytes: &[u8], python_lines: PythonLines) -> Self {
+        let is_text = bytes.len() <= ir::limits::FILE_BYTES && !hlolift_grammar::is_binary(bytes);
+        Self(Some(Arc::new(File { name: name.into(), lines: is_text.then(|| Lines::of(bytes)), python_lines })))
     }
 
     pub fn locate(&self, span: Option<ir::Span>) -> Option<Location> {
-        let ((file, text), span) = self.0.as_ref().zip(span)?;
-        let [start, end] = [span.start, span.end].map(|offset| text.floor_char_boundary(offset as usize));
-        let line_start = text[..start].rfind('\n').map_or(0, |newline| newline + 1);
-        let line = text[..line_start].bytes().filter(|&byte| byte == b'\n').count() + 1;
-        Some(Location {
-            file: file.clone(),
-            line,
-            column: text[line_start..start].chars().count() + 1,
-            bytes: start..end,
-        })
+        let (file, span) = self.0.as_ref().zip(span)?;
+        let lines = file.lines.as_ref()?;
+        let [start, end] = [span.start, span.end].map(|offset| lines.boundary(offset));
+        let (line, column) = lines.position(start);
+        Some(Location { file: file.name.clone(), line, column, bytes: start as usize..end as usize })
     }
 
     /// The compiler's error, with its span turned into a place.
-    pub fn error(&self, error: ir::Error) -> Error {
+    pub fn error(&self, mut error: ir::Error) -> Error {
+        if let Some(file) = &self.0 {
+            error = file.python_lines.cite(error);
+        }
         let location = self.locate(error.span);
         Error::from(error).at(location)
     }
@@ -75,7 +84,7 @@ impl Source {
 
 impl fmt::Debug for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.as_ref().map(|(file, _)| file).fmt(f)
+        self.0.as_ref().map(|file| &file.name).fmt(f)
     }
 }
 

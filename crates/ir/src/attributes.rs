@@ -248,6 +248,8 @@ pub enum Target {
     /// A callback into the Python process that exported the program: an error if it is reached.
     PythonCallback,
     Lapack(Lapack),
+    /// Refuses the call unless its first operand is true. The others are integers for its message.
+    Assertion,
     /// A function that the host must register.
     Host,
 }

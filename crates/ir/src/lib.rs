@@ -2,6 +2,7 @@
 //! inference, a verifier, a builder and a printer.
 
 pub mod analysis;
+mod assertion;
 mod attributes;
 mod broadcast;
 mod builder;

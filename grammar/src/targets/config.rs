@@ -1,5 +1,7 @@
 //! The configuration of a call to a typed target: a dictionary, in MLIR's syntax.
 
+use std::fmt::{self, Display, Write};
+
 use hlolift_ir::Result;
 
 use super::Call;
@@ -44,4 +46,15 @@ fn dictionary<'t>(cursor: &mut Cursor<'t>) -> Result<Vec<Attribute<'t>>> {
         Ok(Attribute { key, value })
     })?;
     cursor.expect_end().map(|()| entries)
+}
+
+/// Any bytes, as they stand between quotes in HLO text.
+pub fn escaped(bytes: &[u8]) -> impl Display {
+    fmt::from_fn(move |f| {
+        bytes.iter().try_for_each(|&byte| match byte {
+            b'"' | b'\\' => write!(f, "\\{}", char::from(byte)),
+            b' '..=b'~' => f.write_char(byte.into()),
+            _ => write!(f, "\\{byte:03o}"),
+        })
+    })
 }

@@ -7,11 +7,13 @@ mod config;
 mod gamma;
 mod lapack;
 mod placement;
+mod sized;
 
 use std::sync::Arc;
 
 use hlolift_ir::{ArrayShape, Builder, ComputationId, CustomCall, Error, InstructionId, Op, Result, Shape, Target};
 
+pub use self::config::escaped;
 use crate::attributes::Attributes;
 use crate::cursor::Cursor;
 use crate::emit::Emit;
@@ -42,7 +44,7 @@ type Meaning = fn(&mut Call) -> Result<InstructionId>;
 
 type Table = &'static [(&'static str, Meaning)];
 
-const FAMILIES: &[Table] = &[gamma::TARGETS, placement::TARGETS, CALLBACKS];
+const FAMILIES: &[Table] = &[gamma::TARGETS, placement::TARGETS, sized::TARGETS, CALLBACKS];
 
 const CALLBACKS: Table = &[
     ("xla_ffi_python_cpu_callback", callback),

@@ -20,7 +20,6 @@ fn files() {
         "main { }",
         "main { x = f32[] parameter(0)",
         "/* main",
-        "module @jit_f { func.func public @main() }",
         "{ lambda ; a:f32[]. let b:f32[] = neg a in (b,) }",
         "\n\u{5}jit_f\u{12}\0",
         "HloModule m, replica_count=2  main { x = f32[] parameter(0) }",
@@ -36,9 +35,8 @@ fn files() {
     Invalid at "}": expected `ROOT` or a name, found `}`
     Invalid at "": expected `ROOT`, a name, `,` or `}`, but the text ends
     Invalid at "/*": this comment is not closed
-    Invalid at "m": this is StableHLO (MLIR), not HLO text [in JAX, save `jax.jit(f).lower(*args).as_text("hlo")`]
-    Invalid at "{": this is a jaxpr, not HLO text [in JAX, save `jax.jit(f).lower(*args).as_text("hlo")`]
-    Invalid at "\u{5}": this is binary data, not HLO text [in JAX, save `jax.jit(f).lower(*args).as_text("hlo")`]
+    Invalid at "{": this is a jaxpr, not HLO or StableHLO [in JAX, save `jax.export.export(jax.jit(f))(*args).serialize()` or `jax.jit(f).lower(*args).as_text()`]
+    Invalid at "\u{5}": this is binary data, not HLO or StableHLO [in JAX, save `jax.export.export(jax.jit(f))(*args).serialize()` or `jax.jit(f).lower(*args).as_text()`]
     Unsupported at "2": the module has `replica_count=2`, and hlolift runs on one device
     Invalid at "is_schedule": `HloModule` has no attribute `is_schedule` [did you mean `is_scheduled`?]
     Invalid at "f": the computation `f` is defined twice

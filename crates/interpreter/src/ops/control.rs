@@ -117,6 +117,13 @@ pub fn custom_call(machine: &Machine, call: &CustomCall, shape: &Shape, operands
     let results = match (call.target, machine.host) {
         (Target::Identity, _) => flattened().cloned().collect(),
         (Target::Lapack(routine), _) => linear::lapack(&machine.meter, routine, &shape.arrays(), &arrays(&operands)?)?,
+        (Target::Assertion, _) => match arrays(&operands)?.split_first() {
+            Some((condition, values)) if !condition.get(0).is_true() => {
+                let shown = |number| Some(values.get(number).map(|it: &&Array| it.get(0))?.integer().to_string());
+                return Err(Error::invalid(call.assertion_message(shown)));
+            }
+            _ => Vec::new(),
+        },
         (Target::PythonCallback, _) => {
             return Err(Error::unsupported("the program reached a Python callback, which only its exporter can run")
                 .with_help("diffrax and Equinox report errors this way; export with EQX_ON_ERROR=nan to get NaN"));

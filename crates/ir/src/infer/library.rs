@@ -97,6 +97,7 @@ impl Inference<'_> {
         let shape = match call.target {
             Target::Identity => self.shapes().map(|[operand]| operand.clone()),
             Target::Lapack(routine) => self.lapack(routine),
+            Target::Assertion => self.assertion(),
             Target::PythonCallback => self.opaque(&[]),
             Target::Host => self.opaque(self.operands),
         };
@@ -104,6 +105,15 @@ impl Inference<'_> {
             error.message = format!("to `{}` {}", call.name, error.message);
             error
         })
+    }
+
+    fn assertion(&self) -> Result<Shape> {
+        let operands = self.many_arrays(1)?;
+        operand_is("its condition", operands[0], &ArrayShape::scalar(ElementType::Pred))?;
+        for value in &operands[1..] {
+            ensure!(value.rank() == 0 && value.element.is_integer(), "can show integer scalars, not {value}");
+        }
+        Ok(Shape::tuple([]))
     }
 
     /// The declared result of a function that hlolift knows nothing of, and that is given `passed`.

@@ -1,5 +1,6 @@
 //! The meaning of each core op, by family.
 
+mod assertion;
 mod conditional;
 mod convolution;
 mod elementwise;
@@ -15,7 +16,7 @@ mod rows;
 mod sort;
 mod window;
 
-use hlolift_ir::{BinaryOp, Computation, Dim, ElementType, Instruction, InstructionId, Op, UnaryOp};
+use hlolift_ir::{BinaryOp, Computation, Dim, ElementType, Instruction, InstructionId, Op, Target, UnaryOp};
 
 pub(super) use reduce::{Reduction, Totals};
 
@@ -170,6 +171,7 @@ impl Lowerer {
             Op::Convolution(convolution) | Op::DynamicConvolution(convolution) => self.convolution(site, convolution),
             Op::Fft { kind, length } => self.fft(site, *kind, length),
             Op::Cholesky { .. } | Op::TriangularSolve(_) => self.factor_or_solve(site),
+            Op::CustomCall(call) if call.target == Target::Assertion => self.assertion(site, call),
             Op::CustomCall(call) => self.custom_call(site, call),
             op => unreachable!("the passes have lowered {}", op.opcode()),
         };
