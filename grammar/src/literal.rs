@@ -1,7 +1,7 @@
 //! The values of constants: `{{1, 2}, {3, 4}}`.
 
 use half::{bf16, f16};
-use hlolift_ir::{ArrayShape, Element, ElementType, Error, Literal, Result};
+use hlolift_ir::{ArrayShape, Element, ElementType, Error, FloatFormat, Literal, Result, Specials};
 
 use crate::cursor::{Cursor, group_length, skip_blank};
 use crate::shape::dims;
@@ -50,7 +50,10 @@ pub fn values(cursor: &mut Cursor, shape: &ArrayShape) -> Result<Literal> {
         ElementType::F64 => reader.read(float::<f64>),
         ElementType::C64 => reader.read(complex::<f32>),
         ElementType::C128 => reader.read(complex::<f64>),
-        other => Err(Error::unsupported(format!("constants of type {other} are not supported"))),
+        element => match element.format() {
+            Some(format) => reader.read(|cursor| minifloat(cursor, element, format)),
+            None => reader.read(|cursor| small_integer(cursor, element)),
+        },
     }
 }
 
@@ -119,6 +122,31 @@ fn integer<T: Element + std::str::FromStr>(cursor: &mut Cursor) -> Result<T> {
     word.parse().map_err(|_| cursor.misread(word, &format!("an integer in the range of {}", T::TYPE)))
 }
 
+/// An integer of less than a byte.
+fn small_integer(cursor: &mut Cursor, element: ElementType) -> Result<i8> {
+    let (word, count) = (cursor.word(), 1 << element.bits());
+    let low = if element.is_signed() { -count / 2 } else { 0 };
+    let value = word.parse().ok().filter(|value| (low..low + count).contains(value));
+    value.ok_or_else(|| cursor.misread(word, &format!("an integer in the range of {element}")))
+}
+
+fn minifloat(cursor: &mut Cursor, element: ElementType, format: FloatFormat) -> Result<u8> {
+    let word = cursor.word();
+    if matches!(word, "nan" | "-nan") && format.specials == Specials::Ieee {
+        return nan(cursor, format, word.starts_with('-')).map(|bits| bits as u8);
+    }
+    let fits = |&value: &f64| match format.decode(format.encode(value)) {
+        rounded if value.is_nan() => rounded.is_nan(),
+        rounded if value.is_infinite() => rounded == value && word.ends_with("inf"),
+        rounded => {
+            rounded.is_finite()
+                && (format.specials != Specials::Absent || value.abs() <= format.decode(format.largest()))
+        }
+    };
+    let bits = word.parse().ok().filter(fits).map(|value| format.encode(value) as u8);
+    bits.ok_or_else(|| cursor.misread(word, &format!("a number in the range of {element}")))
+}
+
 fn complex<T: Float + bytemuck::Pod>(cursor: &mut Cursor) -> Result<[T; 2]> {
     cursor.expect("(")?;
     let real = float(cursor)?;
@@ -131,7 +159,8 @@ fn complex<T: Float + bytemuck::Pod>(cursor: &mut Cursor) -> Result<[T; 2]> {
 fn float<T: Float>(cursor: &mut Cursor) -> Result<T> {
     let word = cursor.word();
     if matches!(word, "nan" | "-nan") {
-        return nan(cursor, word.starts_with('-'));
+        let format = T::TYPE.format().expect("the type is a float");
+        return nan(cursor, format, word.starts_with('-')).map(T::with_bits);
     }
     match T::parse(word) {
         Some(value) if value.is_finite() || word.ends_with("inf") => Ok(value),
@@ -140,23 +169,20 @@ fn float<T: Float>(cursor: &mut Cursor) -> Result<T> {
 }
 
 /// Reads what follows `nan`: the mantissa as in `nan(0x7fff)`, or nothing for the usual quiet NaN.
-fn nan<T: Float>(cursor: &mut Cursor, is_negative: bool) -> Result<T> {
-    let mut mantissa = 1 << (T::MANTISSA_BITS - 1);
+fn nan(cursor: &mut Cursor, format: FloatFormat, is_negative: bool) -> Result<u64> {
+    let (mut magnitude, width) = (format.nan(), format.mantissa_bits);
     if cursor.eat("(") {
         let word = cursor.word();
         let payload = word.strip_prefix("0x").and_then(|digits| u64::from_str_radix(digits, 16).ok());
-        mantissa = payload.filter(|payload| (1..1 << T::MANTISSA_BITS).contains(payload)).ok_or_else(|| {
-            cursor.misread(word, &format!("a non-zero hexadecimal payload of {} bits", T::MANTISSA_BITS))
-        })?;
+        let payload = payload.filter(|payload| (1..1 << width).contains(payload));
+        let expected = || cursor.misread(word, &format!("a non-zero hexadecimal payload of {width} bits"));
+        magnitude = format.overflow() | payload.ok_or_else(expected)?;
         cursor.expect(")")?;
     }
-    let sign = 1 << (8 * size_of::<T>() - 1);
-    let exponent = sign - (1 << T::MANTISSA_BITS);
-    Ok(T::with_bits(if is_negative { sign } else { 0 } | exponent | mantissa))
+    Ok(if is_negative { format.sign_bit() } else { 0 } | magnitude)
 }
 
 trait Float: Element {
-    const MANTISSA_BITS: u32;
     fn parse(word: &str) -> Option<Self>;
     fn with_bits(bits: u64) -> Self;
     fn is_finite(self) -> bool;
@@ -165,8 +191,6 @@ trait Float: Element {
 macro_rules! floats {
     ($($type:ident: $parse:expr),*) => {$(
         impl Float for $type {
-            const MANTISSA_BITS: u32 = $type::MANTISSA_DIGITS - 1;
-
             fn parse(word: &str) -> Option<Self> {
                 word.parse().ok().map($parse)
             }
@@ -183,19 +207,13 @@ macro_rules! floats {
 }
 
 floats!(
-    f16: |value| f16::from_f32(round_to_odd(value)),
-    bf16: |value| bf16::from_f32(round_to_odd(value)),
+    f16: nearest,
+    bf16: nearest,
     f32: std::convert::identity,
     f64: std::convert::identity
 );
 
-/// The `f32` on either side of `value` whose last bit is set, unless one is exact. Rounding that to
-/// 16 bits gives what rounding `value` would, where the nearest `f32` could land on a tie.
-fn round_to_odd(value: f64) -> f32 {
-    let nearest = value as f32;
-    match f64::from(nearest).partial_cmp(&value) {
-        Some(std::cmp::Ordering::Less) if nearest.to_bits() & 1 == 0 => nearest.next_up(),
-        Some(std::cmp::Ordering::Greater) if nearest.to_bits() & 1 == 0 => nearest.next_down(),
-        _ => nearest,
-    }
+/// Rounds once. By way of `f32`, a number could land on a tie.
+fn nearest<T: Float>(value: f64) -> T {
+    T::with_bits(T::TYPE.format().expect("the type is a float").encode(value))
 }

@@ -132,7 +132,7 @@ fn is_xla_op(name: &str) -> bool {
     families.iter().any(|family| name.starts_with(family)) || name.ends_with("-start") || name.ends_with("-done")
 }
 
-/// Whether XLA has this type: an 8-bit or smaller float, or an integer of less than a byte.
+/// Whether XLA has this type, so that it is no misspelling.
 fn is_xla_type(name: &str) -> bool {
-    matches!(name.as_bytes(), [b'f', b'4' | b'6' | b'8', b'e', ..] | [b's' | b'u', b'1' | b'2' | b'4'] | b"opaque")
+    matches!(name, "s1" | "u1" | "opaque")
 }

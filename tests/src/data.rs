@@ -38,7 +38,7 @@ pub fn array(element: ElementType, sizes: &[usize], flavor: Flavor, seed: u64) -
         _ if element == ElementType::Pred => rng.i64(0..=1),
         Flavor::Wild | Flavor::Index if rng.usize(..rarity) == 0 => wild_integer(&mut rng, element),
         Flavor::Index => rng.i64(0..reach),
-        Flavor::Full => rng.i64(..) >> (64 - 8 * element.bytes()),
+        Flavor::Full => rng.i64(..) >> (64 - element.bits()),
         _ => rng.i64(if element.is_signed() { -4 } else { 0 }..=9),
     };
     integers(element, sizes, (0..count).map(value))
@@ -61,7 +61,7 @@ fn wild_float(rng: &mut Rng, format: Format) -> f64 {
 }
 
 fn wild_integer(rng: &mut Rng, element: ElementType) -> i64 {
-    let bits = 8 * element.bytes() as i64;
+    let bits = i64::from(element.bits());
     let base = [0, bits, 1 << (bits - 1), 1 << (bits - 1), 1 << (bits / 2), rng.i64(..)][rng.usize(..6)];
     base.wrapping_add(rng.i64(-1..=1))
 }

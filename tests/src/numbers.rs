@@ -1,7 +1,7 @@
 //! Arrays of any element type, read and written as plain numbers.
 
 use hlolift::{Complex32, Complex64, bf16, f16};
-use hlolift_ir::{Element, ElementType, Literal};
+use hlolift_ir::{ElementType, Literal};
 
 /// The elements. Only integers above 2^53 are rounded.
 pub fn numbers(literal: &Literal) -> Vec<Complex64> {
@@ -17,17 +17,16 @@ pub fn numbers(literal: &Literal) -> Vec<Complex64> {
 
 /// An array of floats or complex numbers, each the nearest to the given one.
 pub fn floats(element: ElementType, sizes: &[usize], values: impl Iterator<Item = Complex64>) -> Literal {
-    fn collect<T: Element>(sizes: &[usize], values: impl Iterator<Item = T>) -> Literal {
-        Literal::new(sizes, &values.collect::<Vec<_>>()).expect("there is a value for each element")
-    }
-    match element {
-        ElementType::F16 => collect(sizes, values.map(|z| f16::from_f64(z.re))),
-        ElementType::Bf16 => collect(sizes, values.map(|z| bf16::from_f64(z.re))),
-        ElementType::F32 => collect(sizes, values.map(|z| z.re as f32)),
-        ElementType::F64 => collect(sizes, values.map(|z| z.re)),
-        ElementType::C64 => collect(sizes, values.map(|z| Complex32::new(z.re as f32, z.im as f32))),
-        _ => collect(sizes, values),
-    }
+    let parts = values.flat_map(|z| [z.re, z.im].into_iter().take(if element.is_complex() { 2 } else { 1 }));
+    // Rust's own conversions keep the payload of a NaN.
+    let bits = parts.map(|x| match element.real() {
+        ElementType::F16 => f16::from_f64(x).to_bits().into(),
+        ElementType::Bf16 => bf16::from_f64(x).to_bits().into(),
+        ElementType::F32 => (x as f32).to_bits().into(),
+        ElementType::F64 => x.to_bits(),
+        _ => element.format().expect("the type is a float").encode(x),
+    });
+    Literal::from_bits(element, sizes, bits).expect("there is a value for each element")
 }
 
 /// An array of any type. Integers wrap around.
@@ -50,13 +49,9 @@ pub struct Format {
 
 impl Format {
     pub fn of(element: ElementType) -> Self {
-        let (epsilon, least_normal, largest) = match element.real() {
-            ElementType::F16 => (f16::EPSILON.into(), f16::MIN_POSITIVE.into(), f16::MAX.into()),
-            ElementType::Bf16 => (bf16::EPSILON.into(), bf16::MIN_POSITIVE.into(), bf16::MAX.into()),
-            ElementType::F32 => (f32::EPSILON.into(), f32::MIN_POSITIVE.into(), f32::MAX.into()),
-            _ => (f64::EPSILON, f64::MIN_POSITIVE, f64::MAX),
-        };
-        Self { epsilon, least_normal, largest }
+        let format = element.real().format().or(ElementType::F64.format()).expect("f64 is a float");
+        let [epsilon, least_normal] = [-(format.mantissa_bits as i32), format.least_exponent()].map(|n| 2_f64.powi(n));
+        Self { epsilon, least_normal, largest: format.decode(format.largest()) }
     }
 
     /// At least one unit in the last place of a number of this magnitude, and two of a subnormal one.

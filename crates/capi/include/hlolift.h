@@ -48,7 +48,7 @@ typedef struct hlolift_flag hlolift_flag;
 // How a program is compiled and run. The default is native code, on all cores, with no memory limit.
 typedef struct hlolift_options hlolift_options;
 
-// The type of an array's elements: one of `HLOLIFT_PRED` to `HLOLIFT_C128`.
+// The type of an array's elements: one of `HLOLIFT_PRED` to `HLOLIFT_F8E8M0FNU`.
 typedef uint32_t hlolift_type;
 
 // A row-major array, aligned for its elements, that a call reads.
@@ -131,6 +131,54 @@ typedef struct hlolift_shape {
 
 // Two of `double`
 #define HLOLIFT_C128 15
+
+// `int2` of ml_dtypes, in the low bits of a byte
+#define HLOLIFT_S2 16
+
+// `int4` of ml_dtypes, in the low bits of a byte
+#define HLOLIFT_S4 17
+
+// `uint2` of ml_dtypes, in the low bits of a byte
+#define HLOLIFT_U2 18
+
+// `uint4` of ml_dtypes, in the low bits of a byte
+#define HLOLIFT_U4 19
+
+// `float4_e2m1fn` of ml_dtypes, in the low bits of a byte
+#define HLOLIFT_F4E2M1FN 20
+
+// `float6_e2m3fn` of ml_dtypes, in the low bits of a byte
+#define HLOLIFT_F6E2M3FN 21
+
+// `float6_e3m2fn` of ml_dtypes, in the low bits of a byte
+#define HLOLIFT_F6E3M2FN 22
+
+// `float8_e3m4` of ml_dtypes, in a byte
+#define HLOLIFT_F8E3M4 23
+
+// `float8_e4m3` of ml_dtypes, in a byte
+#define HLOLIFT_F8E4M3 24
+
+// `float8_e4m3b11fnuz` of ml_dtypes, in a byte
+#define HLOLIFT_F8E4M3B11FNUZ 25
+
+// `float8_e4m3fn` of ml_dtypes, in a byte
+#define HLOLIFT_F8E4M3FN 26
+
+// `float8_e4m3fnuz` of ml_dtypes, in a byte
+#define HLOLIFT_F8E4M3FNUZ 27
+
+// `float8_e5m2` of ml_dtypes, in a byte
+#define HLOLIFT_F8E5M2 28
+
+// `float8_e5m2fnuz` of ml_dtypes, in a byte
+#define HLOLIFT_F8E5M2FNUZ 29
+
+// `float8_e5m3fnu` of ml_dtypes, in a byte
+#define HLOLIFT_F8E5M3FNU 30
+
+// `float8_e8m0fnu` of ml_dtypes, in a byte
+#define HLOLIFT_F8E8M0FNU 31
 
 #ifdef __cplusplus
 extern "C" {

@@ -2,7 +2,7 @@
 
 use hlolift::ElementType;
 
-/// The type of an array's elements: one of `HLOLIFT_PRED` to `HLOLIFT_C128`.
+/// The type of an array's elements: one of `HLOLIFT_PRED` to `HLOLIFT_F8E8M0FNU`.
 pub type Type = u32;
 
 /// `bool`
@@ -35,8 +35,40 @@ pub const HLOLIFT_F64: Type = 13;
 pub const HLOLIFT_C64: Type = 14;
 /// Two of `double`
 pub const HLOLIFT_C128: Type = 15;
+/// `int2` of ml_dtypes, in the low bits of a byte
+pub const HLOLIFT_S2: Type = 16;
+/// `int4` of ml_dtypes, in the low bits of a byte
+pub const HLOLIFT_S4: Type = 17;
+/// `uint2` of ml_dtypes, in the low bits of a byte
+pub const HLOLIFT_U2: Type = 18;
+/// `uint4` of ml_dtypes, in the low bits of a byte
+pub const HLOLIFT_U4: Type = 19;
+/// `float4_e2m1fn` of ml_dtypes, in the low bits of a byte
+pub const HLOLIFT_F4E2M1FN: Type = 20;
+/// `float6_e2m3fn` of ml_dtypes, in the low bits of a byte
+pub const HLOLIFT_F6E2M3FN: Type = 21;
+/// `float6_e3m2fn` of ml_dtypes, in the low bits of a byte
+pub const HLOLIFT_F6E3M2FN: Type = 22;
+/// `float8_e3m4` of ml_dtypes, in a byte
+pub const HLOLIFT_F8E3M4: Type = 23;
+/// `float8_e4m3` of ml_dtypes, in a byte
+pub const HLOLIFT_F8E4M3: Type = 24;
+/// `float8_e4m3b11fnuz` of ml_dtypes, in a byte
+pub const HLOLIFT_F8E4M3B11FNUZ: Type = 25;
+/// `float8_e4m3fn` of ml_dtypes, in a byte
+pub const HLOLIFT_F8E4M3FN: Type = 26;
+/// `float8_e4m3fnuz` of ml_dtypes, in a byte
+pub const HLOLIFT_F8E4M3FNUZ: Type = 27;
+/// `float8_e5m2` of ml_dtypes, in a byte
+pub const HLOLIFT_F8E5M2: Type = 28;
+/// `float8_e5m2fnuz` of ml_dtypes, in a byte
+pub const HLOLIFT_F8E5M2FNUZ: Type = 29;
+/// `float8_e5m3fnu` of ml_dtypes, in a byte
+pub const HLOLIFT_F8E5M3FNU: Type = 30;
+/// `float8_e8m0fnu` of ml_dtypes, in a byte
+pub const HLOLIFT_F8E8M0FNU: Type = 31;
 
-const TYPES: [(Type, ElementType); 15] = [
+const TYPES: [(Type, ElementType); 31] = [
     (HLOLIFT_PRED, ElementType::Pred),
     (HLOLIFT_S8, ElementType::S8),
     (HLOLIFT_S16, ElementType::S16),
@@ -52,6 +84,22 @@ const TYPES: [(Type, ElementType); 15] = [
     (HLOLIFT_F64, ElementType::F64),
     (HLOLIFT_C64, ElementType::C64),
     (HLOLIFT_C128, ElementType::C128),
+    (HLOLIFT_S2, ElementType::S2),
+    (HLOLIFT_S4, ElementType::S4),
+    (HLOLIFT_U2, ElementType::U2),
+    (HLOLIFT_U4, ElementType::U4),
+    (HLOLIFT_F4E2M1FN, ElementType::F4e2m1fn),
+    (HLOLIFT_F6E2M3FN, ElementType::F6e2m3fn),
+    (HLOLIFT_F6E3M2FN, ElementType::F6e3m2fn),
+    (HLOLIFT_F8E3M4, ElementType::F8e3m4),
+    (HLOLIFT_F8E4M3, ElementType::F8e4m3),
+    (HLOLIFT_F8E4M3B11FNUZ, ElementType::F8e4m3b11fnuz),
+    (HLOLIFT_F8E4M3FN, ElementType::F8e4m3fn),
+    (HLOLIFT_F8E4M3FNUZ, ElementType::F8e4m3fnuz),
+    (HLOLIFT_F8E5M2, ElementType::F8e5m2),
+    (HLOLIFT_F8E5M2FNUZ, ElementType::F8e5m2fnuz),
+    (HLOLIFT_F8E5M3FNU, ElementType::F8e5m3fnu),
+    (HLOLIFT_F8E8M0FNU, ElementType::F8e8m0fnu),
 ];
 
 pub(crate) fn element_of(code: Type) -> Option<ElementType> {

@@ -53,9 +53,9 @@ impl Arguments {
 
 fn from_archive(path: &Path, parameters: &[Parameter]) -> Result<Vec<Tensor>> {
     let mut archive = Archive::new(BufReader::new(File::open(path)?))?;
-    let load = |(number, Parameter { name, .. }): (usize, &Parameter)| {
+    let load = |(number, Parameter { name, shape, .. }): (usize, &Parameter)| {
         let entries = [format!("arg{number}"), format!("arr_{number}"), name.clone()];
-        let array = entries.iter().find_map(|entry| archive.read(entry).transpose());
+        let array = entries.iter().find_map(|entry| archive.read(entry, shape.element).transpose());
         array.with_context(|| format!("argument {number} needs an entry `arg{number}`, `arr_{number}` or `{name}`"))?
     };
     parameters.iter().enumerate().map(load).collect()
@@ -63,7 +63,8 @@ fn from_archive(path: &Path, parameters: &[Parameter]) -> Result<Vec<Tensor>> {
 
 fn from_word(word: &str, parameter: &Parameter) -> Result<Tensor> {
     if word.ends_with(".npy") {
-        let array = File::open(word).map_err(anyhow::Error::from).and_then(read_array);
+        let array =
+            File::open(word).map_err(anyhow::Error::from).and_then(|file| read_array(file, parameter.shape.element));
         return array.with_context(|| format!("cannot read {word}"));
     }
     let literal = match word.contains('[') {

@@ -26,6 +26,8 @@ fn disagreements(got: &Tensor, want: &Tensor) -> Result<Vec<usize>> {
         ElementType::F16 => 1e-2,
         ElementType::F32 => 1e-4,
         ElementType::F64 => 1e-9,
+        // A minifloat may be one number off.
+        _ if let Some(format) = element.format() => 0.5_f64.powi(format.mantissa_bits as i32),
         _ => {
             let pairs = got.bytes().chunks(element.bytes()).zip(want.bytes().chunks(element.bytes()));
             return Ok(pairs.enumerate().filter(|(_, (got, want))| got != want).map(|(at, _)| at).collect());

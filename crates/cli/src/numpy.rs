@@ -2,7 +2,7 @@
 
 use std::io::{self, Read, Seek, Write};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use hlolift::ir::limits;
 use hlolift::{ArrayShape, ElementType, Tensor};
 use itertools::Itertools;
@@ -28,6 +28,9 @@ const TYPES: [(ElementType, &str); 15] = [
     (ElementType::C128, "c16"),
 ];
 
+/// What NumPy writes for the types of `ml_dtypes` that take one byte. It does not say which of them is meant.
+const OPAQUE_BYTES: [&str; 2] = ["V1", "f1"];
+
 const MAGIC: &[u8; 6] = b"\x93NUMPY";
 
 /// How NumPy marks this machine's byte order, and the other one.
@@ -44,16 +47,16 @@ impl<R: Read + Seek> Archive<R> {
         Ok(Self(ZipArchive::new(input).context("it is not an .npz file")?))
     }
 
-    pub fn read(&mut self, name: &str) -> Result<Option<Tensor>> {
+    pub fn read(&mut self, name: &str, expected: ElementType) -> Result<Option<Tensor>> {
         let Some(index) = self.0.index_for_name(&format!("{name}.npy")) else { return Ok(None) };
-        let array = self.0.by_index(index).map_err(anyhow::Error::from).and_then(read_array);
+        let array = self.0.by_index(index).map_err(anyhow::Error::from).and_then(|entry| read_array(entry, expected));
         array.map(Some).with_context(|| format!("in the entry `{name}`"))
     }
 }
 
-/// Reads one `.npy` array, of either byte order and either order of axes.
-pub fn read_array(mut input: impl Read) -> Result<Tensor> {
-    let Header { element, sizes, is_swapped, is_column_major } = Header::read(&mut input)?;
+/// Reads one `.npy` array, of either byte order and either order of axes. Opaque bytes take the `expected` type.
+pub fn read_array(mut input: impl Read, expected: ElementType) -> Result<Tensor> {
+    let Header { element, sizes, is_swapped, is_column_major } = Header::read(&mut input, expected)?;
 
     // The buffer grows with the data that is really there, whatever the header promises.
     let (mut bytes, promised) = (Vec::new(), sizes.iter().product::<usize>() * element.bytes());
@@ -81,7 +84,7 @@ struct Header {
 }
 
 impl Header {
-    fn read(input: &mut impl Read) -> Result<Self> {
+    fn read(input: &mut impl Read, expected: ElementType) -> Result<Self> {
         let (mut start, mut length) = ([0; 8], [0; 4]);
         ensure!(input.read_exact(&mut start).is_ok() && start.starts_with(MAGIC), "it is not an .npy array");
         input.read_exact(&mut length[..if start[6] == 1 { 2 } else { 4 }]).context("its header is cut short")?;
@@ -89,18 +92,23 @@ impl Header {
         ensure!(length <= HEADER_BYTES, "its header has {length} bytes");
         let mut text = vec![0; length];
         input.read_exact(&mut text).context("its header is cut short")?;
-        Self::parse(&String::from_utf8_lossy(&text).replace('"', "'").split_whitespace().collect::<String>())
+        Self::parse(&String::from_utf8_lossy(&text).replace('"', "'").split_whitespace().collect::<String>(), expected)
     }
 
     /// Parses `{'descr':'<f4','fortran_order':False,'shape':(2,3)}`, whose keys may come in any order.
-    fn parse(text: &str) -> Result<Self> {
+    fn parse(text: &str, expected: ElementType) -> Result<Self> {
         let between = |start, end: &[char]| Some(text.split_once(start)?.1.split_once(end)?.0);
         let dtype = between("'descr':'", &['\'']).context("it is not a plain array of numbers")?;
         let order = between("'fortran_order':", &[',', '}']).filter(|order| ["True", "False"].contains(order));
         let (order, shape) = order.zip(between("'shape':(", &[')'])).context("its header is malformed")?;
 
-        let known = TYPES.iter().find(|(_, name)| *name == dtype.trim_start_matches(['<', '>', '|', '=']));
-        let &(element, _) = known.with_context(|| format!("NumPy's type '{dtype}' has no equal in HLO"))?;
+        let name = dtype.trim_start_matches(['<', '>', '|', '=']);
+        let element = match TYPES.iter().find(|(_, known)| *known == name) {
+            Some(&(element, _)) => element,
+            None if !OPAQUE_BYTES.contains(&name) => bail!("NumPy's type '{dtype}' has no equal in HLO"),
+            None if name_of(expected) == OPAQUE_BYTES[0] => expected,
+            None => bail!("it holds a one-byte type of ml_dtypes, not {expected}"),
+        };
         let sizes: Result<Vec<usize>, _> = shape.split_terminator(',').map(str::parse).collect();
         let sizes = sizes.with_context(|| format!("its shape ({shape}) is malformed"))?;
         ensure!(sizes.len() <= limits::RANK, "rank {} is over the limit of {}", sizes.len(), limits::RANK);
@@ -108,6 +116,10 @@ impl Header {
         ensure!(fits, "its shape ({shape}) is over the limit of {} bytes", limits::ARRAY_BYTES);
         Ok(Self { element, sizes, is_swapped: dtype.starts_with(BYTE_ORDERS[1]), is_column_major: order == "True" })
     }
+}
+
+fn name_of(element: ElementType) -> &'static str {
+    TYPES.iter().find(|(known, _)| *known == element).map_or(OPAQUE_BYTES[0], |(_, name)| name)
 }
 
 fn to_row_major(column_major: &[u8], sizes: &[usize], width: usize) -> Vec<u8> {
@@ -134,7 +146,7 @@ pub fn write_archive<'a>(output: impl Write, arrays: impl Iterator<Item = (Strin
 
 fn write_array(mut output: impl Write, array: &Tensor) -> io::Result<()> {
     let element = array.element();
-    let (_, name) = TYPES.iter().find(|(known, _)| *known == element).ok_or(io::ErrorKind::Unsupported)?;
+    let name = name_of(element);
     let order = if element.bytes() > 1 && element != ElementType::Bf16 { BYTE_ORDERS[0] } else { '|' };
     let shape = array.sizes().iter().format_with("", |size, f| f(&format_args!("{size},")));
     let text = format!("{{'descr': '{order}{name}', 'fortran_order': False, 'shape': ({shape})}}");
@@ -152,17 +164,17 @@ mod tests {
     fn npy(dtype: &str, fortran_order: &str, shape: &str, data: &[u8]) -> Result<Tensor> {
         let header = format!("{{'descr': {dtype}, 'fortran_order': {fortran_order}, 'shape': ({shape}), }}\n");
         let length = (header.len() as u16).to_le_bytes();
-        read_array(&[b"\x93NUMPY\x01\x00", &length[..], header.as_bytes(), data].concat()[..])
+        read_array(&[b"\x93NUMPY\x01\x00", &length[..], header.as_bytes(), data].concat()[..], ElementType::F32)
     }
 
     #[test]
     fn every_type_is_written_and_read_back() {
-        for (element, _) in TYPES {
+        for element in TYPES.map(|(element, _)| element).into_iter().chain([ElementType::S4, ElementType::F8e5m2]) {
             for sizes in [&[][..], &[3], &[2, 0], &[2, 1, 3]] {
                 let bytes: Vec<u8> = (0..).take(sizes.iter().product::<usize>() * element.bytes()).collect();
                 let (array, mut file) = (Tensor::from_bytes(element, sizes, &bytes).unwrap(), Vec::new());
                 write_array(&mut file, &array).unwrap();
-                assert_eq!(read_array(&file[..]).unwrap(), array);
+                assert_eq!(read_array(&file[..], element).unwrap(), array);
             }
         }
     }
@@ -185,15 +197,17 @@ mod tests {
             npy("'<f4'", "False", "1000000000000,", &[0; 4]),
             npy("'<f4'", "False", "4294967296, 4294967296", &[]),
             npy("'|u1'", "False", "1,", &[0; 2]),
+            npy("'<V1'", "False", "", &[0]),
             npy("'<U3'", "False", "", &[0; 12]),
             npy(&"[".repeat(1000), "False", "", &[]),
-            read_array(&b"\x93NUMPY\x02\x00\xff\xff\xff\xff"[..]),
-            read_array(&b"1, 2, 3"[..]),
+            read_array(&b"\x93NUMPY\x02\x00\xff\xff\xff\xff"[..], ElementType::F32),
+            read_array(&b"1, 2, 3"[..], ElementType::F32),
         ];
         insta::assert_snapshot!(refusals.map(|outcome| outcome.unwrap_err().to_string()).join("\n"), @"
         a f32[1000000000000] takes 4000000000000 bytes, but there are only 4
         its shape (4294967296,4294967296) is over the limit of 70368744177664 bytes
         there is more data than the 1 bytes of a u8[1]
+        it holds a one-byte type of ml_dtypes, not f32
         NumPy's type '<U3' has no equal in HLO
         it is not a plain array of numbers
         its header has 4294967295 bytes

@@ -35,7 +35,17 @@ fn array(random: &mut Rng, Parameter { shape, .. }: &Parameter) -> Result<Tensor
         ElementType::F32 => fill(&mut array, || float(random) as f32),
         ElementType::F64 => fill(&mut array, || float(random)),
         ElementType::C64 => fill(&mut array, || Complex32::new(float(random) as f32, float(random) as f32)),
-        _ => fill(&mut array, || Complex64::new(float(random), float(random))),
+        ElementType::C128 => fill(&mut array, || Complex64::new(float(random), float(random))),
+        // Rust has no type for the others, each of which takes a byte.
+        element => {
+            let byte = |_| match element.format() {
+                Some(format) if format.has_sign => format.encode(float(random)) as u8,
+                Some(format) => format.encode(float(random).abs()) as u8,
+                None => integer(random) % (1 << (element.bits() - u32::from(element.is_signed()))),
+            };
+            let bytes: Vec<u8> = array.bytes().iter().map(byte).collect();
+            return Ok(Tensor::from_bytes(element, array.sizes(), &bytes)?);
+        }
     }?;
     Ok(array)
 }

@@ -57,9 +57,7 @@ impl Tensor {
         check_length(element, sizes, bytes)?;
         let mut tensor = Self::zeros(element, sizes)?;
         tensor.buffer.copy_from_slice(bytes);
-        if element == ElementType::Pred {
-            tensor.buffer.iter_mut().for_each(|byte| *byte = u8::from(*byte != 0));
-        }
+        element.normalize(&mut tensor.buffer);
         Ok(tensor)
     }
 

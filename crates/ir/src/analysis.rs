@@ -136,6 +136,6 @@ fn state_index(computation: &Computation, id: InstructionId) -> Option<usize> {
 
 /// The values of an integer type that an `i64` holds too.
 fn integer_range(element: ElementType) -> RangeInclusive<i128> {
-    let bits = 8 * element.bytes();
+    let bits = element.bits();
     if element.is_signed() { -1 << (bits - 1)..=(1 << (bits - 1)) - 1 } else { 0..=(1 << bits.min(63)) - 1 }
 }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use crate::{ArrayShape, Axes, Element, ElementType, Error, Result};
 
 /// An immutable row-major array. Clones share the data, and equality is of bits.
@@ -23,10 +25,23 @@ impl Literal {
         let mut words: Arc<[u64]> = std::iter::repeat_n(0, bytes.len().div_ceil(8)).collect();
         let data: &mut [u8] = bytemuck::cast_slice_mut(Arc::make_mut(&mut words));
         data[..bytes.len()].copy_from_slice(bytes);
-        if element == ElementType::Pred {
-            data.iter_mut().for_each(|byte| *byte = u8::from(*byte != 0));
-        }
+        element.normalize(data);
         Ok(Self { element, sizes: sizes.into(), words })
+    }
+
+    /// An array of real numbers from their encodings, each of which gives as many low bits as the type has.
+    pub fn from_bits(element: ElementType, sizes: &[usize], bits: impl IntoIterator<Item = u64>) -> Result<Self> {
+        let width = element.real().bytes();
+        let skipped = if cfg!(target_endian = "little") { 0 } else { 8 - width };
+        let low_bytes = |bits: u64| bits.to_ne_bytes().into_iter().skip(skipped).take(width);
+        Self::from_bytes(element, sizes, &bits.into_iter().flat_map(low_bytes).collect::<SmallVec<[u8; 16]>>())
+    }
+
+    /// An array of the floats that are nearest to the given values. A complex number takes two.
+    pub fn from_floats(element: ElementType, sizes: &[usize], values: impl IntoIterator<Item = f64>) -> Result<Self> {
+        let format =
+            element.real().format().ok_or_else(|| Error::invalid(format!("{element} is no type of floats")))?;
+        Self::from_bits(element, sizes, values.into_iter().map(|value| format.encode(value)))
     }
 
     /// An array of the given values, in row-major order.
@@ -69,32 +84,28 @@ impl Literal {
         (self.element == T::TYPE).then(|| bytemuck::checked::cast_slice(self.bytes()))
     }
 
+    /// The encoding of the element at a row-major position, if this is an array of real numbers.
+    pub fn bits(&self, position: usize) -> Option<u64> {
+        use bytemuck::pod_read_unaligned as read;
+        let bytes = self.bytes().chunks_exact(self.element.bytes()).nth(position)?;
+        Some(match bytes.len() {
+            _ if self.element.is_complex() => return None,
+            1 => bytes[0].into(),
+            2 => read::<u16>(bytes).into(),
+            4 => read::<u32>(bytes).into(),
+            _ => read(bytes),
+        })
+    }
+
     /// The element at a row-major position, if this is an array of integers or `pred`.
     pub fn integer(&self, position: usize) -> Option<i128> {
-        fn at<T: Element + Into<i128>>(literal: &Literal, position: usize) -> Option<i128> {
-            let bytes = literal.bytes().chunks_exact(size_of::<T>()).nth(position)?;
-            Some((*bytemuck::checked::from_bytes::<T>(bytes)).into())
-        }
-        match self.element {
-            ElementType::Pred | ElementType::U8 => at::<u8>(self, position),
-            ElementType::U16 => at::<u16>(self, position),
-            ElementType::U32 => at::<u32>(self, position),
-            ElementType::U64 => at::<u64>(self, position),
-            ElementType::S8 => at::<i8>(self, position),
-            ElementType::S16 => at::<i16>(self, position),
-            ElementType::S32 => at::<i32>(self, position),
-            ElementType::S64 => at::<i64>(self, position),
-            _ => None,
-        }
+        let bits = i128::from(self.bits(position).filter(|_| !self.element.is_float())?);
+        let unused = if self.element.is_signed() { i128::BITS - self.element.bits() } else { 0 };
+        Some(bits << unused >> unused)
     }
 
     /// The element at a row-major position, if this is an array of real floats.
     pub fn float(&self, position: usize) -> Option<f64> {
-        match self.element {
-            ElementType::F16 => self.values::<half::f16>()?.get(position).map(|x| x.to_f64()),
-            ElementType::Bf16 => self.values::<half::bf16>()?.get(position).map(|x| x.to_f64()),
-            ElementType::F32 => self.values::<f32>()?.get(position).map(|&x| x.into()),
-            _ => self.values::<f64>()?.get(position).copied(),
-        }
+        Some(self.element.format()?.decode(self.bits(position)?))
     }
 }

@@ -51,8 +51,11 @@ impl Type {
             _ if element.is_complex() => 'c',
             _ => 'f',
         };
+        let extension = |name: String| PyArrayDescr::new(py, py.import("ml_dtypes")?.getattr(name)?);
         let dtype = match element {
-            ElementType::Bf16 => PyArrayDescr::new(py, py.import("ml_dtypes")?.getattr("bfloat16")?),
+            ElementType::Bf16 => extension("bfloat16".into()),
+            _ if element.is_minifloat() => extension(format!("float{}_{}", element.bits(), &element.to_string()[2..])),
+            _ if element.bits() < 8 => extension(format!("{}int{}", if kind == 'u' { "u" } else { "" }, element.bits())),
             _ => PyArrayDescr::new(py, format!("{kind}{}", element.bytes())),
         };
         Ok(Self { element, dtype: dtype?.unbind() })

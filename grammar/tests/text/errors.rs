@@ -102,11 +102,11 @@ fn names() {
 fn all_that_is_unsupported_comes_in_one_message() {
     assert_snapshot!(each_instruction(
         r#"y = multiplu(input, input)  z = exp(y)
-           y = abs(nothing)  a = f8e5m2[] rng()  b = s4[] infeed(a)  c = f32[] custom-call(), custom_call_target="mine"
+           y = abs(nothing)  a = u1[] outfeed()  b = s1[] infeed(a)  c = f32[] custom-call(), custom_call_target="mine"
            y = f33[2,2] convert(input)"#
     ), @r#"
     Invalid at "multiplu": hlolift does not support the ops `multiplu`, `exp` [did you mean `multiply` for `multiplu`, `exponential` for `exp`?]
-    Unsupported at "f8e5m2": hlolift does not support the ops `rng`, `infeed`; nor the types `f8e5m2`, `s4`; nor the custom-call target `mine`
+    Unsupported at "u1": hlolift does not support the ops `outfeed`, `infeed`; nor the types `u1`, `s1`; nor the custom-call target `mine`
     Invalid at "f33": hlolift does not support the type `f33` [did you mean `f32` for `f33`?]
     "#);
 }

@@ -41,7 +41,7 @@ fn forms() {
 fn refusals() {
     assert_snapshot!(each_line(
         "{1, 2}
-         s4[] 1
+         s1[] 1
          u8[] 256
          u32[] -1
          s32[] 1.5
@@ -59,7 +59,7 @@ fn refusals() {
          f32[?] {1}"
     ), @r"
     expected a shape and values, as in `f32[2] {1, 2}`, found `{`
-    the type `s4` is not supported
+    the type `s1` is not supported
     expected an integer in the range of u8, found `256`
     expected an integer in the range of u32, found `-1`
     expected an integer in the range of s32, found `1.5`

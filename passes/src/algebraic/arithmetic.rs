@@ -182,7 +182,7 @@ pub(super) fn conversion_chain(s: &mut Simplifier<'_>, node: &Node<'_>) -> Optio
     let (from, through) = (s.element(x), s.element(middle));
     let is_lossless = match (first, node.op) {
         (Op::Convert, Op::Convert) => widens(from, through),
-        (Op::BitcastConvert, Op::BitcastConvert) => from.bytes() == through.bytes() && through != ElementType::Pred,
+        (Op::BitcastConvert, Op::BitcastConvert) => from.bits() == through.bits() && through != ElementType::Pred,
         _ => false,
     };
     is_lossless.then(|| s.array_op(node.op, &[x], node.element, &node.sizes))
@@ -195,5 +195,7 @@ pub(super) fn widens(from: ElementType, to: ElementType) -> bool {
         let (from, to) = (integer_range(from), integer_range(to));
         return to.contains(from.start()) && to.contains(from.end());
     }
-    from == ElementType::Pred && to.is_float() || from.is_float() && to.is_float() && from.bytes() < to.bytes()
+    let holds_more =
+        from == ElementType::Pred || from.is_float() && from.bytes() < to.bytes() && from != ElementType::F8e8m0fnu;
+    holds_more && to.is_float() && !to.is_minifloat()
 }

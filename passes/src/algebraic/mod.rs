@@ -98,7 +98,10 @@ pub(crate) fn simplify(s: &mut Simplifier<'_>, node: &Node<'_>) -> Option<Id> {
     if is_elementwise && broadcasts_implicitly(s, node) {
         return None;
     }
-    let simpler = rules(node.op).iter().find_map(|rule| rule(s, node));
+    // The identities are those of IEEE arithmetic, and a minifloat may have no infinity, no sign or no zero.
+    let computes = matches!(node.op, Op::Unary(_) | Op::Binary(_) | Op::Scatter { .. });
+    let rules = if computes && node.element.is_minifloat() { &[] } else { rules(node.op) };
+    let simpler = rules.iter().find_map(|rule| rule(s, node));
     simpler.or_else(|| is_elementwise.then(|| movement::compute_before_broadcast(s, node))?)
 }
 

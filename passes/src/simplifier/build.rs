@@ -1,11 +1,8 @@
 //! What rules build with. Every size here is static, and every new instruction is simplified in turn.
 
-use half::{bf16, f16};
 use hlolift_ir::{
-    ArrayShape, Axes, BinaryOp, Direction, Element, ElementType, InstructionId as Id, Literal, Op, Shape, SliceAxis,
-    UnaryOp,
+    ArrayShape, Axes, BinaryOp, Direction, ElementType, InstructionId as Id, Literal, Op, Shape, SliceAxis, UnaryOp,
 };
-use smallvec::SmallVec;
 
 use super::Simplifier;
 
@@ -28,28 +25,18 @@ impl Run {
     }
 }
 
-/// A literal of a real floating-point type, rounded from the given values.
+/// A literal of a floating-point type, rounded from the given values.
 pub(crate) fn floats(element: ElementType, sizes: &[usize], values: &[f64]) -> Literal {
-    fn rounded<T: Element>(sizes: &[usize], values: &[f64], round: fn(f64) -> T) -> Literal {
-        let values: SmallVec<[T; 1]> = values.iter().copied().map(round).collect();
-        Literal::new(sizes, &values).expect("there is a value for each element")
-    }
-    match element {
-        ElementType::F16 => rounded(sizes, values, f16::from_f64),
-        ElementType::Bf16 => rounded(sizes, values, bf16::from_f64),
-        ElementType::F32 => rounded(sizes, values, |value| value as f32),
-        _ => rounded(sizes, values, |value| value),
-    }
+    Literal::from_floats(element, sizes, values.iter().copied()).expect("there is a value for each element")
 }
 
-/// A scalar of any real type, or a complex zero. Integers wrap.
+/// A scalar of any type. Integers wrap.
 fn scalar(element: ElementType, value: i128) -> Literal {
-    if element.is_float() {
-        return floats(element, &[], &[value as f64]);
+    match element {
+        _ if element.is_complex() => floats(element, &[], &[value as f64, 0.0]),
+        _ if element.is_float() => floats(element, &[], &[value as f64]),
+        _ => Literal::from_bits(element, &[], [value as u64]).expect("these are the bits of one element"),
     }
-    let (bytes, size) = (value.to_ne_bytes(), element.bytes());
-    let low = if cfg!(target_endian = "little") { &bytes[..size] } else { &bytes[bytes.len() - size..] };
-    Literal::from_bytes(element, &[], low).expect("these are the bytes of one element")
 }
 
 impl Simplifier<'_> {

@@ -12,7 +12,7 @@ pub(crate) fn is_static_array(shape: &Shape) -> bool {
 
 /// The values of an integer type, or of `pred`.
 pub(crate) fn integer_range(element: ElementType) -> RangeInclusive<i128> {
-    let bits = element.bytes().min(8) * 8;
+    let bits = element.bits().min(64);
     match element {
         ElementType::Pred => 0..=1,
         _ if element.is_signed() => -(1 << (bits - 1))..=(1 << (bits - 1)) - 1,
@@ -121,8 +121,9 @@ impl Simplifier<'_> {
 
     /// Whether `x` is zero, of either sign, in every place.
     pub fn is_zero(&self, x: Id) -> bool {
-        let is_zero =
-            |literal: &Literal| literal.bytes().iter().all(|&byte| byte == 0) || literal.float(0) == Some(0.0);
+        let is_zero = |literal: &Literal| {
+            literal.float(0).map_or_else(|| literal.bytes().iter().all(|&byte| byte == 0), |x| x == 0.0)
+        };
         self.as_splat(x).is_some_and(is_zero)
     }
 }

@@ -86,7 +86,7 @@ pub fn clamp(s: &mut Scope) -> Option<Id> {
 
 pub fn convert(s: &mut Scope) -> Option<Id> {
     let (plan, x) = (s.plan, s.pick()?);
-    let element = if plan.chance(50) { plan.element() } else { plan.pick(ElementType::VARIANTS) };
+    let element = if plan.chance(50) { plan.element() } else { plan.any_element() };
     s.shaped(Op::Convert, &[x], element, &s.sizes(x))
 }
 
@@ -97,8 +97,8 @@ pub fn bits(s: &mut Scope) -> Option<Id> {
         let (exponent_bits, mantissa_bits) = (plan.pick(&[1, 2, 4, 5, 8, 11]), plan.pick(&[0, 1, 3, 7, 10, 23, 52]));
         return s.add(Op::ReducePrecision { exponent_bits, mantissa_bits }, &[x]);
     }
-    let (element, mut sizes) = (plan.pick(ElementType::VARIANTS), s.sizes(x));
-    let (from, to) = (s.element(x).bytes(), element.bytes());
+    let (element, mut sizes) = (plan.any_element(), s.sizes(x));
+    let (from, to) = (s.element(x).bits() as usize, element.bits() as usize);
     if from > to {
         sizes.push(from / to);
     } else if from < to {

@@ -66,7 +66,7 @@ impl Plan {
         };
         plan.primary = plan.factors(count);
         plan.capacity = 2 * count + 32;
-        let element = |_| plan.weighted(&[(7, F32), (2, F64), (3, S32), (8, plan.pick(ElementType::VARIANTS))]);
+        let element = |_| plan.weighted(&[(7, F32), (2, F64), (3, S32), (8, plan.any_element())]);
         plan.elements = (0..plan.within(1..=3)).map(element).collect();
         plan.flavor = plan.weighted(&[(5, Flavor::Whole), (2, Flavor::Full), (3, Flavor::Wild)]);
         plan
@@ -134,7 +134,14 @@ impl Plan {
     }
 
     pub fn element(&self) -> ElementType {
-        self.pick(if self.chance(90) { &self.elements } else { ElementType::VARIANTS })
+        if self.chance(90) { self.pick(&self.elements) } else { self.any_element() }
+    }
+
+    /// Half of all types are minifloats and integers of less than a byte, which are drawn less often than that.
+    pub fn any_element(&self) -> ElementType {
+        let wants_small = self.is_extended() && self.chance(15);
+        let is_wanted = |element: &ElementType| (element.is_minifloat() || element.bits() < 8) == wants_small;
+        self.any(ElementType::VARIANTS.iter().copied().filter(is_wanted)).expect("there are types of both kinds")
     }
 
     pub fn flavor(&self) -> Flavor {

@@ -98,7 +98,7 @@ fn a_product_of_bytes_at_the_end_of_what_f32_holds() {
 }
 
 /// The results of a program on every backend and level, which must have the same bits.
-fn results(text: &str, argument: TensorView) -> Vec<Tensor> {
+pub fn results(text: &str, argument: TensorView) -> Vec<Tensor> {
     assert_exact(text, argument.clone());
     Program::parse(text).unwrap().compile(&Options::new()).unwrap().run(&[argument]).unwrap()
 }

@@ -8,4 +8,5 @@ mod limits;
 mod loops;
 mod overflow;
 mod random;
+mod small_types;
 mod sums;

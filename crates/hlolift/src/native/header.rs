@@ -95,7 +95,8 @@ fn scalar(element: ElementType) -> &'static str {
         ElementType::U64 => "uint64_t",
         ElementType::F32 | ElementType::C64 => "float",
         ElementType::F64 | ElementType::C128 => "double",
-        _ => "void",
+        // The floats and integers that have a byte each.
+        _ => "uint8_t",
     }
 }
 

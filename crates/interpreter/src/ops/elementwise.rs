@@ -6,7 +6,7 @@ use smallvec::smallvec;
 use crate::array::Array;
 use crate::machine::{Machine, Scalars};
 use crate::meter::Meter;
-use crate::scalar;
+use crate::scalar::{self, Scalar};
 use crate::sizes;
 
 /// The operands broadcast as in NumPy.
@@ -55,12 +55,22 @@ pub fn map(machine: &Machine, function: ComputationId, element: ElementType, ope
 }
 
 /// A wider type is split along a new last axis, and a narrower one is joined along its last axis.
-pub fn bitcast_convert(x: &Array, element: ElementType) -> Result<Array> {
-    let (from, to, mut sizes) = (x.element.bytes(), element.bytes(), x.sizes.clone());
+pub fn bitcast_convert(meter: &Meter, x: &Array, element: ElementType) -> Result<Array> {
+    let (from, to, mut sizes) = (x.element.bits() as usize, element.bits() as usize, x.sizes.clone());
     if from > to {
         sizes.push(from / to);
     } else if from < to {
         sizes.pop();
     }
-    x.reinterpret(element, &sizes)
+    if from.min(to) >= 8 || from == to {
+        return x.reinterpret(element, &sizes);
+    }
+    // In memory each small piece has a byte to itself. The first is the lowest bits of the whole.
+    Array::from_positions(meter, element, &sizes, |at| {
+        let bits = match from > to {
+            true => x.get(at * to / from).bits() >> (at * to % from),
+            false => (0..to / from).map(|piece| x.get(at * to / from + piece).bits() << (piece * from)).sum(),
+        };
+        Ok(Scalar::from_bits(element, bits))
+    })
 }

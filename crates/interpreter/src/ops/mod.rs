@@ -104,7 +104,7 @@ fn one_array(machine: &Machine, op: &Op, shape: &ArrayShape, x: &[&Array]) -> Re
     match op {
         _ if op.is_elementwise() => elementwise::apply(meter, op, element, x),
         Op::Map { to_apply } => elementwise::map(machine, *to_apply, element, x),
-        Op::BitcastConvert => elementwise::bitcast_convert(x[0], element),
+        Op::BitcastConvert => elementwise::bitcast_convert(meter, x[0], element),
 
         Op::Iota { dimension } => movement::iota(meter, element, &names.sizes(shape)?, *dimension),
         Op::Broadcast { dimensions } => movement::broadcast(machine, x[0], dimensions, shape),

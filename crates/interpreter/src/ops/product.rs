@@ -14,7 +14,7 @@ use super::window::{Sliding, padded};
 use crate::array::Array;
 use crate::index::{each_index, origin, other_axes, pick, place, position, stride};
 use crate::meter::Meter;
-use crate::scalar::{Number, Total};
+use crate::scalar::{Number, Scalar, Total};
 use crate::sizes::agree;
 
 /// The places of the three arrays in a term.
@@ -146,6 +146,7 @@ fn accumulate(
     let types = [element, factors[0].element, factors[1].element];
     if factors.iter().any(|factor| factor.count() == 0) {
         // There is no term.
+        result = Array::filled(meter, sizes, Scalar::from_integer(element, 0))?;
     } else if types.iter().any(|element| element.is_complex()) {
         accumulate_as::<Complex64>(meter, factors, places, &mut result, terms)?;
     } else if types.iter().any(|element| element.is_float()) {

@@ -60,6 +60,7 @@ impl Scalar {
             ElementType::F32 => (value as f32).to_bits().into(),
             ElementType::F64 => value.to_bits(),
             ElementType::Pred => (value != 0.0).into(),
+            _ if let Some(format) = element.format() => format.encode(value),
             _ => {
                 let end = 1_i128 << (width(element) - u32::from(element.is_signed()));
                 (value as i128).clamp(if element.is_signed() { -end } else { 0 }, end - 1) as u64
@@ -85,7 +86,7 @@ impl Scalar {
             _ => u64::from_ne_bytes(leading(bytes)),
         };
         let imaginary = if element.is_complex() { part(&bytes[element.real().bytes()..]) } else { 0 };
-        Self { element, bits: part(bytes), imaginary }
+        Self { imaginary, ..Self::from_bits(element, part(bytes)) }
     }
 
     /// Writes the element at the start of `bytes`.
@@ -101,6 +102,11 @@ impl Scalar {
         if self.element.is_complex() {
             part(self.imaginary, &mut bytes[self.element.real().bytes()..]);
         }
+    }
+
+    /// The encoding of a real number.
+    pub fn bits(self) -> u64 {
+        self.bits
     }
 
     #[inline]
@@ -122,6 +128,7 @@ impl Scalar {
             ElementType::Bf16 => bf16::from_bits(self.bits as u16).to_f64(),
             ElementType::F32 => f32::from_bits(self.bits as u32).into(),
             ElementType::F64 => f64::from_bits(self.bits),
+            element if let Some(format) = element.format() => format.decode(self.bits),
             _ => self.integer() as f64,
         }
     }
@@ -145,6 +152,9 @@ impl Scalar {
 
     /// The order of real elements in which floats run from -NaN through -0 and +0 to +NaN.
     pub fn total_order(self, other: Self) -> Ordering {
+        if self.element.is_minifloat() {
+            return self.float().total_cmp(&other.float());
+        }
         let key = |x: Self| match x.signed() {
             _ if !x.element.is_float() => x.integer(),
             negative @ ..0 => -1 - i128::from(negative as u64 & (x.sign_bit() - 1)),
@@ -167,7 +177,7 @@ impl Scalar {
 
 #[inline]
 fn width(element: ElementType) -> u32 {
-    8 * element.bytes() as u32
+    element.bits()
 }
 
 #[inline]

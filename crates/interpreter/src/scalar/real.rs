@@ -5,13 +5,15 @@
 
 use std::cmp::Ordering;
 
-use hlolift_ir::{BinaryOp, ElementType, UnaryOp};
+use hlolift_ir::{BinaryOp, ElementType, FloatFormat, UnaryOp};
 
-use super::{Scalar, gamma, width};
+use super::{Scalar, gamma};
 
 pub fn unary(op: UnaryOp, operand: Scalar) -> Option<Scalar> {
     let x = operand.float();
     let result = match op {
+        UnaryOp::Abs if operand.element.is_minifloat() => x.abs(),
+        UnaryOp::Negate if operand.element.is_minifloat() => -x,
         UnaryOp::Abs => return Some(Scalar { bits: operand.bits & !operand.sign_bit(), ..operand }),
         UnaryOp::Negate => return Some(Scalar { bits: operand.bits ^ operand.sign_bit(), ..operand }),
         UnaryOp::IsFinite => return Some(Scalar::from_bool(x.is_finite())),
@@ -102,14 +104,10 @@ pub fn fma(a: Scalar, b: Scalar, c: Scalar) -> Scalar {
 
 /// Rounds to a narrower format, ties to even. What that format holds only as a subnormal becomes zero.
 pub fn reduce_precision(x: Scalar, exponent_bits: u32, mantissa_bits: u32) -> Option<Scalar> {
-    let own_mantissa_bits = match x.element {
-        ElementType::F16 => 10,
-        ElementType::Bf16 => 7,
-        ElementType::F32 => 23,
-        ElementType::F64 => 52,
-        _ => return None,
-    };
-    let own_exponent_bits = width(x.element) - 1 - own_mantissa_bits;
+    if x.element.is_minifloat() {
+        return Some(reduce_precision(x.convert(ElementType::F32), exponent_bits, mantissa_bits)?.convert(x.element));
+    }
+    let FloatFormat { exponent_bits: own_exponent_bits, mantissa_bits: own_mantissa_bits, .. } = x.element.format()?;
     if x.float().is_nan() {
         return Some(x);
     }

@@ -120,11 +120,16 @@ impl Inference<'_> {
         let (from, to) = (operand.element, self.declared_array()?.element);
         let is_pred = |element| element == ElementType::Pred;
         ensure!(from.is_complex() == to.is_complex() && is_pred(from) == is_pred(to), "cannot turn {from} into {to}");
+        let (own, new) = (from.bits() as usize, to.bits() as usize);
+        ensure!(
+            own.max(new) % own.min(new) == 0,
+            "cannot turn {from} into {to}, since neither is a multiple of the other"
+        );
         let mut result = operand.with_element(to);
-        if from.bytes() > to.bytes() {
-            result.dims.push(Dim::Fixed(from.bytes() / to.bytes()));
-        } else if from.bytes() < to.bytes() {
-            let parts = to.bytes() / from.bytes();
+        if own > new {
+            result.dims.push(Dim::Fixed(own / new));
+        } else if own < new {
+            let parts = new / own;
             match result.dims.pop() {
                 Some(Dim::Fixed(last)) if last == parts => {}
                 None | Some(Dim::Fixed(_)) => {

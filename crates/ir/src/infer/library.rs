@@ -89,6 +89,7 @@ impl Inference<'_> {
             return Err(invalid!("gives a tuple of the next state and an array, not {declared}"));
         };
         Domain::RealNumbers.check(bits)?;
+        ensure!(bits.element.bits() >= 8, "gives whole bytes, not {bits}");
         is_static(bits)?;
         Ok(Shape::tuple([state.clone().into(), bits.clone().into()]))
     }

@@ -132,6 +132,8 @@ impl Inference<'_> {
         }
         let bytes = |array: &ArrayShape| array.count().map(|count| count * array.element.bytes());
         ensure!(bytes(operand) == bytes(declared), "cannot make {declared} from the bytes of {operand}");
+        let (own, new) = (operand.element, declared.element);
+        ensure!(own.bits() == new.bits() || own.bits().min(new.bits()) >= 8, "cannot turn {own} into {new}");
         let makes_pred = declared.element == ElementType::Pred && operand.element != ElementType::Pred;
         ensure!(!makes_pred, "cannot turn {} into pred", operand.element);
         Ok(declared.clone())

@@ -66,14 +66,11 @@ impl<'a> Inference<'a> {
 /// XLA's order of types: complex over real, then by range, then by width, then signed over unsigned.
 fn precedence(element: ElementType) -> impl Ord {
     let is_number = element != ElementType::Pred;
-    (
-        element.is_complex(),
-        element.is_float(),
-        element.bytes(),
-        element != ElementType::F16,
-        element.is_signed(),
-        is_number,
-    )
+    let range = element
+        .real()
+        .format()
+        .map(|format| ((format.largest() >> format.mantissa_bits) as i32 - format.bias, format.mantissa_bits));
+    (element.is_complex(), range, is_number, element.bits(), element.is_signed())
 }
 
 fn convolved(convolution: &Convolution, input: &ArrayShape, kernel: &ArrayShape) -> Result<Dims> {

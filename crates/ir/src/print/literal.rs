@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter, LowerExp};
 
 use half::{bf16, f16};
 
-use crate::{ElementType, Literal};
+use crate::{ElementType, Literal, Specials};
 
 /// The most elements that a shortened literal shows in full.
 const SHORT: usize = 256;
@@ -104,6 +104,15 @@ impl Display for Float<'_> {
         let Self(element, bytes) = *self;
         let half = || u64::from(read::<u16>(bytes));
         match element {
+            _ if let Some(format) = element.format().filter(|_| element.is_minifloat()) => {
+                match format.decode(bytes[0].into()) {
+                    // Only IEEE's formats have more than one NaN of a sign.
+                    value if format.specials == Specials::Ieee => {
+                        float(f, value as f32, bytes[0].into(), format.mantissa_bits + 1)
+                    }
+                    value => float(f, value as f32, (value as f32).to_bits().into(), f32::MANTISSA_DIGITS),
+                }
+            }
             ElementType::F16 => float(f, read::<f16>(bytes).to_f32(), half(), f16::MANTISSA_DIGITS),
             ElementType::Bf16 => float(f, read::<bf16>(bytes).to_f32(), half(), bf16::MANTISSA_DIGITS),
             ElementType::F32 => float(f, read::<f32>(bytes), read::<u32>(bytes).into(), f32::MANTISSA_DIGITS),

@@ -84,7 +84,7 @@ impl Dense {
             let interleaved = code.pack(&lanes);
             return code.store(self.pointer, storage(self.ty), &both, interleaved);
         }
-        for (part, value) in (0..).zip(element.parts()) {
+        for (part, value) in (0..).zip(code.packed(element).parts()) {
             code.store(self.pointer, storage(self.ty), &self.part(place, part), value);
         }
     }
@@ -96,7 +96,8 @@ impl Dense {
             return Element { ty: self.ty, re, im: Some(im) };
         }
         let mut load = |part| load(code, self.pointer, storage(self.ty), &self.part(place, part));
-        Element { ty: self.ty, re: load(0), im: self.ty.is_complex().then(|| load(1)) }
+        let stored = Element { ty: self.ty, re: load(0), im: self.ty.is_complex().then(|| load(1)) };
+        code.unpacked(stored)
     }
 
     /// The places of all the parts of consecutive complex numbers.

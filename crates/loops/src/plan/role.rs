@@ -178,7 +178,7 @@ pub(crate) fn operation_cost(op: &Op, element: ElementType) -> f64 {
         _ => 1.0,
     };
     match element {
-        ElementType::F16 | ElementType::Bf16 if *op != Op::Convert => cost + 5.0,
+        _ if element.is_float() && element.bits() < 32 && *op != Op::Convert => cost + 5.0,
         ElementType::C64 | ElementType::C128 => cost * 4.0,
         _ => cost,
     }

@@ -10,7 +10,7 @@ use crate::lower::Lowerer;
 use crate::lower::array::{Array, Datum, Source};
 use crate::lower::dense::Dense;
 use crate::lower::nest::Span;
-use crate::lower::scalar::{Element, Elements, is_half, working_type};
+use crate::lower::scalar::{Element, Elements, is_narrow_float, working_type};
 use crate::plan::{Role, conversion_of, math_of, operation_cost};
 use crate::{Argument, Kind};
 
@@ -88,7 +88,7 @@ impl Lowerer {
     pub(super) fn bitcast_convert(&mut self, site: &Site) -> Datum {
         let (operand, ty) = (site.array(0).clone(), site.shape().element);
         let (rank, mut extents) = (operand.rank(), operand.extents.clone());
-        let pieces = (operand.ty.bytes().max(ty.bytes()) / operand.ty.bytes().min(ty.bytes())) as i64;
+        let pieces = i64::from(operand.ty.bits().max(ty.bits()) / operand.ty.bits().min(ty.bits()));
         let source = match site.shape().rank.cmp(&rank) {
             std::cmp::Ordering::Equal => Source::formula(move |this, index| {
                 let element = this.at(&operand, index);
@@ -121,7 +121,7 @@ impl Lowerer {
 fn fused_product(site: &Site) -> Option<usize> {
     let (ty, operands) = (site.shape().element, &site.instruction.operands);
     let is_sum = matches!(site.instruction.op, Op::Binary(BinaryOp::Add | BinaryOp::Subtract));
-    if !is_sum || !ty.is_float() || is_half(ty) {
+    if !is_sum || !ty.is_float() || is_narrow_float(ty) {
         return None;
     }
     let is_own = |&id: &_| site.computation[id].op == Op::Binary(BinaryOp::Multiply) && site.plan.uses[id] == 1;

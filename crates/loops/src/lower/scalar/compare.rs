@@ -2,7 +2,7 @@
 
 use hlolift_ir::{Direction, ElementType};
 
-use super::{Element, is_half, width, working_type};
+use super::{Element, is_narrow_float, width, working_type};
 use crate::build::Builder;
 use crate::{Binary, Relation, Value};
 
@@ -53,7 +53,9 @@ impl Builder {
 
     /// The bits of a float, with the magnitude reversed if it is negative.
     fn signed_rank(&mut self, x: Element) -> Value {
-        let bits = if is_half(x.ty) { self.sign_extend(x.re, 16) } else { self.bits_of(x) };
+        // The bits of a minifloat need not be in that order, and widening keeps the place of a NaN.
+        let x = if x.ty.is_minifloat() { self.convert(x, ElementType::F32) } else { x };
+        let bits = if is_narrow_float(x.ty) { self.sign_extend(x.re, 16) } else { self.bits_of(x) };
         let sign = self.with(Binary::ShiftRight, bits, i64::from(self.kind(bits).bits()) - 1);
         let reversal = self.with(Binary::And, sign, i64::MAX >> (64 - width(x.ty)));
         self.xor(bits, reversal)

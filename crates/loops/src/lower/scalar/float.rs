@@ -1,8 +1,8 @@
-//! Real floats. Those of 16 bits are computed as `f32`, and rounded after each operation.
+//! Real floats. Those of 16 bits or fewer are computed as `f32`, and rounded after each operation.
 
 use hlolift_ir::{BinaryOp, ElementType, Op, UnaryOp};
 
-use super::{Element, is_half, width, working_type};
+use super::{Element, width, working_type};
 use crate::build::Builder;
 use crate::plan::math_of;
 use crate::{Binary, Relation, Unary, Value};
@@ -10,8 +10,10 @@ use crate::{Binary, Relation, Unary, Value};
 impl Builder {
     pub(super) fn float_unary(&mut self, op: UnaryOp, operand: Element) -> Element {
         match op {
-            UnaryOp::Abs if is_half(operand.ty) => return operand.map(|bits| self.with(Binary::And, bits, 0x7fff)),
-            UnaryOp::Negate if is_half(operand.ty) => return operand.map(|bits| self.with(Binary::Xor, bits, 0x8000)),
+            UnaryOp::Abs if width(operand.ty) == 16 => return operand.map(|bits| self.with(Binary::And, bits, 0x7fff)),
+            UnaryOp::Negate if width(operand.ty) == 16 => {
+                return operand.map(|bits| self.with(Binary::Xor, bits, 0x8000));
+            }
             _ => {}
         }
         let Element { ty, re: x, .. } = self.convert(operand, working_type(operand.ty));
@@ -97,13 +99,13 @@ impl Builder {
 
     /// Rounds to a narrower format, ties to even. What that format holds only as a subnormal becomes zero.
     pub(super) fn reduce_precision(&mut self, x: Element, exponent_bits: i64, mantissa_bits: i64) -> Element {
-        let own_mantissa_bits = match x.ty {
-            ElementType::Bf16 => 7,
-            ElementType::F16 => 10,
-            ElementType::F32 => 23,
-            _ => 52,
-        };
-        let own_exponent_bits = width(x.ty) - 1 - own_mantissa_bits;
+        if x.ty.is_minifloat() {
+            let wide = self.convert(x, ElementType::F32);
+            let reduced = self.reduce_precision(wide, exponent_bits, mantissa_bits);
+            return self.convert(reduced, x.ty);
+        }
+        let format = x.ty.format().expect("the verifier has checked the op");
+        let [own_exponent_bits, own_mantissa_bits] = [format.exponent_bits, format.mantissa_bits].map(i64::from);
         if mantissa_bits >= own_mantissa_bits && exponent_bits >= own_exponent_bits {
             return x;
         }

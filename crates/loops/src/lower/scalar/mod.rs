@@ -5,13 +5,14 @@ mod complex;
 mod convert;
 mod float;
 mod integer;
+mod narrow;
 
-use hlolift_ir::{BinaryOp, ElementType, Literal, Op, UnaryOp};
+use hlolift_ir::{BinaryOp, ElementType, Literal, Op, Specials, UnaryOp};
 
 use crate::build::Builder;
 use crate::{Kind, Storage, Value};
 
-/// An element in registers. A narrow integer is extended to an `I32` as its sign says, and a 16-bit
+/// An element in registers. A narrow integer is extended to an `I32` as its sign says, and a narrow
 /// float is its bits, so that moving it changes none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Element {
@@ -63,7 +64,7 @@ pub(super) fn storage(ty: ElementType) -> Storage {
         ElementType::F64 => Storage::Plain(Kind::F64),
         ty if ty.bytes() == 8 => Storage::Plain(Kind::I64),
         ty if ty.bytes() == 4 => Storage::Plain(Kind::I32),
-        ty => Storage::Narrow { bytes: ty.bytes() as u8, signed: ty.is_signed() },
+        ty => Storage::Narrow { bytes: ty.bytes() as u8, signed: ty.is_signed() && ty.bits() >= 8 },
     }
 }
 
@@ -71,17 +72,18 @@ pub(super) fn kind(ty: ElementType) -> Kind {
     storage(ty).kind()
 }
 
-pub(super) fn is_half(ty: ElementType) -> bool {
-    matches!(ty, ElementType::F16 | ElementType::Bf16)
+/// Whether a type is a float that the machine has no arithmetic for.
+pub(super) fn is_narrow_float(ty: ElementType) -> bool {
+    ty.is_float() && ty.bits() < 32
 }
 
 /// The type that arithmetic on a type is done in.
 pub(super) fn working_type(ty: ElementType) -> ElementType {
-    if is_half(ty) { ElementType::F32 } else { ty }
+    if is_narrow_float(ty) { ElementType::F32 } else { ty }
 }
 
 fn width(ty: ElementType) -> i64 {
-    8 * ty.bytes() as i64
+    ty.bits().into()
 }
 
 impl Builder {
@@ -92,7 +94,18 @@ impl Builder {
     pub(super) fn scalar_literal(&mut self, literal: &Literal) -> Element {
         let ty = literal.element();
         let mut part = |place| self.literal_lane(literal, storage(ty), place);
-        Element { ty, re: part(0), im: ty.is_complex().then(|| part(1)) }
+        let stored = Element { ty, re: part(0), im: ty.is_complex().then(|| part(1)) };
+        self.unpacked(stored)
+    }
+
+    /// An element from what its [`storage`] holds. In a type of less than a byte, the unused bits may be anything.
+    pub(super) fn unpacked(&mut self, stored: Element) -> Element {
+        if width(stored.ty) < 8 { self.wrap(stored.ty, stored.re) } else { stored }
+    }
+
+    /// What the [`storage`] of an element holds, with zeros in the unused bits.
+    pub(super) fn packed(&mut self, x: Element) -> Element {
+        if width(x.ty) < 8 { x.map(|_| self.bits_of(x)) } else { x }
     }
 
     /// An elementwise op whose result has type `ty`.
@@ -175,11 +188,18 @@ impl Builder {
     /// The element that a monoid leaves its other operand unchanged with.
     pub(super) fn identity(&mut self, op: BinaryOp, ty: ElementType) -> Element {
         let highest = if ty.is_signed() { i64::MAX >> (64 - width(ty)) } else { -1 };
+        let farthest = match ty.format() {
+            Some(format) if format.specials != Specials::Ieee => {
+                [if format.has_sign { format.sign_bit() | format.largest() } else { 0 }, format.largest()]
+                    .map(|bits| format.decode(bits))
+            }
+            _ => [f64::NEG_INFINITY, f64::INFINITY],
+        };
         let (integer, float) = match op {
             BinaryOp::Multiply => (1, 1.0),
             BinaryOp::And => (-1, 0.0),
-            BinaryOp::Minimum => (highest, f64::INFINITY),
-            BinaryOp::Maximum => (!highest, f64::NEG_INFINITY),
+            BinaryOp::Minimum => (highest, farthest[1]),
+            BinaryOp::Maximum => (!highest, farthest[0]),
             _ => return self.zero(ty),
         };
         let source = if ty.is_float() {
