@@ -34,6 +34,8 @@ typedef enum hlolift_code {
   HLOLIFT_CODE_USAGE,
   // hlolift has a bug.
   HLOLIFT_CODE_INTERNAL,
+  // A function of the host failed.
+  HLOLIFT_CODE_HOST,
 } hlolift_code;
 
 // Why a function failed.
@@ -67,7 +69,7 @@ typedef struct hlolift_argument {
 typedef struct hlolift_output {
   // The type of the elements.
   hlolift_type element;
-  // The memory. It overlaps no argument and no other output.
+  // The memory. It overlaps no argument and no other output, but may be that of an argument that is donated to it.
   void *data;
   // How many elements it has room for.
   size_t capacity;
@@ -86,6 +88,28 @@ typedef struct hlolift_shape {
   // The size of each axis, or -1 where it is dynamic.
   const int64_t *sizes;
 } hlolift_shape;
+
+// What a function of the host gets. Tuples are flattened, and tokens are left out.
+typedef struct hlolift_call {
+  // The number that JAX gave a callback, or 0 for a custom call.
+  size_t index;
+  // The instruction's `backend_config` as written. It does not end in a zero byte.
+  const char *config;
+  // Its length.
+  size_t config_length;
+  // The operands.
+  const struct hlolift_argument *operands;
+  // Their number.
+  size_t operand_count;
+  // The memory to fill, which starts as zeros. The sizes are set, and are only to be read.
+  const struct hlolift_output *results;
+  // Their number.
+  size_t result_count;
+} hlolift_call;
+
+// A function of the host. It returns NULL, or a message that ends the call; that is copied, and not freed.
+// It runs on each thread that calls the executable, and inside a `shard_map` on that of each device.
+typedef const char *(*hlolift_function)(void *data, const struct hlolift_call *call);
 
 // `bool`
 #define HLOLIFT_PRED 1
@@ -239,6 +263,15 @@ struct hlolift_error *hlolift_result(const struct hlolift_executable *executable
                                      size_t number,
                                      struct hlolift_shape *shape);
 
+// Registers a function as a `custom_call_target`. It gets `data`, which must outlive the executables.
+struct hlolift_error *hlolift_options_custom_call(struct hlolift_options *options,
+                                                  const char *target,
+                                                  hlolift_function function,
+                                                  void *data);
+
+// Registers the function that stands in for JAX's Python callbacks. It gets `data`, which must outlive the executables.
+struct hlolift_error *hlolift_options_callback(struct hlolift_options *options, hlolift_function function, void *data);
+
 // Makes the default options.
 struct hlolift_options *hlolift_options_new(void);
 
@@ -256,6 +289,10 @@ struct hlolift_error *hlolift_options_size(struct hlolift_options *options, cons
 
 // Chooses the slow reference interpreter, which needs no executable memory, in place of native code.
 struct hlolift_error *hlolift_options_interpret(struct hlolift_options *options, bool interpret);
+
+// Lets a result take the place of an argument of the same static shape. A call then updates the argument in place, if
+// the output of that result has the same `data`.
+struct hlolift_error *hlolift_options_donate(struct hlolift_options *options, size_t parameter, size_t result);
 
 // The bytes that one element takes, or 0 if there is no such type.
 size_t hlolift_type_bytes(hlolift_type element);

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use hlolift::{ElementType, TensorView};
+use hlolift::{ArrayShape, ElementType, Signature, TensorView};
 use smallvec::SmallVec;
 
 use crate::error::{Result, boundary, extent, required};
@@ -33,7 +33,7 @@ pub struct Argument {
 pub struct Output {
     /// The type of the elements.
     pub element: Type,
-    /// The memory. It overlaps no argument and no other output.
+    /// The memory. It overlaps no argument and no other output, but may be that of an argument that is donated to it.
     pub data: *mut c_void,
     /// How many elements it has room for.
     pub capacity: usize,
@@ -101,6 +101,10 @@ unsafe fn run(
         let sizes = unsafe { &*sizes };
         let count = sizes.iter().copied().fold(1, usize::saturating_mul);
         let (element, bytes) = memory(argument.element, argument.data, count, Code::Argument, name)?;
+        if is_in_output(executable.signature(), number, (element, sizes), argument.data, outputs) {
+            views.push(TensorView::in_output());
+            continue;
+        }
         in_use.push(bytes);
         // SAFETY: the caller vouches for the elements, and no output is made that overlaps them.
         let view = TensorView::from_bytes(element, sizes, unsafe { &*bytes });
@@ -130,6 +134,20 @@ unsafe fn run(
         unsafe { output.sizes.copy_from(target.sizes().as_ptr(), target.sizes().len()) };
     }
     Ok(())
+}
+
+/// Whether an argument has its parameter's shape, and the memory of the result that it is donated to.
+fn is_in_output(
+    signature: &Signature,
+    number: usize,
+    (element, sizes): (ElementType, &[usize]),
+    data: *const c_void,
+    outputs: &[Output],
+) -> bool {
+    signature.aliases().iter().filter(|alias| alias.parameter == number).any(|alias| {
+        outputs.get(alias.result).is_some_and(|output| output.data.cast_const() == data)
+            && signature.results()[alias.result] == ArrayShape::fixed(element, sizes)
+    })
 }
 
 fn memory(

@@ -36,6 +36,8 @@ pub enum Code {
     Usage,
     /// hlolift has a bug.
     Internal,
+    /// A function of the host failed.
+    Host,
 }
 
 pub(crate) type Result<T = ()> = std::result::Result<T, Error>;
@@ -56,6 +58,7 @@ impl From<hlolift::Error> for Error {
             ErrorKind::Output(_) => Code::Output,
             ErrorKind::OutOfMemory => Code::OutOfMemory,
             ErrorKind::Cancelled => Code::Cancelled,
+            ErrorKind::Host => Code::Host,
             _ => Code::Internal,
         };
         Self::new(code, error)

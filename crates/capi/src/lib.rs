@@ -4,11 +4,13 @@
 mod call;
 mod error;
 mod executable;
+mod host;
 mod options;
 mod types;
 
 pub use call::*;
 pub use error::*;
 pub use executable::*;
+pub use host::*;
 pub use options::*;
 pub use types::*;

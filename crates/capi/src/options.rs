@@ -54,7 +54,18 @@ pub extern "C" fn hlolift_options_interpret(options: Option<&mut Options>, inter
     boundary(|| change(options, |options| options.backend(if interpret { Backend::Interpreter } else { Backend::Jit })))
 }
 
-fn change(options: Option<&mut Options>, edit: impl FnOnce(hlolift::Options) -> hlolift::Options) -> Result {
+/// Lets a result take the place of an argument of the same static shape. A call then updates the argument in place, if
+/// the output of that result has the same `data`.
+#[unsafe(no_mangle)]
+pub extern "C" fn hlolift_options_donate(
+    options: Option<&mut Options>,
+    parameter: usize,
+    result: usize,
+) -> Option<Box<Error>> {
+    boundary(|| change(options, |options| options.donate(parameter, result)))
+}
+
+pub(crate) fn change(options: Option<&mut Options>, edit: impl FnOnce(hlolift::Options) -> hlolift::Options) -> Result {
     let Options(options) = required(options, "the handle of the options")?;
     *options = edit(std::mem::take(options));
     Ok(())

@@ -45,6 +45,18 @@ fn the_example_runs_on_the_static_library() {
 }
 
 #[test]
+fn a_host_is_called_back_and_donates() {
+    insta::assert_snapshot!(link_and_run("tests/host.c", &format!("{DLL_PREFIX}hlolift_c{DLL_SUFFIX}"), &[]), @r"
+    callback 4 with {index = 4 : ui64}
+    state 2 4 6 after 2 calls
+    callback 4 with {index = 4 : ui64}
+    state 4 8 12 after 4 calls
+    callback 4 with {index = 4 : ui64}
+    10 the custom call `double` failed: enough
+    ");
+}
+
+#[test]
 fn misuse_of_the_shared_library_is_explained() {
     insta::assert_snapshot!(link_and_run("tests/misuse.c", &format!("{DLL_PREFIX}hlolift_c{DLL_SUFFIX}"), &[]), @"
     1 <text>:1:36: hlolift does not support the op `sin`

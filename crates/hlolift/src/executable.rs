@@ -3,9 +3,11 @@
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
+use hlolift_runtime::FloatMode;
+
 use crate::interpreted::Interpreted;
 use crate::native::Native;
-use crate::{Output, Result, Signature, Tensor, TensorView, Warning};
+use crate::{Control, Output, Result, Signature, Tensor, TensorView, Warning};
 
 /// A compiled program. Any number of threads may call it at once, and dropping it frees its code.
 ///
@@ -31,6 +33,8 @@ pub struct Executable {
     pub(crate) signature: Signature,
     pub(crate) warnings: Vec<Warning>,
     pub(crate) timings: Timings,
+    pub(crate) memory_limit: usize,
+    pub(crate) flushes_subnormals: bool,
 }
 
 #[derive(Debug)]
@@ -93,7 +97,7 @@ impl Executable {
     /// nothing of use.
     #[inline]
     pub fn run_into(&self, arguments: &[TensorView], outputs: &mut [Output]) -> Result<()> {
-        self.call(arguments, outputs, None)
+        self.run_with(arguments, outputs, Control::new())
     }
 
     /// Like [`Executable::run_into`], but a `while` loop stops with an error once `cancelled` is set.
@@ -121,19 +125,29 @@ impl Executable {
         outputs: &mut [Output],
         cancelled: &AtomicBool,
     ) -> Result<()> {
-        self.call(arguments, outputs, Some(cancelled))
+        self.run_with(arguments, outputs, Control::new().cancelled(cancelled))
     }
 
-    fn call(&self, arguments: &[TensorView], outputs: &mut [Output], cancelled: Option<&AtomicBool>) -> Result<()> {
+    /// Like [`Executable::run_into`], with a cancel flag or a context for the host's functions.
+    pub fn run_with(&self, arguments: &[TensorView], outputs: &mut [Output], control: Control) -> Result<()> {
         let signature = &self.signature;
         signature.check_arguments(arguments)?;
         signature.check_outputs(outputs)?;
         if arguments.iter().any(|argument| argument.has_odd_truths) {
-            return self.call_on_copies(arguments, outputs, cancelled);
+            return self.call_on_copies(arguments, outputs, control);
         }
-        let outcome = match &self.engine {
-            Engine::Native(native) => native.call(signature, arguments, outputs, cancelled),
-            Engine::Interpreted(interpreted) => interpreted.call(signature, arguments, outputs, cancelled),
+        let mut call = |control| {
+            signature.place_donations(arguments, outputs, self.memory_limit)?;
+            match &self.engine {
+                Engine::Native(native) => native.call(signature, arguments, outputs, control),
+                Engine::Interpreted(interpreted) => interpreted.call(signature, arguments, outputs, control),
+            }
+        };
+        let host_mode = self.flushes_subnormals.then(FloatMode::current);
+        let control = Control { host_mode, ..control };
+        let outcome = match host_mode {
+            Some(mode) => mode.flushing_subnormals().during(|| call(control)),
+            None => call(control),
         };
         for (output, shape) in outputs.iter_mut().zip(signature.results()) {
             output.settle(outcome.is_ok().then_some(shape.element));
@@ -143,12 +157,7 @@ impl Executable {
 
     /// Calls the program with each true `pred` as 1.
     #[cold]
-    fn call_on_copies(
-        &self,
-        arguments: &[TensorView],
-        outputs: &mut [Output],
-        cancelled: Option<&AtomicBool>,
-    ) -> Result<()> {
+    fn call_on_copies(&self, arguments: &[TensorView], outputs: &mut [Output], control: Control) -> Result<()> {
         let copy = |it: &TensorView| {
             it.has_odd_truths.then(|| Tensor::from_bytes(it.element(), it.sizes(), it.bytes())).transpose()
         };
@@ -157,7 +166,7 @@ impl Executable {
             .iter()
             .zip(&copies)
             .map(|(given, copy)| copy.as_ref().map_or_else(|| given.clone(), Tensor::view));
-        self.call(&views.collect::<Vec<_>>(), outputs, cancelled)
+        self.run_with(&views.collect::<Vec<_>>(), outputs, control)
     }
 }
 

@@ -1,13 +1,12 @@
 //! Calls through the reference interpreter.
 
 use std::cell::Cell;
-use std::sync::atomic::AtomicBool;
 
 use itertools::Itertools;
 
 use crate::custom_call::Registry;
 use crate::source::Source;
-use crate::{ArrayShape, Call, Error, Options, Output, Result, Signature, Tensor, TensorView, ir};
+use crate::{ArrayShape, Call, Control, Error, Options, Output, Result, Signature, Tensor, TensorView, ir};
 
 #[derive(Debug)]
 pub(crate) struct Interpreted {
@@ -27,22 +26,28 @@ impl Interpreted {
         signature: &Signature,
         arguments: &[TensorView],
         outputs: &mut [Output],
-        cancelled: Option<&AtomicBool>,
+        control: Control,
     ) -> Result<()> {
         // The interpreter carries only the compiler's errors, so the host's own waits here.
         let host_error: Cell<Option<Error>> = Cell::new(None);
         let host = |call: &ir::CustomCall, operands: &[ir::Literal], shapes: &[&ArrayShape]| {
-            self.custom_call(call, operands, shapes).map_err(|error| {
+            self.custom_call(call, control, operands, shapes).map_err(|error| {
                 host_error.set(Some(error));
                 ir::Error::invalid("a custom call failed")
             })
         };
         let mut options = hlolift_interpreter::Options::default();
-        options.cancelled = cancelled;
+        options.cancelled = control.cancelled;
         options.host = Some(&host);
         options.memory_limit = Some(self.memory_limit).filter(|&limit| limit != usize::MAX);
 
-        let arguments = arguments.iter().map(TensorView::to_literal).collect_vec();
+        let mut arguments = arguments.iter().map(TensorView::to_literal).collect_vec();
+        for &ir::Alias { parameter, result } in signature.aliases() {
+            let shape = &signature.results()[result];
+            let (sizes, bytes) = shape.sizes().zip(signature.static_bytes(result)).expect("an alias is static");
+            let donated = outputs[result].room(bytes, &mut { usize::MAX }).expect("the argument is there");
+            arguments[parameter] = ir::Literal::from_bytes(shape.element, &sizes, donated)?;
+        }
         let results = hlolift_interpreter::run_with(&self.module, &arguments, &options);
         let results = results.map_err(|error| host_error.take().unwrap_or_else(|| self.source.error(error)))?;
         let mut allowance = self.memory_limit;
@@ -60,6 +65,7 @@ impl Interpreted {
     fn custom_call(
         &self,
         call: &ir::CustomCall,
+        control: Control,
         operands: &[ir::Literal],
         shapes: &[&ArrayShape],
     ) -> Result<Vec<ir::Literal>> {
@@ -68,7 +74,7 @@ impl Interpreted {
         let mut results: Vec<Tensor> = zeros.try_collect()?;
         let memory =
             results.iter_mut().zip(&sizes).map(|(result, sizes)| (result.element(), &sizes[..], result.bytes_mut()));
-        self.functions.run(call, Call::new(call, operands.iter().map(TensorView::from), memory))?;
+        self.functions.run(call, Call::new(call, control, operands.iter().map(TensorView::from), memory))?;
         Ok(results.iter().map(|result| result.view().to_literal()).collect())
     }
 }

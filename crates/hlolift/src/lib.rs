@@ -28,7 +28,10 @@
 //! The feature `ndarray` converts between this crate's tensors and the views of that one.
 #![deny(unsafe_code)]
 
+mod control;
 mod custom_call;
+mod devices;
+mod donation;
 mod error;
 mod executable;
 mod interpreted;
@@ -44,7 +47,8 @@ mod source;
 mod tensor;
 mod view;
 
-pub use custom_call::Call;
+pub use control::Control;
+pub use custom_call::{Call, RawResult};
 pub use error::{Error, ErrorKind, Mismatch, Result};
 pub use executable::{Executable, Phase};
 pub use half::{bf16, f16};

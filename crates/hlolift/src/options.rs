@@ -6,8 +6,8 @@ use std::sync::Arc;
 use hlolift_passes::Pass;
 use hlolift_runtime::Settings;
 
-use crate::custom_call::Registry;
-use crate::{Call, Cpu, HostError};
+use crate::custom_call::{CALLBACKS, Registry, callback_index};
+use crate::{Call, Cpu, HostError, ir};
 
 /// What runs a program. It prints and parses as `jit` or `interpreter`.
 ///
@@ -46,7 +46,9 @@ pub struct Options {
     pub(crate) backend: Backend,
     pub(crate) settings: Settings,
     pub(crate) sizes: Vec<(String, usize)>,
+    pub(crate) aliases: Vec<ir::Alias>,
     pub(crate) functions: Registry,
+    pub(crate) flushes_subnormals: bool,
     pub(crate) passes: Vec<SharedPass>,
     pub(crate) verify_passes: bool,
     pub(crate) perf_map: bool,
@@ -93,7 +95,73 @@ impl Options {
         self
     }
 
-    /// Registers a function as a `custom_call_target`. It runs on the thread that called the executable.
+    /// Lets a result take the place of an argument of the same static shape, so that an update of a part of it copies
+    /// nothing. Pass [`TensorView::in_output`](crate::TensorView::in_output) for the argument, and its memory as the
+    /// output. An argument that is passed as usual is copied there first.
+    ///
+    /// ```
+    /// use hlolift::{Options, Output, Program, TensorView};
+    ///
+    /// let text = "ENTRY main {
+    ///   log = s32[4] parameter(0)
+    ///   at = s32[] parameter(1)
+    ///   entry = s32[1] reshape(at)
+    ///   ROOT longer = dynamic-update-slice(log, entry, at)
+    /// }";
+    /// let (append, mut log) = (Program::parse(text)?.compile(&Options::new().donate(0, 0))?, [9; 4]);
+    /// for at in 1..3 {
+    ///     append.run_into(&[TensorView::in_output(), TensorView::scalar(&at)], &mut [Output::slice(&mut log)])?;
+    /// }
+    /// assert_eq!(log, [9, 1, 2, 9]);
+    /// # Ok::<(), hlolift::Error>(())
+    /// ```
+    pub fn donate(mut self, parameter: usize, result: usize) -> Self {
+        self.aliases.push(ir::Alias { parameter, result });
+        self
+    }
+
+    /// Takes subnormal numbers as zero while the program runs, as XLA does. Some processors are many times slower on them.
+    ///
+    /// ```
+    /// use hlolift::{Options, Program, TensorView};
+    ///
+    /// let square = Program::parse("ENTRY main { x = f32[] parameter(0)  y = multiply(x, x) }")?;
+    /// let results = square.compile(&Options::new().flush_subnormals(true))?.run(&[TensorView::scalar(&1e-20_f32)])?;
+    /// assert_eq!(results[0].values::<f32>()?, [0.0]);
+    /// # Ok::<(), hlolift::Error>(())
+    /// ```
+    pub fn flush_subnormals(mut self, flush: bool) -> Self {
+        self.flushes_subnormals = flush;
+        self
+    }
+
+    /// Registers the function that stands in for JAX's Python callbacks. It gets the number that JAX gave the callback,
+    /// which counts them in the order of their lowering.
+    ///
+    /// ```
+    /// use hlolift::{Options, Program};
+    ///
+    /// let options = Options::new().callback(|index, call| {
+    ///     call.result::<u64>(0)?[0] = index as u64;
+    ///     Ok(())
+    /// });
+    /// let text = r#"ENTRY main {
+    ///   ROOT y = u64[] custom-call(), custom_call_target="xla_ffi_python_cpu_callback", backend_config={index = 3 : ui64}
+    /// }"#;
+    /// assert_eq!(Program::parse(text)?.compile(&options)?.run(&[])?[0].values::<u64>()?, [3]);
+    /// # Ok::<(), hlolift::Error>(())
+    /// ```
+    pub fn callback(
+        mut self,
+        function: impl Fn(usize, &mut Call) -> Result<(), HostError> + Send + Sync + 'static,
+    ) -> Self {
+        let function = Arc::new(move |call: &mut Call| function(callback_index(call.config())?, call));
+        CALLBACKS.into_iter().for_each(|target| self.functions.insert(target.into(), function.clone()));
+        self
+    }
+
+    /// Registers a function as a `custom_call_target`. It runs on the thread that called the executable, or inside a
+    /// `shard_map` on that of a device.
     ///
     /// ```
     /// use hlolift::{Options, Program, TensorView};

@@ -85,9 +85,7 @@ impl<'a> Output<'a> {
     /// # Ok::<(), hlolift::Error>(())
     /// ```
     pub fn from_bytes(element: ElementType, bytes: &'a mut [u8]) -> Result<Self> {
-        if element == ElementType::Pred {
-            bytes.fill(0);
-        }
+        normalize(element, bytes);
         check_alignment(element, bytes)?;
         check_length(element, &[bytes.len() / element.bytes()], bytes)?;
         let bytes = if bytes.is_empty() { bytemuck::cast_slice_mut::<u64, _>(&mut []) } else { bytes };
@@ -128,6 +126,14 @@ impl<'a> Output<'a> {
         }
     }
 
+    /// All of its memory, to fill with valid elements.
+    pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
+        match &mut self.memory {
+            Memory::Slice(_, bytes) => bytes,
+            Memory::Tensor(tensor) => tensor.bytes_mut(),
+        }
+    }
+
     /// Room for `bytes`, unless a slice is too short or a tensor would take more than is left of `allowance`.
     #[inline]
     pub(crate) fn room(&mut self, bytes: usize, allowance: &mut usize) -> Option<&mut [u8]> {
@@ -154,5 +160,12 @@ impl<'a> Output<'a> {
             let (element, sizes) = element.map_or((ElementType::F32, &[0][..]), |element| (element, &self.sizes));
             tensor.settle(element, sizes);
         }
+    }
+}
+
+/// Makes any bytes valid elements, and leaves valid ones as they are.
+pub(crate) fn normalize(element: ElementType, bytes: &mut [u8]) {
+    if element == ElementType::Pred {
+        bytes.iter_mut().for_each(|byte| *byte = u8::from(*byte != 0));
     }
 }

@@ -32,8 +32,8 @@ use crate::{Backend, Donation, Executable, Object, Options, Result, Signature, W
 /// ```
 #[derive(Clone, Debug)]
 pub struct Program {
-    module: ir::Module,
-    source: Source,
+    pub(crate) module: ir::Module,
+    pub(crate) source: Source,
     donations: Vec<Donation>,
     timings: Timings,
 }
@@ -104,7 +104,7 @@ impl Program {
         Signature::of(&self.module)
     }
 
-    /// The parameters that a StableHLO program marks as given up by the caller.
+    /// The parameters that a StableHLO program marks as given up by the caller. [`Options::donate`] acts on one.
     pub fn donations(&self) -> &[Donation] {
         &self.donations
     }
@@ -177,6 +177,10 @@ impl Program {
             outcome.map_err(|error| self.source.error(error))?;
             self.timings.record(pass.name(), start);
         }
+        let is_new = |alias: &&ir::Alias| !self.module.aliases.contains(alias);
+        let aliases: Vec<_> = options.aliases.iter().filter(is_new).copied().collect();
+        self.module.aliases.extend(aliases);
+        self.module.check_aliases()?;
         Ok(self)
     }
 
@@ -189,8 +193,12 @@ impl Program {
     /// Makes the program callable.
     pub fn compile(self, options: &Options) -> Result<Executable> {
         let mut program = self.specialize(options)?;
-        options.functions.check(&program.module).map_err(|error| program.source.error(error))?;
+        options.functions.adopt_callbacks(&mut program.module)?;
         let warnings = program.warnings();
+        // What was for the program as a whole is done, and is not for the parts that devices run.
+        let options = &mut Options { sizes: Vec::new(), passes: Vec::new(), aliases: Vec::new(), ..options.clone() };
+        program.link_devices(options)?;
+        options.functions.check(&program.module).map_err(|error| program.source.error(error))?;
         if options.backend == Backend::Jit {
             program = program.standard_passes(options)?;
         }
@@ -200,7 +208,8 @@ impl Program {
             Backend::Interpreter => Engine::Interpreted(Interpreted::new(module, source, options).into()),
             Backend::Jit => Engine::Native(Native::compile(&module, &source, options, &mut timings)?.into()),
         };
-        Ok(Executable { engine, signature, warnings, timings })
+        let (memory_limit, flushes_subnormals) = (options.settings.memory_limit, options.flushes_subnormals);
+        Ok(Executable { engine, signature, warnings, timings, memory_limit, flushes_subnormals })
     }
 
     /// Compiles the program as far as one of its forms.
@@ -233,7 +242,9 @@ impl Program {
     /// # Ok::<(), hlolift::Error>(())
     /// ```
     pub fn object(self, name: &str, options: &Options) -> Result<Object> {
-        let program = self.specialize(options)?;
+        let mut program = self.specialize(options)?;
+        // An object's function takes each argument and each result apart.
+        program.module.aliases.clear();
         let has_no_host = |error: ir::Error| error.with_help("an object cannot call a function of its host");
         Registry::default().check(&program.module).map_err(|error| program.source.error(has_no_host(error)))?;
         let Self { module, source, .. } = program.standard_passes(options)?;

@@ -20,6 +20,7 @@ use crate::{ArrayShape, Dim, Error, ErrorKind, Mismatch, Output, Result, TensorV
 pub struct Signature {
     parameters: Vec<Parameter>,
     results: Vec<ArrayShape>,
+    aliases: Vec<ir::Alias>,
     /// The bytes of each result that is static.
     static_bytes: Vec<Option<usize>>,
     /// Each use of a named size but the first, as the place of the use and that of the first.
@@ -67,7 +68,8 @@ impl Signature {
         }
         let results = entry.result_shape().arrays().into_iter().cloned().collect_vec();
         let static_bytes = results.iter().map(|shape| Some(shape.count()? * shape.element.bytes())).collect();
-        Self { parameters, static_bytes, results, repeats }
+        let aliases = module.aliases.iter().copied().sorted_by_key(|alias| alias.parameter).collect();
+        Self { parameters, aliases, static_bytes, results, repeats }
     }
 
     /// The arrays that it takes.
@@ -78,6 +80,11 @@ impl Signature {
     /// The arrays that it gives.
     pub fn results(&self) -> &[ArrayShape] {
         &self.results
+    }
+
+    /// The results that take the place of [donated](crate::Options::donate) arguments.
+    pub fn aliases(&self) -> &[ir::Alias] {
+        &self.aliases
     }
 
     /// The bytes of a result, if it is static.
@@ -93,6 +100,10 @@ impl Signature {
             return Err(miscount(ErrorKind::Argument, "takes", "argument", self.parameters.len(), arguments.len()));
         }
         for (number, (Parameter { shape, .. }, argument)) in self.parameters.iter().zip(arguments).enumerate() {
+            if argument.is_in_output {
+                self.check_donated(number)?;
+                continue;
+            }
             let mismatch = (shape.element != argument.element()).then_some(Mismatch::Element);
             if let Some(mismatch) = mismatch.or_else(|| misfit(&shape.dims, argument.sizes())) {
                 return Err(self.refuse(number, argument, mismatch));
@@ -165,6 +176,15 @@ impl Signature {
                 unfit_output(number, result, output, Mismatch::Length)
             }
         }
+    }
+
+    fn check_donated(&self, number: usize) -> Result<()> {
+        // The aliases are in the order of their parameters.
+        if self.aliases.binary_search_by_key(&number, |alias| alias.parameter).is_ok() {
+            return Ok(());
+        }
+        let message = format!("{} is not donated, so it cannot be in an output", self.describe(number));
+        Err(Error::new(ErrorKind::Argument(Mismatch::Layout), message))
     }
 
     fn describe(&self, number: usize) -> String {

@@ -21,6 +21,8 @@ pub struct TensorView<'a> {
     bytes: &'a [u8],
     /// Whether a `pred` holds another byte than 0 or 1, which generated code must never see.
     pub(crate) has_odd_truths: bool,
+    /// Whether this only stands for an argument that is in an output.
+    pub(crate) is_in_output: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -35,7 +37,13 @@ impl<'a> TensorView<'a> {
     pub fn new<T: Element>(sizes: &[usize], values: &'a [T]) -> Result<Self> {
         let bytes = bytemuck::cast_slice(values);
         check_length(T::TYPE, sizes, bytes)?;
-        Ok(Self { element: T::TYPE, sizes: Sizes::Owned(ir::Axes::from_slice(sizes)), bytes, has_odd_truths: false })
+        Ok(Self {
+            element: T::TYPE,
+            sizes: Sizes::Owned(ir::Axes::from_slice(sizes)),
+            bytes,
+            has_odd_truths: false,
+            is_in_output: false,
+        })
     }
 
     /// An array of rank 0.
@@ -48,7 +56,13 @@ impl<'a> TensorView<'a> {
     #[inline]
     pub fn vector<T: Element>(values: &'a [T]) -> Self {
         let sizes = Sizes::Owned(ir::Axes::from_slice(&[values.len()]));
-        Self { element: T::TYPE, sizes, bytes: bytemuck::cast_slice(values), has_odd_truths: false }
+        Self {
+            element: T::TYPE,
+            sizes,
+            bytes: bytemuck::cast_slice(values),
+            has_odd_truths: false,
+            is_in_output: false,
+        }
     }
 
     /// An array whose type is known only at run time. The bytes are native-endian and aligned for that
@@ -71,9 +85,14 @@ impl<'a> TensorView<'a> {
         Ok(Self { has_odd_truths, ..Self::trusted(element, sizes, bytes) })
     }
 
+    /// Stands for a [donated](crate::Options::donate) argument that is already in the output that takes its place.
+    pub fn in_output() -> Self {
+        Self { is_in_output: true, ..Self::vector::<bool>(&[]) }
+    }
+
     #[inline]
     pub(crate) fn trusted(element: ElementType, sizes: &'a [usize], bytes: &'a [u8]) -> Self {
-        Self { element, sizes: Sizes::Borrowed(sizes), bytes, has_odd_truths: false }
+        Self { element, sizes: Sizes::Borrowed(sizes), bytes, has_odd_truths: false, is_in_output: false }
     }
 
     /// The type of the elements.

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use slotmap::{SecondaryMap, SlotMap};
 use smallvec::SmallVec;
 
-use crate::{Error, Op, Shape, Span};
+use crate::{Alias, Error, Op, Placement, Shape, Span};
 
 slotmap::new_key_type! {
     /// A computation of a [`Module`].
@@ -124,6 +124,10 @@ impl Index<InstructionId> for Computation {
 pub struct Module {
     /// Its name.
     pub name: Arc<str>,
+    /// The results that take the place of arguments.
+    pub aliases: Vec<Alias>,
+    /// How a host of several devices holds the arguments and the results.
+    pub placement: Placement,
     pub(crate) computations: SlotMap<ComputationId, Arc<Computation>>,
     pub(crate) entry: ComputationId,
 }
@@ -131,7 +135,13 @@ pub struct Module {
 impl Module {
     /// A module without computations. It needs [`Module::set_entry`] before it verifies.
     pub fn new(name: impl Into<Arc<str>>) -> Self {
-        Self { name: name.into(), computations: SlotMap::with_key(), entry: ComputationId::default() }
+        Self {
+            name: name.into(),
+            aliases: Vec::new(),
+            placement: Placement::default(),
+            computations: SlotMap::with_key(),
+            entry: ComputationId::default(),
+        }
     }
 
     /// Adds a computation.

@@ -14,6 +14,7 @@
 //! 5. Calls nest at most [`limits::CALL_DEPTH`] deep, and inlining all of them would give at most
 //!    [`limits::INLINED_INSTRUCTIONS`].
 //! 6. Every named size is bound by a parameter of the entry.
+//! 7. Each alias pairs an argument and a result of one static shape, and none is in two.
 
 use indexmap::IndexMap;
 use itertools::Itertools;
@@ -62,6 +63,7 @@ struct Reach {
 
 /// Invariants 5 and 6.
 fn verify_whole(module: &Module, callees_first: &[ComputationId]) -> Result<()> {
+    module.check_aliases()?;
     let names = module.size_names();
     let mut reaches: SecondaryMap<ComputationId, Reach> = SecondaryMap::new();
     for &id in callees_first {

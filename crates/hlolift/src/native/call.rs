@@ -4,7 +4,6 @@
 use std::ptr::{self, NonNull};
 use std::slice;
 use std::sync::PoisonError;
-use std::sync::atomic::AtomicBool;
 
 use hlolift_loops::HostCall;
 use hlolift_runtime::abi::Slot;
@@ -14,7 +13,9 @@ use smallvec::SmallVec;
 use super::Native;
 use crate::output::Memory;
 use crate::view::byte_count;
-use crate::{ArrayShape, Call, Element, ElementType, Error, ErrorKind, Output, Result, Signature, TensorView, ir};
+use crate::{
+    ArrayShape, Call, Control, Element, ElementType, Error, ErrorKind, Output, Result, Signature, TensorView, ir,
+};
 
 // Generated code reads and writes the sizes of tensors as 64-bit words.
 const _: () = assert!(size_of::<usize>() == size_of::<i64>());
@@ -54,14 +55,14 @@ impl Native {
         signature: &Signature,
         arguments: &[TensorView],
         outputs: &mut [Output],
-        cancelled: Option<&AtomicBool>,
+        control: Control,
     ) -> Result<()> {
         if let Ok(mut frame) = self.frame.try_lock() {
-            return self.call_in(&mut frame, signature, arguments, outputs, cancelled);
+            return self.call_in(&mut frame, signature, arguments, outputs, control);
         }
         let spare_frames = || self.spare_frames.lock().unwrap_or_else(PoisonError::into_inner);
         let mut frame = spare_frames().pop().unwrap_or_else(|| Frame::new(self.settings));
-        let outcome = self.call_in(&mut frame, signature, arguments, outputs, cancelled);
+        let outcome = self.call_in(&mut frame, signature, arguments, outputs, control);
         spare_frames().push(frame);
         outcome
     }
@@ -72,7 +73,7 @@ impl Native {
         signature: &Signature,
         arguments: &[TensorView],
         outputs: &mut [Output],
-        cancelled: Option<&AtomicBool>,
+        control: Control,
     ) -> Result<()> {
         if frame.slots.is_empty() {
             frame.prepare(signature);
@@ -96,13 +97,13 @@ impl Native {
         }
 
         let result_bytes = self.settings.memory_limit - allowance;
-        let mut caller = Caller { native: self, outputs, result_bytes, refused: None };
+        let mut caller = Caller { native: self, control, outputs, result_bytes, refused: None };
         let invocation = Invocation {
             entry: self.code.entry(),
             arena_bytes: self.arena_bytes,
             arguments: argument_slots,
             results: result_slots,
-            cancelled,
+            cancelled: control.cancelled,
             host: &mut caller,
         };
         // SAFETY: the code is alive, and was compiled for this arena and for the signature that the arguments fit.
@@ -118,6 +119,7 @@ impl Native {
 /// What a running program sees of its caller.
 struct Caller<'a, 'memory> {
     native: &'a Native,
+    control: Control<'a>,
     outputs: &'a mut [Output<'memory>],
     /// What the tensors of the results take of the memory limit.
     result_bytes: usize,
@@ -184,7 +186,7 @@ impl Host for Caller<'_, '_> {
             data.write_bytes(0, bytes);
             (element, sizes, slice::from_raw_parts_mut(data, bytes))
         });
-        Ok(self.native.functions.run(call, Call::new(call, operands, results))?)
+        Ok(self.native.functions.run(call, Call::new(call, self.control, operands, results))?)
     }
 }
 

@@ -2,6 +2,8 @@
 
 mod calls;
 mod custom_calls;
+mod devices;
+mod donation;
 mod threads;
 
 use hlolift::{Backend, Executable, Options, Program};
