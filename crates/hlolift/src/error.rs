@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use hlolift_runtime::HostError;
+use hlolift_runtime::{HostError, Shortage};
 
 use crate::{Location, ir};
 
@@ -102,7 +102,7 @@ impl Error {
     }
 
     pub(crate) fn out_of_memory(bytes: usize) -> Self {
-        Self::new(ErrorKind::OutOfMemory, format_args!("out of memory: no room for {bytes} bytes"))
+        Self::new(ErrorKind::OutOfMemory, Shortage::System { bytes })
     }
 
     pub(crate) fn host(target: &str, cause: HostError) -> Self {

@@ -7,6 +7,7 @@ use hlolift_runtime::FloatMode;
 
 use crate::interpreted::Interpreted;
 use crate::native::Native;
+use crate::output::Memory;
 use crate::{Control, Output, Result, Signature, Tensor, TensorView, Warning};
 
 /// A compiled program. Any number of threads may call it at once, and dropping it frees its code.
@@ -77,13 +78,33 @@ impl Executable {
         &self.timings.0
     }
 
-    /// The bytes of scratch memory planned for a call. Values of dynamic size take more at the call, and
-    /// the interpreter plans none.
+    /// The most memory that a call takes besides its arguments and results: its values, the scratch of each of its
+    /// threads, and the plans and workspace of products, sorts, FFTs and linear algebra.
+    ///
+    /// Dynamic sizes take more at the call, and the interpreter plans none.
     pub fn scratch_bytes(&self) -> usize {
         match &self.engine {
-            Engine::Native(native) => native.arena_bytes,
+            Engine::Native(native) => native.scratch_bytes(),
             Engine::Interpreted(_) => 0,
         }
+    }
+
+    /// A [memory limit](crate::Options::memory_limit) under which any call succeeds: the scratch memory and the
+    /// results. There is none if dynamic sizes decide it, or for the interpreter.
+    ///
+    /// ```
+    /// use hlolift::{Options, Program, TensorView};
+    ///
+    /// let program = Program::parse("ENTRY main { x = f32[100] parameter(0)  y = fft(x), fft_type=RFFT, fft_length={100} }")?;
+    /// let enough = program.clone().compile(&Options::new())?.memory_bytes().unwrap();
+    /// program.compile(&Options::new().memory_limit(enough))?.run(&[TensorView::vector(&[1.0_f32; 100])])?;
+    /// # Ok::<(), hlolift::Error>(())
+    /// ```
+    pub fn memory_bytes(&self) -> Option<usize> {
+        let Engine::Native(native) = &self.engine else { return None };
+        let mut results = (0..self.signature.results().len()).map(|number| self.signature.static_bytes(number));
+        let scratch = native.is_planned().then(|| native.scratch_bytes())?;
+        results.try_fold(scratch, |sum, bytes| Some(sum.saturating_add(bytes?)))
     }
 
     /// Calls the program, and returns its results as new tensors.
@@ -137,6 +158,9 @@ impl Executable {
             return self.call_on_copies(arguments, outputs, control);
         }
         let mut call = |control| {
+            if self.memory_limit != usize::MAX {
+                self.afford_results(outputs)?;
+            }
             signature.place_donations(arguments, outputs, self.memory_limit)?;
             match &self.engine {
                 Engine::Native(native) => native.call(signature, arguments, outputs, control),
@@ -153,6 +177,20 @@ impl Executable {
             output.settle(outcome.is_ok().then_some(shape.element));
         }
         outcome.and_then(|()| signature.check_results(outputs))
+    }
+
+    /// Refuses a call at once if the static results that it would allocate leave no room under the limit.
+    fn afford_results(&self, outputs: &[Output]) -> Result<()> {
+        let tensors = outputs.iter().enumerate().filter(|(_, output)| matches!(output.memory, Memory::Tensor(_)));
+        let bytes =
+            tensors.filter_map(|(number, _)| self.signature.static_bytes(number)).fold(0, usize::saturating_add);
+        match &self.engine {
+            Engine::Native(native) => match bytes.saturating_add(native.arena_bytes) {
+                needed if needed > self.memory_limit => Err(native.over_limit(needed, bytes)),
+                _ => Ok(()),
+            },
+            Engine::Interpreted(interpreted) => interpreted.afford(bytes),
+        }
     }
 
     /// Calls the program with each true `pred` as 1.

@@ -2,11 +2,12 @@
 
 use std::cell::Cell;
 
+use hlolift_runtime::Shortage;
 use itertools::Itertools;
 
 use crate::custom_call::Registry;
 use crate::source::Source;
-use crate::{ArrayShape, Call, Control, Error, Options, Output, Result, Signature, Tensor, TensorView, ir};
+use crate::{ArrayShape, Call, Control, Error, ErrorKind, Options, Output, Result, Signature, Tensor, TensorView, ir};
 
 #[derive(Debug)]
 pub(crate) struct Interpreted {
@@ -41,7 +42,9 @@ impl Interpreted {
         options.host = Some(&host);
         options.memory_limit = Some(self.memory_limit).filter(|&limit| limit != usize::MAX);
 
-        let mut arguments = arguments.iter().map(TensorView::to_literal).collect_vec();
+        self.afford(arguments.iter().map(|argument| argument.bytes().len()).sum())?;
+        let copy = |it: &TensorView| ir::Literal::from_bytes(it.element(), it.sizes(), it.bytes());
+        let mut arguments: Vec<_> = arguments.iter().map(copy).try_collect()?;
         for &ir::Alias { parameter, result } in signature.aliases() {
             let shape = &signature.results()[result];
             let (sizes, bytes) = shape.sizes().zip(signature.static_bytes(result)).expect("an alias is static");
@@ -50,16 +53,23 @@ impl Interpreted {
         }
         let results = hlolift_interpreter::run_with(&self.module, &arguments, &options);
         let results = results.map_err(|error| host_error.take().unwrap_or_else(|| self.source.error(error)))?;
-        let mut allowance = self.memory_limit;
+        // The interpreter has had room for the results twice.
+        drop(arguments);
         for (number, (result, output)) in results.iter().zip(outputs).enumerate() {
             let bytes = result.bytes();
-            let Some(room) = output.room(bytes.len(), &mut allowance) else {
+            let Some(room) = output.room(bytes.len(), &mut { usize::MAX }) else {
                 return Err(signature.no_room(number, output, bytes.len()));
             };
             room.copy_from_slice(bytes);
             output.set_sizes(result.sizes());
         }
         Ok(())
+    }
+
+    /// Refuses a call that needs more than the limit.
+    pub fn afford(&self, needed: usize) -> Result<()> {
+        let shortage = Shortage::Limit { needed, limit: self.memory_limit };
+        if needed > self.memory_limit { Err(Error::new(ErrorKind::OutOfMemory, shortage)) } else { Ok(()) }
     }
 
     fn custom_call(

@@ -5,12 +5,12 @@ use std::rc::Rc;
 use hlolift_ir::{ArrayShape, Axes, ElementType, Error, Literal, Result};
 
 use crate::index::{self, each_index};
-use crate::meter::{Meter, allocate};
+use crate::meter::{Claim, Held, Meter};
 use crate::scalar::{Number, Scalar};
 
 const INLINE_BYTES: usize = 16;
 
-/// A row-major array. Clones share the data, which is copied when a shared array is written.
+/// A row-major array. Clones share the data, so only a new array or an [owned](Array::own) one is written.
 #[derive(Clone, Debug)]
 pub struct Array {
     pub element: ElementType,
@@ -23,7 +23,7 @@ enum Data {
     /// Half of all instructions are scalars, and these allocate nothing.
     Inline([u8; INLINE_BYTES]),
     Literal(Rc<Literal>),
-    Heap(Rc<Vec<u8>>),
+    Heap(Rc<Held<u8>>),
 }
 
 impl Array {
@@ -32,9 +32,10 @@ impl Array {
         if !hlolift_ir::limits::array_fits(element, sizes.iter().copied()) {
             return Err(Error::limit(format!("{} is too large", ArrayShape::fixed(element, sizes))));
         }
-        let data = match meter.admit(index::count(sizes), element.bytes())? {
-            ..=INLINE_BYTES => Data::Inline([0; INLINE_BYTES]),
-            bytes => Data::Heap(Rc::new(allocate(bytes, 0)?)),
+        let count = index::count(sizes);
+        let data = match count * element.bytes() {
+            ..=INLINE_BYTES => meter.spend(count).map(|()| Data::Inline([0; INLINE_BYTES]))?,
+            _ => Data::Heap(Rc::new(meter.admit(count, element.bytes())?.fill(0)?)),
         };
         Ok(Self { element, sizes: Axes::from_slice(sizes), data })
     }
@@ -94,9 +95,23 @@ impl Array {
         index::count(&self.sizes)
     }
 
-    /// How many elements the next write has to copy.
-    pub fn shared_count(&self) -> usize {
-        if matches!(&self.data, Data::Heap(bytes) if Rc::strong_count(bytes) == 1) { 0 } else { self.count() }
+    /// Makes it writable, by a copy if its data is shared.
+    pub fn own(&mut self, meter: &Meter) -> Result<()> {
+        match &self.data {
+            Data::Heap(bytes) if Rc::strong_count(bytes) == 1 => {}
+            Data::Inline(_) => {}
+            _ => {
+                let mut copy = Self::zeros(meter, self.element, &self.sizes)?;
+                copy.bytes_mut().copy_from_slice(&self.storage()[..self.length()]);
+                *self = copy;
+            }
+        }
+        Ok(())
+    }
+
+    /// Sets aside the memory of a copy that is not an array.
+    pub fn claim_copy(&self, meter: &Meter) -> Result<Claim> {
+        meter.claim(self.count(), self.element.bytes())
     }
 
     /// The element at a row-major position.
@@ -125,7 +140,7 @@ impl Array {
     }
 
     /// The elements as wide numbers.
-    pub fn widen<T: Number>(&self, meter: &Meter) -> Result<Vec<T>> {
+    pub fn widen<T: Number>(&self, meter: &Meter) -> Result<Held<T>> {
         let mut numbers = meter.vector(self.count(), T::default())?;
         numbers.iter_mut().zip(self.iter()).for_each(|(number, value)| *number = T::widen(value));
         Ok(numbers)
@@ -164,13 +179,10 @@ impl Array {
     }
 
     fn storage_mut(&mut self) -> &mut [u8] {
-        if let Data::Literal(literal) = &self.data {
-            self.data = Data::Heap(Rc::new(literal.bytes().to_vec()));
-        }
         match &mut self.data {
             Data::Inline(bytes) => bytes,
-            Data::Heap(bytes) => Rc::make_mut(bytes).as_mut_slice(),
-            Data::Literal(_) => unreachable!("the literal has just been copied"),
+            Data::Heap(bytes) => Rc::get_mut(bytes).expect("a shared array is not written"),
+            Data::Literal(_) => unreachable!("a constant is not written"),
         }
     }
 }

@@ -38,7 +38,7 @@ pub struct Options<'a> {
     pub cancelled: Option<&'a AtomicBool>,
     /// Runs the custom calls whose target is [`Target::Host`](hlolift_ir::Target::Host).
     pub host: Option<Host<'a>>,
-    /// The most bytes that one array may take; 2 GiB if there is none.
+    /// The most bytes that the run may hold, with its arguments and results. Without one, no array is over 2 GiB.
     pub memory_limit: Option<usize>,
     /// The most work that the run may do, counted as in [`evaluate`].
     pub budget: Option<u64>,
@@ -69,7 +69,12 @@ pub fn run_with(module: &Module, arguments: &[Literal], options: &Options) -> Re
     let names = Names::bind(module, arguments)?;
     let mut arrays = arguments.iter().map(Array::from);
     let parameters = entry.parameters().iter().map(|&id| Value::unflatten(&entry[id].shape, &mut arrays));
-    Machine::new(module, names, options).call(module.entry(), parameters.collect::<Result<_>>()?)?.literals()
+    let machine = Machine::new(module, names, options);
+    let held = if options.memory_limit.is_some() { arguments.iter().map(|it| it.bytes().len()).sum() } else { 0 };
+    let _arguments = machine.meter.claim(held, 1)?;
+    let result = machine.call(module.entry(), parameters.collect::<Result<_>>()?)?;
+    let _copies = result.arrays().iter().map(|array| array.claim_copy(&machine.meter)).collect::<Result<Vec<_>>>()?;
+    result.literals()
 }
 
 /// Evaluates one op, whose result has the given shape, for constant folding.

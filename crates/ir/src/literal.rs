@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use crate::{ArrayShape, Axes, Element, ElementType, Error, Result};
+use crate::{ArrayShape, Axes, Element, ElementType, Error, ErrorKind, Result};
 
 /// An immutable row-major array. Clones share the data, and equality is of bits.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -12,7 +12,7 @@ pub struct Literal {
     element: ElementType,
     sizes: Axes,
     /// Whole words keep every element type aligned; the bytes past the last element are zero.
-    words: Arc<[u64]>,
+    words: Arc<Vec<u64>>,
 }
 
 impl Literal {
@@ -22,11 +22,15 @@ impl Literal {
         if shape.count().and_then(|count| count.checked_mul(element.bytes())) != Some(bytes.len()) {
             return Err(Error::invalid(format!("{} bytes do not make a {shape}", bytes.len())));
         }
-        let mut words: Arc<[u64]> = std::iter::repeat_n(0, bytes.len().div_ceil(8)).collect();
-        let data: &mut [u8] = bytemuck::cast_slice_mut(Arc::make_mut(&mut words));
+        let (mut words, count) = (Vec::new(), bytes.len().div_ceil(8));
+        words.try_reserve_exact(count).map_err(|_| {
+            Error::new(ErrorKind::OutOfMemory, format!("out of memory: the system refused {} bytes", bytes.len()))
+        })?;
+        words.resize(count, 0);
+        let data: &mut [u8] = bytemuck::cast_slice_mut(&mut words);
         data[..bytes.len()].copy_from_slice(bytes);
         element.normalize(data);
-        Ok(Self { element, sizes: sizes.into(), words })
+        Ok(Self { element, sizes: sizes.into(), words: words.into() })
     }
 
     /// An array of real numbers from their encodings, each of which gives as many low bits as the type has.

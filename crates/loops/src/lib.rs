@@ -6,6 +6,7 @@
 //! the program into functions. The result, a [`Program`], mentions no HLO op.
 
 mod build;
+mod demand;
 mod finish;
 mod ir;
 mod lower;

@@ -8,6 +8,12 @@ use crate::call::Call;
 /// About how many arithmetic operations make a task worth another thread's while.
 const TASK_WORK: usize = 50_000;
 
+/// Into how many tasks [`share`] cuts a batch.
+#[inline]
+pub(crate) fn tasks(batch: usize, work: usize) -> usize {
+    if batch == 1 || batch.saturating_mul(work) < 2 * TASK_WORK { 1 } else { batch.div_ceil(TASK_WORK.div_ceil(work)) }
+}
+
 /// Runs `body(call, range, scratch)` on ranges that cover a batch, each of whose members takes about `work`
 /// operations. The scratch is as for [`Call::parallel`].
 #[inline]
@@ -21,12 +27,13 @@ pub(crate) fn share(
     if batch == 0 {
         return status::OK;
     }
-    if batch == 1 || batch.saturating_mul(work) < 2 * TASK_WORK {
+    let tasks = tasks(batch, work);
+    if tasks == 1 {
         call.lend(scratch_bytes, |scratch| body(call, 0..batch, scratch));
         return call.status();
     }
     let each = TASK_WORK.div_ceil(work);
-    call.parallel(batch.div_ceil(each), scratch_bytes, &|call, task, scratch| {
+    call.parallel(tasks, scratch_bytes, &|call, task, scratch| {
         body(call, task * each..batch.min((task + 1) * each), scratch);
     })
 }

@@ -11,6 +11,9 @@ use crate::memory::Block;
 pub enum Shortage {
     #[error("out of memory: the call needs at least {needed} bytes, but the limit is {limit}")]
     Limit { needed: usize, limit: usize },
+    /// What a host makes of [`Shortage::Limit`] if it has the program's whole [demand](crate::demand).
+    #[error("out of memory: the call needs {needed} bytes, but the limit is {limit}")]
+    Planned { needed: usize, limit: usize },
     #[error("out of memory: the system refused {bytes} bytes")]
     System { bytes: usize },
 }

@@ -5,6 +5,7 @@ use std::cell::{Cell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::NonNull;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use hlolift_math::Cpu;
@@ -27,8 +28,14 @@ pub(crate) struct Call<'a> {
     /// The first request of any thread that was refused. A task has no status by which to say so.
     shortage: &'a OnceLock<Shortage>,
     loans: &'a Loans,
-    /// A task has none.
-    lead: Option<&'a Lead<'a>>,
+    role: Role<'a>,
+}
+
+#[derive(Clone, Copy)]
+enum Role<'a> {
+    Lead(&'a Lead<'a>),
+    /// With the longest loan that any thread of the loop has taken at each depth, and this thread's depth at its start.
+    Task(&'a [AtomicUsize; DEPTH], usize),
 }
 
 /// The part of a call that tasks never touch.
@@ -52,10 +59,11 @@ struct Shared<'a, 'call>(&'a Call<'call>);
 // SAFETY: a task copies the context, whose pointers it only reads through, and otherwise uses what is `Sync`.
 unsafe impl Sync for Shared<'_, '_> {}
 
-impl<'call> Shared<'_, 'call> {
+impl Shared<'_, '_> {
     #[inline]
-    fn on(&self, loans: &'call Loans) -> Call<'call> {
-        Call { loans, lead: None, ..*self.0 }
+    fn on<'a>(&'a self, loans: &'a Loans, role: Role<'a>) -> Call<'a> {
+        let Call { context, cpu, budget, shortage, .. } = *self.0;
+        Call { context, cpu, budget, shortage, loans, role }
     }
 }
 
@@ -69,7 +77,7 @@ impl<'a> Call<'a> {
         loans: &'a Loans,
         lead: &'a Lead<'a>,
     ) -> Self {
-        Self { context, cpu, budget, shortage, loans, lead: Some(lead) }
+        Self { context, cpu, budget, shortage, loans, role: Role::Lead(lead) }
     }
 
     /// The call that a routine's first argument stands for.
@@ -85,7 +93,7 @@ impl<'a> Call<'a> {
     /// How many threads [`Call::parallel`] can use: 1 inside a task.
     #[inline]
     pub fn threads(&self) -> usize {
-        1 + self.lead.map_or(0, |lead| lead.workers.len())
+        if let Role::Lead(lead) = self.role { 1 + lead.workers.len() } else { 1 }
     }
 
     /// Whether any thread has been refused memory.
@@ -102,7 +110,12 @@ impl<'a> Call<'a> {
         if bytes == 0 {
             return Some(borrower(Block::default().data()));
         }
-        let mut block = self.loans.next();
+        let (depth, mut block) = self.loans.next();
+        if let Role::Task(longest, start) = self.role
+            && longest[depth - start].load(Relaxed) < bytes
+        {
+            longest[depth - start].fetch_max(bytes, Relaxed);
+        }
         self.insist(|| self.budget.fit_anew(&mut block, bytes))?;
         Some(borrower(block.data()))
     }
@@ -115,34 +128,44 @@ impl<'a> Call<'a> {
         scratch_bytes: usize,
         body: &(dyn Fn(&Call, usize, *mut u8) + Sync),
     ) -> Status {
-        if tasks > 0 && self.lend(scratch_bytes, drop).is_some() {
-            let workers = self.lead.map_or(&[][..], |lead| &lead.workers[..lead.workers.len().min(tasks - 1)]);
-            // The loop makes do with the workers that there is scratch for.
-            let has_scratch =
-                |it: &&Loans| scratch_bytes == 0 || self.budget.fit_anew(&mut it.next(), scratch_bytes).is_ok();
-            let workers = &workers[..workers.iter().take_while(has_scratch).count()];
-            let (shared, own, before) = (Shared(self), self.loans, self.budget.blocks());
-            pool::run(1 + workers.len(), tasks, &|task, thread| {
-                let call = shared.on(if thread == 0 { own } else { &workers[thread - 1] });
-                if !call.is_cancelled() && call.shortage.get().is_none() {
-                    call.lend(scratch_bytes, |scratch| body(&call, task, scratch));
-                }
-            });
-            if !workers.is_empty() && self.budget.blocks() != before {
-                self.level(workers);
+        let step = |call: &Call, task| {
+            if !call.is_cancelled() && call.shortage.get().is_none() {
+                call.lend(scratch_bytes, |scratch| body(call, task, scratch));
             }
+        };
+        match self.role {
+            Role::Task(..) => (0..tasks).for_each(|task| step(self, task)),
+            Role::Lead(lead) if tasks > 0 && self.lend(scratch_bytes, drop).is_some() => {
+                // The loop makes do with the workers that there is scratch for.
+                let has_scratch =
+                    |it: &&Loans| scratch_bytes == 0 || self.budget.fit_anew(&mut it.next().1, scratch_bytes).is_ok();
+                let workers = &lead.workers[..lead.workers.iter().take(tasks - 1).take_while(has_scratch).count()];
+                let (shared, own, depth) = (Shared(self), self.loans, self.loans.next().0);
+                let mut longest: [AtomicUsize; DEPTH] = Default::default();
+                longest[0] = scratch_bytes.into();
+                pool::run(1 + workers.len(), tasks, &|task, thread| {
+                    let (loans, start) = if thread == 0 { (own, depth) } else { (&workers[thread - 1], 0) };
+                    step(&shared.on(loans, Role::Task(&longest, start)), task);
+                });
+                let longest = longest.map(AtomicUsize::into_inner);
+                if longest[..2] != [scratch_bytes, 0] {
+                    self.level(workers, longest);
+                }
+            }
+            Role::Lead(_) => {}
         }
         if self.status() == status::OK && self.is_cancelled() { status::CANCELLED } else { self.status() }
     }
 
-    /// A plan: `bytes`, aligned to 64, that `make` fills once and that are kept for later calls. They stay as they are
-    /// until this call returns. `make` gives `None` if a loan was refused. A task cannot ask for one.
+    /// A plan that this workspace has made and kept. It stays as it is until this call returns. A task cannot ask.
     #[inline]
-    pub fn plan(&self, key: PlanKey, bytes: usize, make: impl FnOnce(*mut u8) -> Option<()>) -> Option<*const u8> {
+    pub fn find_plan(&self, key: PlanKey) -> Option<*const u8> {
+        self.lead().store.borrow_mut().find_plan(key)
+    }
+
+    /// Keeps a new plan: `bytes`, aligned to 64, that `make` fills unless it is refused a loan.
+    pub fn make_plan(&self, key: PlanKey, bytes: usize, make: impl FnOnce(*mut u8) -> Option<()>) -> Option<*const u8> {
         let store = &self.lead().store;
-        if let Some(data) = store.borrow_mut().find_plan(key) {
-            return Some(data);
-        }
         let mut block = self.insist(|| store.borrow_mut().start_plan(self.budget, bytes))?;
         let data = block.data();
         if make(data).is_none() {
@@ -179,7 +202,8 @@ impl<'a> Call<'a> {
     }
 
     fn lead(&self) -> &'a Lead<'a> {
-        self.lead.expect("a task cannot keep memory or call the host")
+        let Role::Lead(lead) = self.role else { panic!("a task cannot keep memory or call the host") };
+        lead
     }
 
     fn is_cancelled(&self) -> bool {
@@ -196,7 +220,7 @@ impl<'a> Call<'a> {
 
     #[cold]
     fn relieve(&self, shortage: Shortage) -> bool {
-        let (Shortage::Limit { .. }, Some(lead)) = (shortage, self.lead) else { return false };
+        let (Shortage::Limit { .. }, Role::Lead(lead)) = (shortage, self.role) else { return false };
         lead.workers.iter().chain([self.loans]).for_each(|loans| loans.release_idle(self.budget));
         lead.store.borrow_mut().release_idle(self.budget);
         true
@@ -204,12 +228,10 @@ impl<'a> Call<'a> {
 
     /// Gives each thread of a loop what any of them has borrowed in it, as far as memory allows. The next call may deal
     /// the tasks otherwise, and is to allocate nothing.
-    #[cold]
-    fn level(&self, workers: &[Loans]) {
-        let threads = || workers.iter().chain([self.loans]);
-        for inside in 0..DEPTH {
-            let bytes = threads().filter_map(|loans| loans.idle_bytes().nth(inside)).max().unwrap_or(0);
-            threads().for_each(|loans| _ = loans.grow(self.budget, inside, bytes));
+    fn level(&self, workers: &[Loans], longest: [usize; DEPTH]) {
+        for loans in [self.loans].into_iter().chain(workers).take_while(|_| self.shortage.get().is_none()) {
+            let loans = longest.into_iter().take_while(|&bytes| bytes > 0).zip(loans.idle());
+            loans.for_each(|(bytes, mut block)| _ = self.budget.fit(&mut block, bytes));
         }
     }
 }

@@ -21,6 +21,10 @@ pub struct Description {
     pub cpu: usize,
     /// The length of the arena.
     pub arena_bytes: usize,
+    /// The program's [`Demand::by_threads`](crate::demand::Demand::by_threads), at any level that can run it.
+    pub demand: Table<usize>,
+    /// 1 if dynamic sizes add nothing to that, and otherwise 0.
+    pub is_planned: usize,
     /// The most bytes that an argument may span, with empty axes counted as 1.
     pub most_bytes: usize,
     /// The dynamic sizes that a call gives.
@@ -92,7 +96,7 @@ macro_rules! items {
     };
 }
 
-items!(u8, i64, Text, Size, Argument, Description);
+items!(u8, i64, usize, Text, Size, Argument, Description);
 
 /// Builds a block from its leaves up.
 #[derive(Default)]

@@ -1,41 +1,84 @@
 //! The routines for Fourier transforms.
 
-use hlolift_fft::Transform;
+use std::cell::Cell;
+use std::mem::offset_of;
 
-use crate::abi::{Context, Fft, Number, Status};
-use crate::batch::{members, members_mut, share};
+use hlolift_fft::{Cpu, Crew, Element, Job, Need, Plan, Shape, Task};
+
+use crate::abi::{Context, Fft, Number, Status, status};
 use crate::call::Call;
+use crate::demand::{Place, Tally, Words};
 use crate::signature::{Code, code};
+use crate::store::PlanKey;
 
-struct Request<'a>(&'a Fft);
+fn shape(lengths: &[usize], real: bool) -> Shape {
+    let mut shape = Shape { lengths: [1; 3], real };
+    shape.lengths[3 - lengths.len()..].copy_from_slice(lengths);
+    shape
+}
 
-// SAFETY: each task reads and writes its own members of the batch.
-unsafe impl Sync for Request<'_> {}
+pub(crate) fn tally<T: Element>(tally: &mut Tally, place: Place, words: Words, cpu: Cpu) -> Option<()> {
+    let lengths = (0..words.size(offset_of!(Fft, rank))?).map(|axis| words.size(offset_of!(Fft, lengths) + 8 * axis));
+    let shape = shape(&lengths.collect::<Option<Vec<_>>>()?, words.size(offset_of!(Fft, real))? != 0);
+    let batch = words.size(offset_of!(Fft, batch)).unwrap_or(usize::MAX);
+    if batch > 0 && !shape.lengths.contains(&0) {
+        let sketch = T::sketch(shape, cpu);
+        let Need { shared, scratch, tasks } = sketch.need(batch, words.size(offset_of!(Fft, inverse))? != 0);
+        tally.plan(key::<T>(shape), sketch.bytes());
+        let inside = tally.lend(place, shared);
+        tally.share(inside, tasks, scratch);
+    }
+    Some(())
+}
 
-unsafe fn transform<T: Transform>(context: *const Context, arguments: *const Fft) -> Status {
+unsafe fn transform<T: Element>(context: *const Context, arguments: *const Fft) -> Status {
     // SAFETY: generated code passes its context and a filled struct.
-    let (call, request) = unsafe { (Call::of(context), &Request(&*arguments)) };
-    let (rank, inverse, real) = (request.0.rank as usize, request.0.inverse != 0, request.0.real != 0);
-    let all = request.0.lengths.map(|length| length as usize);
-    let (lengths, last) = (&all[..rank], all[rank - 1]);
-    let rows: usize = lengths[..rank - 1].iter().product();
-    let (points, half) = (rows * last, if last == 0 { 0 } else { rows * (last / 2 + 1) });
-    share(call, request.0.batch as usize, points * (points | 1).ilog2() as usize, 0, move |_, range, _| {
-        let Request(&Fft { input, output, .. }) = *request;
-        let again = range.clone();
-        // SAFETY: the arrays hold the whole batch, with these sizes.
-        unsafe {
-            match (real, inverse) {
-                (false, _) => {
-                    T::complex(lengths, inverse, members(input, points, range), members_mut(output, points, again))
-                }
-                (true, false) => T::real(lengths, members(input, points, range), members_mut(output, half, again)),
-                (true, true) => {
-                    T::inverse_real(lengths, members(input, half, range), members_mut(output, points, again))
-                }
-            }
+    let (call, fft) = unsafe { (Call::of(context), &*arguments) };
+    let shape = shape(&fft.lengths.map(|length| length as usize)[..fft.rank as usize], fft.real != 0);
+    let job = Job {
+        input: fft.input.cast(),
+        output: fft.output.cast(),
+        batch: fft.batch as usize,
+        inverse: fft.inverse != 0,
+    };
+    // HLO gives a real row of no points no frequency, so the result is empty too.
+    if job.batch == 0 || shape.lengths.contains(&0) {
+        return status::OK;
+    }
+    let Some(plan) = plan::<T>(call, shape, &job) else { return status::OUT_OF_MEMORY };
+    let Need { shared, scratch, tasks } = plan.need(job.batch, job.inverse);
+    let stopped = Cell::new(status::OK);
+    let run = |count, task: Task| {
+        stopped.set(call.parallel(count, scratch, &|_, number, scratch| task(number, scratch)));
+        (stopped.get() == status::OK).then_some(())
+    };
+    // SAFETY: the loans are what the plan needs, and generated code passes distinct arrays of its shape.
+    call.lend(shared, |shared| unsafe {
+        match tasks {
+            1 => call.lend(scratch, |scratch| T::run(plan, job, shared, Crew::Alone(scratch))).flatten(),
+            _ => T::run(plan, job, shared, Crew::Team { tasks, run: &run }),
         }
-    })
+    });
+    if stopped.get() == status::OK { call.status() } else { stopped.get() }
+}
+
+/// The workspace's plan for a shape. If it has none, it makes one in the memory that the job borrows anyway.
+fn plan<'a, T: Element>(call: &'a Call, shape: Shape, job: &Job<T>) -> Option<&'a Plan<T>> {
+    let key = key::<T>(shape);
+    let plan = call.find_plan(key).or_else(|| {
+        let sketch = T::sketch(shape, call.cpu);
+        let Need { shared, scratch, .. } = sketch.need(job.batch, job.inverse);
+        // SAFETY: the memory is what the sketch asks for, and a call's level is the machine's.
+        call.make_plan(key, sketch.bytes(), |memory| unsafe {
+            call.lend(shared, |shared| call.lend(scratch, |scratch| T::make(&sketch, memory, shared, scratch)))?
+        })
+    });
+    // SAFETY: only this function makes a plan of that key, and the plan stays until the call returns.
+    plan.map(|plan| unsafe { &*plan.cast() })
+}
+
+fn key<T>(Shape { lengths: [first, second, last], real }: Shape) -> PlanKey {
+    [size_of::<T>() + usize::from(real), first, second, last]
 }
 
 #[unsafe(no_mangle)]

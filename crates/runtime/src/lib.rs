@@ -3,13 +3,15 @@
 //! This crate knows nothing of the compiler. [`abi`] is the contract between the two.
 //!
 //! No routine allocates. It borrows scratch with `Call::lend`, `Call::parallel` or `batch::share`, and has tables kept
-//! with `Call::plan`. All of that belongs to the [`Workspace`], counts towards its limit, and may be refused.
+//! with `Call::make_plan`. All of that belongs to the [`Workspace`], counts towards its limit, and may be refused.
+//! What it will take, it also tells a [`demand::Tally`].
 
 pub mod abi;
 mod batch;
 mod budget;
 mod buffer;
 mod call;
+pub mod demand;
 pub mod description;
 mod fft;
 mod float_mode;

@@ -1,11 +1,13 @@
 //! The routines for matrix products and convolutions.
 
+use std::mem::offset_of;
 use std::num::NonZeroU32;
 
-use hlolift_products::{Element, Machine, Outcome};
+use hlolift_products::{Cpu, Element, Machine, Need, Outcome};
 
 use crate::abi::{self, Context, Number, Status, status};
 use crate::call::Call;
+use crate::demand::{Place, Tally, Words};
 use crate::signature::{Code, code};
 
 fn outcome(status: Status) -> Outcome {
@@ -24,6 +26,36 @@ impl Machine for Call<'_> {
     fn lend(&self, bytes: usize, borrower: &mut dyn FnMut(*mut u8) -> Outcome) -> Outcome {
         Call::lend(self, bytes, borrower).unwrap_or(outcome(status::OUT_OF_MEMORY))
     }
+}
+
+impl Tally {
+    fn product(&mut self, place: Place, need: Need) {
+        let inside = self.lend(place, need.partials);
+        self.share(inside, need.tasks, need.scratch);
+    }
+
+    /// Counts products of any strides, whose rows, columns and depth are at most these.
+    pub(crate) fn products_within<T: Element>(&mut self, place: Place, sizes: [usize; 3]) {
+        let need = T::need_within(sizes);
+        self.product(place, need);
+        self.product(place, Need { partials: 0, ..need });
+    }
+}
+
+pub(crate) fn tally_product<T: Element>(tally: &mut Tally, place: Place, words: Words, cpu: Cpu) -> Option<()> {
+    let sizes = [offset_of!(abi::Product, rows), offset_of!(abi::Product, columns), offset_of!(abi::Product, depth)];
+    // SAFETY: the struct is made of sizes, strides and raw pointers.
+    match unsafe { words.all() } {
+        Some(product) => tally.product(place, T::product_need(&product, cpu)),
+        None => tally.products_within::<T>(place, sizes.map(|offset| words.size(offset).unwrap_or(usize::MAX))),
+    }
+    Some(())
+}
+
+pub(crate) fn tally_convolution<T: Element>(tally: &mut Tally, place: Place, words: Words, cpu: Cpu) -> Option<()> {
+    // SAFETY: the struct is made of sizes, strides and raw pointers.
+    T::convolution_needs(&unsafe { words.all() }?, cpu, &mut |need| tally.product(place, need));
+    Some(())
 }
 
 /// Exports a routine, and gives its address. The products crate declares the struct again, with typed

@@ -3,8 +3,8 @@
 use crate::budget::{Budget, Shortage, make_room};
 use crate::memory::Block;
 
-/// Tells one plan from another: what kind it is, and the size that it is for.
-pub(crate) type PlanKey = (u32, usize);
+/// Tells one plan from another: what kind it is, and the sizes that it is for.
+pub(crate) type PlanKey = [usize; 4];
 
 /// How many plans are kept besides those of the running call. Sizes that vary would otherwise add one for ever.
 const IDLE_PLANS: usize = 8;
@@ -53,7 +53,7 @@ impl Store {
     }
 
     #[inline]
-    pub fn find_plan(&mut self, key: PlanKey) -> Option<*mut u8> {
+    pub fn find_plan(&mut self, key: PlanKey) -> Option<*const u8> {
         let (_, plan) = self.plans.iter_mut().find(|(it, _)| *it == key)?;
         plan.call = self.call;
         Some(plan.block.data())

@@ -73,6 +73,8 @@ pub struct Invocation<'a> {
     pub entry: Entry,
     /// The length of the arena that it asks for.
     pub arena_bytes: usize,
+    /// A cap on the threads of the settings, as from [`threads_within`](crate::demand::threads_within).
+    pub most_threads: usize,
     /// The flattened arguments.
     pub arguments: &'a [Slot],
     /// The flattened results.
@@ -163,7 +165,7 @@ impl Workspace {
     #[inline]
     pub unsafe fn run(&mut self, invocation: Invocation) -> Result<(), Stop> {
         static NEVER: AtomicBool = AtomicBool::new(false);
-        let Invocation { entry, arena_bytes, arguments, results, cancelled, host } = invocation;
+        let Invocation { entry, arena_bytes, most_threads, arguments, results, cancelled, host } = invocation;
         if self.loans.is_empty() {
             self.prepare(0)?;
         }
@@ -179,7 +181,8 @@ impl Workspace {
             cancelled: cancelled.unwrap_or(&NEVER),
             failure: values.as_mut_ptr(),
         };
-        let (shortage, lead) = (OnceLock::new(), Lead::new(&self.loans[1..], &mut self.store, host));
+        let workers = &self.loans[1..most_threads.clamp(1, self.loans.len())];
+        let (shortage, lead) = (OnceLock::new(), Lead::new(workers, &mut self.store, host));
         let call = Call::leading(context, self.settings.cpu, &self.budget, &shortage, &self.loans[0], &lead);
         // SAFETY: the caller vouches for the entry, and a `Call` starts with its context.
         match unsafe { entry((&raw const call).cast(), self.arena.data()) } {

@@ -75,10 +75,13 @@ impl Compile {
 
     fn report(&self, program: Program) -> Result<String> {
         let executable = program.compile(&self.target.options())?;
-        let signature = executable.signature();
-        let mut shapes = signature.parameters().iter().map(|parameter| &parameter.shape).chain(signature.results());
-        let dynamic = if shapes.all(|shape| shape.is_static()) { "" } else { ", and more for values of dynamic size" };
-        Ok(format!("signature: {signature}\nscratch memory: {} bytes{dynamic}\n", executable.scratch_bytes()))
+        let memory = match executable.memory_bytes() {
+            Some(bytes) => format!("{bytes} bytes, results included"),
+            None => {
+                format!("{} bytes, and more for results and for values of dynamic size", executable.scratch_bytes())
+            }
+        };
+        Ok(format!("signature: {}\nscratch memory: {memory}\n", executable.signature()))
     }
 }
 

@@ -188,6 +188,7 @@ fn execute(program: &Program, cpu: Cpu, arguments: &[&[u8]], result_bytes: usize
         Workspace::new(settings).run(Invocation {
             entry: code.entry(),
             arena_bytes: program.arena_bytes,
+            most_threads: 2,
             arguments: &slots,
             results: &[Slot { data: host.0.data(), sizes: result_sizes.as_mut_ptr() }],
             cancelled: Some(&AtomicBool::new(cancel)),

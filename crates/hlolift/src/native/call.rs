@@ -7,7 +7,8 @@ use std::sync::PoisonError;
 
 use hlolift_loops::HostCall;
 use hlolift_runtime::abi::Slot;
-use hlolift_runtime::{Host, HostError, Invocation, Settings, Stop, Workspace};
+use hlolift_runtime::demand::threads_within;
+use hlolift_runtime::{Host, HostError, Invocation, Settings, Shortage, Stop, Workspace};
 use smallvec::SmallVec;
 
 use super::Native;
@@ -38,13 +39,23 @@ impl Frame {
         Self { workspace: Workspace::new(settings), slots: Vec::new(), sizes: Vec::new() }
     }
 
+    /// Makes its tables, of a few words for each array, thread and plan.
     #[cold]
-    fn prepare(&mut self, signature: &Signature) {
-        let unset = Slot { data: ptr::null_mut(), sizes: ptr::null_mut() };
-        self.slots = vec![unset; signature.parameters().len() + signature.results().len()];
+    pub fn prepare(&mut self, signature: &Signature, plans: usize) -> Result<()> {
+        self.workspace.prepare(plans).map_err(|shortage| Error::new(ErrorKind::OutOfMemory, shortage))?;
         let sizes = |shape: &ArrayShape| shape.dims.iter().map(|dim| dim.bound().unwrap_or(0)).collect();
-        self.sizes = signature.results().iter().map(sizes).collect();
+        self.sizes = table(signature.results().iter().map(sizes))?;
+        let unset = Slot { data: ptr::null_mut(), sizes: ptr::null_mut() };
+        self.slots = table(std::iter::repeat_n(unset, signature.parameters().len() + self.sizes.len()))?;
+        Ok(())
     }
+}
+
+fn table<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
+    let mut table = Vec::new();
+    table.try_reserve_exact(items.len()).map_err(|_| Error::out_of_memory(items.len() * size_of::<T>()))?;
+    table.extend(items);
+    Ok(table)
 }
 
 impl Native {
@@ -63,7 +74,11 @@ impl Native {
         let spare_frames = || self.spare_frames.lock().unwrap_or_else(PoisonError::into_inner);
         let mut frame = spare_frames().pop().unwrap_or_else(|| Frame::new(self.settings));
         let outcome = self.call_in(&mut frame, signature, arguments, outputs, control);
-        spare_frames().push(frame);
+        // A frame that finds no place is made again by the next call that overlaps another.
+        let mut spare_frames = spare_frames();
+        if spare_frames.try_reserve(1).is_ok() {
+            spare_frames.push(frame);
+        }
         outcome
     }
 
@@ -76,7 +91,7 @@ impl Native {
         control: Control,
     ) -> Result<()> {
         if frame.slots.is_empty() {
-            frame.prepare(signature);
+            frame.prepare(signature, self.demand.plans)?;
         }
         let Frame { workspace, slots, sizes } = frame;
         let (argument_slots, result_slots) = slots.split_at_mut(arguments.len());
@@ -100,6 +115,7 @@ impl Native {
         let mut caller = Caller { native: self, control, outputs, result_bytes, refused: None };
         let invocation = Invocation {
             entry: self.code.entry(),
+            most_threads: threads_within(&self.demand.by_threads, allowance),
             arena_bytes: self.arena_bytes,
             arguments: argument_slots,
             results: result_slots,
@@ -140,6 +156,7 @@ impl Caller<'_, '_> {
         match (stop, self.refused) {
             (stop @ Stop::Cancelled, _) => Error::new(ErrorKind::Cancelled, stop),
             (Stop::OutOfMemory(_), Some((number, bytes))) => signature.no_room(number, &self.outputs[number], bytes),
+            (Stop::OutOfMemory(Shortage::Limit { needed, .. }), _) => self.native.over_limit(needed, self.result_bytes),
             (stop @ Stop::OutOfMemory(_), _) => Error::new(ErrorKind::OutOfMemory, stop),
             (Stop::Host(cause), _) => {
                 cause.downcast().map_or_else(|cause| Error::new(ErrorKind::Host, cause), |it| *it)

@@ -1,5 +1,6 @@
 //! The C header of an object file.
 
+use hlolift_runtime::demand::Demand;
 use itertools::Itertools;
 
 use super::object::DynamicSize;
@@ -9,7 +10,7 @@ use crate::{ArrayShape, ElementType, Signature};
 const RUNTIME: &str = include_str!("runtime.h");
 
 /// Declares the object's symbols, and defines `NAME_run` to hand them to the runtime with the host's arrays.
-pub(super) fn header(name: &str, signature: &Signature, sizes: &[DynamicSize]) -> String {
+pub(super) fn header(name: &str, signature: &Signature, sizes: &[DynamicSize], demand: &Demand) -> String {
     let mut parameters = vec![("hlolift_rt *rt".to_string(), None)];
     let (mut numbers, mut arguments, mut results) = (Vec::new(), Vec::new(), Vec::new());
     for (number, size) in sizes.iter().enumerate() {
@@ -41,12 +42,18 @@ pub(super) fn header(name: &str, signature: &Signature, sizes: &[DynamicSize]) -
         true => f(&format_args!("    const {item} *{table} = NULL;")),
         false => f(&format_args!("    const {item} {table}[] = {{{}}};", items.iter().format(", "))),
     });
+    let memory = match demand.is_whole {
+        true => {
+            format!("\n/* A memory limit that is enough. */\n#define {name}_MEMORY_BYTES {}u\n", demand.by_threads[0])
+        }
+        false => String::new(),
+    };
     format!(
         "/* Written by hlolift {version}. Link the object file and libhlolift_rt.a. */
 {RUNTIME}
 #ifndef HLOLIFT_OBJECT_{name}
 #define HLOLIFT_OBJECT_{name}
-
+{memory}
 #ifdef __cplusplus
 extern \"C\" {{
 #endif

@@ -10,7 +10,8 @@ use std::time::Instant;
 
 use hlolift_codegen::Code;
 use hlolift_loops::{Failure, HostCall};
-use hlolift_runtime::Settings;
+use hlolift_runtime::demand::{Demand, bytes_on};
+use hlolift_runtime::{Settings, Shortage};
 
 use self::call::Frame;
 pub(crate) use self::call::bytes_mut;
@@ -19,13 +20,14 @@ pub(crate) use self::object::object;
 use crate::custom_call::Registry;
 use crate::executable::Timings;
 use crate::source::Source;
-use crate::{Emit, Options, Result, ir};
+use crate::{Emit, Error, ErrorKind, Options, Result, Signature, ir};
 
 /// A program in this process's memory, with what its calls need to know of it.
 #[derive(Debug)]
 pub(crate) struct Native {
     code: Code,
     pub arena_bytes: usize,
+    demand: Demand,
     failures: Vec<Failure>,
     host_calls: Vec<HostCall>,
     functions: Registry,
@@ -42,20 +44,44 @@ impl Native {
     pub fn compile(module: &ir::Module, source: &Source, options: &Options, timings: &mut Timings) -> Result<Self> {
         let start = Instant::now();
         let program = hlolift_loops::lower(module).map_err(|error| source.error(error))?;
+        let (demand, mut frame) = (program.demand(&[options.settings.cpu.capped()]), Frame::new(options.settings));
+        frame.prepare(&Signature::of(module), demand.plans)?;
         let start = timings.record("loops", start);
         let code = hlolift_codegen::jit(&program, &generation(options)).map_err(|error| source.error(error))?;
         timings.record("codegen", start);
         Ok(Self {
             code,
             arena_bytes: program.arena_bytes,
+            demand,
             source: if program.failures.is_empty() { Source::default() } else { source.clone() },
             failures: program.failures,
             host_calls: program.host_calls,
             functions: options.functions.clone(),
             settings: options.settings,
-            frame: Mutex::new(Frame::new(options.settings)),
+            frame: Mutex::new(frame),
             spare_frames: Mutex::default(),
         })
+    }
+
+    /// The most that the workspace of a call holds, but for what depends on dynamic sizes.
+    pub fn scratch_bytes(&self) -> usize {
+        bytes_on(&self.demand.by_threads, self.settings.threads)
+    }
+
+    /// Whether dynamic sizes add nothing to that.
+    pub fn is_planned(&self) -> bool {
+        self.demand.is_whole
+    }
+
+    /// The error of a call that has passed the limit with `reached` bytes, and whose results take `result_bytes`.
+    #[cold]
+    pub fn over_limit(&self, reached: usize, result_bytes: usize) -> Error {
+        let limit = self.settings.memory_limit;
+        let shortage = match self.demand.is_whole {
+            true => Shortage::Planned { needed: self.demand.by_threads[0].saturating_add(result_bytes), limit },
+            false => Shortage::Limit { needed: reached, limit },
+        };
+        Error::new(ErrorKind::OutOfMemory, shortage)
     }
 }
 

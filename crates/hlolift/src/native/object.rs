@@ -1,5 +1,6 @@
 //! A program as an object file, which describes itself to the runtime that calls it.
 
+use hlolift_runtime::demand::Demand;
 use hlolift_runtime::description::{Argument, Description, Size, Text, VERSION, Writer};
 use itertools::Itertools;
 
@@ -57,15 +58,19 @@ pub(crate) fn object(module: &ir::Module, source: &Source, name: &str, options: 
     let sizes = DynamicSize::all(&signature);
     // Another architecture has one level.
     let cpu = if cfg!(target_arch = "x86_64") { options.settings.cpu } else { Cpu::Portable };
-    let description = describe(&program, &signature, &sizes, source, cpu);
+    // The routines take the best level of the processor that runs them.
+    let levels = [Cpu::Portable, Cpu::Avx2, Cpu::Avx512];
+    let demand = program.demand(&levels[cpu as usize..]);
+    let description = describe(&program, &demand, &signature, &sizes, source, cpu);
     Ok(Object {
         bytes: hlolift_codegen::object(&program, &super::generation(options), name, description)?,
-        header: header(name, &signature, &sizes),
+        header: header(name, &signature, &sizes, &demand),
     })
 }
 
 fn describe(
     program: &hlolift_loops::Program,
+    demand: &Demand,
     signature: &Signature,
     sizes: &[DynamicSize],
     source: &Source,
@@ -92,6 +97,8 @@ fn describe(
         version: VERSION,
         cpu: cpu as usize,
         arena_bytes: program.arena_bytes,
+        demand: writer.table(&demand.by_threads),
+        is_planned: demand.is_whole.into(),
         most_bytes: ir::limits::ARRAY_BYTES,
         sizes: writer.table(&sizes),
         arguments: writer.table(&arguments),

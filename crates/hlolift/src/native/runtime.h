@@ -20,13 +20,14 @@ typedef enum hlolift_rt_status {
     HLOLIFT_RT_INCOMPATIBLE   /* The object is for another release or a newer processor. */
 } hlolift_rt_status;
 
-/* 0 threads is one for each core, and 1 starts none. A limit of 0 bytes is none. */
+/* 0 threads is one for each core, and 1 starts none. A limit of 0 bytes is none. It gives null if there is
+   no memory for it, and a call with that is refused. */
 hlolift_rt *hlolift_rt_new(size_t threads, size_t memory_limit);
 
 /* Frees a runtime that no call is using, unless it is null. */
 void hlolift_rt_free(hlolift_rt *rt);
 
-/* From any thread, makes the running call, or else the next one, leave its `while` loops. */
+/* From any thread, makes the running call, or else the next one, leave its `while` loops. Null is ignored. */
 void hlolift_rt_cancel(hlolift_rt *rt);
 
 /* The message of the last call that failed. It is valid until the next call. */

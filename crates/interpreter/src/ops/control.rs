@@ -130,9 +130,20 @@ pub fn custom_call(machine: &Machine, call: &CustomCall, shape: &Shape, operands
         }
         (Target::Host, Some(host)) => {
             let shapes = shape.arrays();
+            // The host gets copies, and holds its results twice on their way back.
+            let returned =
+                shapes.iter().map(|shape| machine.meter.claim(shape.count().unwrap_or(0), 2 * shape.element.bytes()));
+            let passed = flattened().map(|array| array.claim_copy(&machine.meter));
+            let claims = passed.chain(returned).collect::<Result<Vec<_>>>()?;
             let results = host(call, &flattened().map(Array::to_literal).collect::<Result<Vec<_>>>()?, &shapes)?;
             agree("the numbers of results declared and returned", &[shapes.len()], &[results.len()])?;
-            results.iter().map(Array::from).collect()
+            drop(claims);
+            let counted = |result: &hlolift_ir::Literal| {
+                let mut array = Array::from(result);
+                let _returned = array.claim_copy(&machine.meter)?;
+                array.own(&machine.meter).map(|()| array)
+            };
+            results.iter().map(counted).collect::<Result<_>>()?
         }
         _ => return Err(Error::unsupported(format!("no function is registered for custom call `{}`", call.name))),
     };

@@ -7,7 +7,7 @@ use num_complex::Complex64;
 
 use crate::array::Array;
 use crate::index::{self, each_index, position, replaced};
-use crate::meter::Meter;
+use crate::meter::{Held, Meter};
 use crate::scalar::Scalar;
 use crate::sizes::agree;
 
@@ -56,13 +56,14 @@ fn along_axis(
         let (sine, cosine) = libm::sincos(sign * TAU * power as f64 / length as f64);
         *root = Complex64::new(cosine, sine);
     }
-    let stride = index::stride(sizes, axis);
+    let (stride, mut line) = (index::stride(sizes, axis), meter.vector(length, Complex64::ZERO)?);
     each_index(&replaced(sizes, axis, 1), |first| {
         let (from, to) = (position(&x.sizes, first), position(sizes, first));
         let read = |at: usize| x.get(from + at * stride).complex();
-        let line: Vec<_> =
-            (0..length).map(|at| if at < x.sizes[axis] { read(at) } else { read(length - at).conj() }).collect();
-        for (at, value) in transform(meter, &line, &roots)?.iter().take(sizes[axis]).enumerate() {
+        for (at, value) in line.iter_mut().enumerate() {
+            *value = if at < x.sizes[axis] { read(at) } else { read(length - at).conj() };
+        }
+        for (at, value) in transform(meter, &line, length, &roots)?.iter().take(sizes[axis]).enumerate() {
             result.set(to + at * stride, Scalar::from_complex(x.element, value / divisor));
         }
         Ok(())
@@ -70,17 +71,18 @@ fn along_axis(
     Ok(result)
 }
 
-/// Cooley and Tukey's split by the smallest factor of the length. `roots` are the powers of a root of
-/// unity whose order is a multiple of that length.
-fn transform(meter: &Meter, line: &[Complex64], roots: &[Complex64]) -> Result<Vec<Complex64>> {
-    let length = line.len();
-    let Some(factor) = (2..=length).find(|&factor| length.is_multiple_of(factor)) else { return Ok(line.to_vec()) };
-    let mut spectrum = vec![Complex64::ZERO; length];
+/// Cooley and Tukey's split by the smallest factor of the length. `roots` are the powers of a root of unity, whose
+/// order is a multiple of `length`. The points are as far apart in `line` as the roots of that length are.
+fn transform(meter: &Meter, line: &[Complex64], length: usize, roots: &[Complex64]) -> Result<Held<Complex64>> {
+    let Some(factor) = (2..=length).find(|&factor| length.is_multiple_of(factor)) else {
+        return meter.vector(1, line[0]);
+    };
+    let (mut spectrum, step) = (meter.vector(length, Complex64::ZERO)?, roots.len() / length);
     for phase in 0..factor {
         meter.spend(length)?;
-        let part = transform(meter, &line[phase..].iter().step_by(factor).copied().collect::<Vec<_>>(), roots)?;
+        let part = transform(meter, &line[phase * step..], length / factor, roots)?;
         for (frequency, sum) in spectrum.iter_mut().enumerate() {
-            *sum += part[frequency % part.len()] * roots[phase * frequency % length * (roots.len() / length)];
+            *sum += part[frequency % part.len()] * roots[phase * frequency % length * step];
         }
     }
     Ok(spectrum)

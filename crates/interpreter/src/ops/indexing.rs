@@ -46,7 +46,8 @@ pub fn scatter(
     place(&mut window, &pairing.inner_window_axes, &pick(&updates[0].sizes, &dimensions.window_dims));
     agree("the sizes of the updates and of their indices", sizes::common(updates)?, &pairing.outer_sizes(&window))?;
     check_fit(&targets[0], &window)?;
-    machine.meter.spend(targets.iter().map(Array::shared_count).sum::<usize>() + indices.count())?;
+    machine.meter.spend(indices.count())?;
+    targets.iter_mut().try_for_each(|target| target.own(&machine.meter))?;
     if index::count(&window) == 0 {
         return Ok(targets);
     }

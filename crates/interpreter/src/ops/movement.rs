@@ -185,7 +185,8 @@ pub fn dynamic_slice(meter: &Meter, x: &Array, starts: &[&Array], sizes: &[usize
 
 pub fn dynamic_update_slice(meter: &Meter, mut x: Array, update: &Array, starts: &[&Array]) -> Result<Array> {
     let start = clamped_start(&x, starts, &update.sizes)?;
-    meter.spend(update.count() + x.shared_count())?;
+    meter.spend(update.count())?;
+    x.own(meter)?;
     paste(&mut x, update, &start)?;
     Ok(x)
 }

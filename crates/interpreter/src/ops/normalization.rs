@@ -23,6 +23,8 @@ pub fn batch_norm(
     }
     let values = operands.iter().map(|operand| operand.widen::<f64>(meter)).collect::<Result<Vec<_>>>()?;
     let (input, scale) = (&values[0], &values[1]);
+    // Two sums of the features at a time, and two more that they are computed from.
+    let _statistics = meter.claim(features, 4 * size_of::<f64>())?;
     let samples = (x.count() / features.max(1)) as f64;
 
     // Each of these takes a function of an element's position and of its feature.

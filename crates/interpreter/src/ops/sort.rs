@@ -6,7 +6,7 @@ use super::movement::check_fit;
 use crate::array::Array;
 use crate::index::{self, each_index, position, replaced};
 use crate::machine::{Machine, Scalars};
-use crate::meter::Meter;
+use crate::meter::{Held, Meter};
 use crate::scalar::Scalar;
 use crate::sizes;
 
@@ -59,7 +59,7 @@ fn stable_order(
     meter: &Meter,
     length: usize,
     mut less: impl FnMut(usize, usize) -> Result<bool>,
-) -> Result<Vec<usize>> {
+) -> Result<Held<usize>> {
     let (mut order, mut merged) = (meter.vector(length, 0)?, meter.vector(length, 0)?);
     order.iter_mut().enumerate().for_each(|(at, entry)| *entry = at);
     let mut run = 1;

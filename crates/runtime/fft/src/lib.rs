@@ -1,163 +1,88 @@
 //! Fourier transforms over the last one to three axes of dense arrays, as HLO's `fft` defines them.
 //!
-//! Each thread keeps its plans and buffers, so a repeated transform allocates nothing.
+//! It allocates nothing: a [`Plan`] says what memory it needs, and its caller finds that.
+//!
+//! There is one kernel, which transforms a vector's worth of sequences side by side, one in each lane (`columns`).
+//! The columns of an array lie that way already, and short rows are transposed to it (`rows`). A long row is taken
+//! as a matrix, whose columns and then rows are transformed (`line`). A large prime factor becomes a
+//! `convolution`, so every length takes time in proportion to `n log n`.
+//!
+//! Results depend on the sizes and the [`Cpu`] level, and never on how the work is shared between threads.
 
-use std::cell::RefCell;
+mod butterfly;
+mod columns;
+mod convolution;
+mod crew;
+mod factors;
+mod lanes;
+mod last_axis;
+mod line;
+mod passes;
+mod plan;
+mod point;
+mod real;
+mod rows;
+mod tables;
 
-use realfft::RealFftPlanner;
-pub use rustfft::num_complex::Complex;
-use rustfft::num_traits::Zero;
-use rustfft::{FftDirection, FftNum, FftPlanner};
+pub use crew::{Crew, Task};
+pub use hlolift_math::Cpu;
+use hlolift_math::simd::{self, Float};
+pub use plan::{Job, Need, Plan, Shape};
 
-/// Transforms of a batch of arrays, each with the axes `lengths`.
-///
-/// The spectrum of a real array keeps `n / 2 + 1` of the `n` frequencies of its last axis. Inverse
-/// transforms divide by the number of points.
-pub trait Transform: Sized {
-    /// Complex to complex.
-    fn complex(lengths: &[usize], inverse: bool, input: &[Complex<Self>], output: &mut [Complex<Self>]);
+/// `f32` or `f64`. The methods are not generic, so that the kernels compile once, in this crate.
+pub trait Element: Float {
+    /// A plan without its tables, which can say what it needs but cannot run. No length is 0.
+    fn sketch(shape: Shape, cpu: Cpu) -> Plan<Self>;
 
-    /// Real to complex.
-    fn real(lengths: &[usize], input: &[Self], output: &mut [Complex<Self>]);
+    /// Writes the plan that was sketched at the start of `memory`, and its tables after it.
+    ///
+    /// # Safety
+    /// The machine has the sketch's level. All three are aligned to 64: `memory` has [`Plan::bytes`], and the others
+    /// what [`Plan::need`] asks for any job.
+    unsafe fn make(sketch: &Plan<Self>, memory: *mut u8, shared: *mut u8, scratch: *mut u8);
 
-    /// Complex to real. Like XLA, it inverts the other axes first, and then ignores the imaginary
-    /// parts that the spectrum of a real row cannot have.
-    fn inverse_real(lengths: &[usize], input: &[Complex<Self>], output: &mut [Self]);
+    /// Computes a batch of transforms, unless the crew gives up.
+    ///
+    /// # Safety
+    /// The plan is where [`Element::make`] put it. `shared` and the crew's scratch are what [`Plan::need`] asks for
+    /// the job, whose arrays have the plan's shape and do not overlap.
+    unsafe fn run(plan: &Plan<Self>, job: Job<Self>, shared: *mut u8, crew: Crew) -> Option<()>;
 }
 
-macro_rules! transform {
-    ($type:ty, $state:ident) => {
-        thread_local!(static $state: RefCell<State<$type>> = RefCell::new(State::new()));
+/// Calls a method with the vectors of a level. AVX-512 takes those of AVX2, since wider ones would halve the lengths
+/// that fit the first-level cache.
+macro_rules! at_level {
+    ($cpu:expr, $portable:ident, $avx2:ident, $method:ident $arguments:tt) => {
+        match $cpu {
+            #[cfg(target_arch = "x86_64")]
+            Cpu::Avx2 | Cpu::Avx512 => Plan::$method::<simd::$avx2> $arguments,
+            _ => Plan::$method::<simd::$portable> $arguments,
+        }
+    };
+}
 
-        impl Transform for $type {
-            fn complex(lengths: &[usize], inverse: bool, input: &[Complex<Self>], output: &mut [Complex<Self>]) {
-                $state.with_borrow_mut(|state| state.complex(lengths, inverse, input, output));
+macro_rules! element {
+    ($type:ty, $portable:ident, $avx2:ident) => {
+        impl Element for $type {
+            fn sketch(shape: Shape, cpu: Cpu) -> Plan<Self> {
+                at_level!(cpu, $portable, $avx2, sketch(shape, cpu))
             }
 
-            fn real(lengths: &[usize], input: &[Self], output: &mut [Complex<Self>]) {
-                $state.with_borrow_mut(|state| state.real(lengths, input, output));
+            unsafe fn make(sketch: &Plan<Self>, memory: *mut u8, shared: *mut u8, scratch: *mut u8) {
+                // SAFETY: the contract is the caller's.
+                unsafe { at_level!(sketch.cpu, $portable, $avx2, make(sketch, memory, shared, scratch)) }
             }
 
-            fn inverse_real(lengths: &[usize], input: &[Complex<Self>], output: &mut [Self]) {
-                $state.with_borrow_mut(|state| state.inverse_real(lengths, input, output));
+            unsafe fn run(plan: &Plan<Self>, job: Job<Self>, shared: *mut u8, crew: Crew) -> Option<()> {
+                // SAFETY: the contract is the caller's.
+                unsafe { at_level!(plan.cpu, $portable, $avx2, run(plan, job, shared, crew)) }
             }
         }
     };
 }
 
-transform!(f32, SINGLE);
-transform!(f64, DOUBLE);
-
-/// How many neighbouring columns are gathered together, so that whole cache lines are used.
-const COLUMNS: usize = 16;
-
-struct State<T: FftNum> {
-    planner: FftPlanner<T>,
-    real_planner: RealFftPlanner<T>,
-    scratch: Vec<Complex<T>>,
-    columns: Vec<Complex<T>>,
-    /// Real transforms overwrite their input, so they work on these copies.
-    row: Vec<T>,
-    spectrum: Vec<Complex<T>>,
-}
-
-impl<T: FftNum> State<T> {
-    fn new() -> Self {
-        let (planner, real_planner) = (FftPlanner::new(), RealFftPlanner::new());
-        Self { planner, real_planner, scratch: vec![], columns: vec![], row: vec![], spectrum: vec![] }
-    }
-
-    fn complex(&mut self, lengths: &[usize], inverse: bool, input: &[Complex<T>], output: &mut [Complex<T>]) {
-        let points: usize = lengths.iter().product();
-        if points == 0 {
-            return;
-        }
-        let direction = if inverse { FftDirection::Inverse } else { FftDirection::Forward };
-        // Whole arrays of about this many points stay in the cache from the copy to the last axis.
-        let block = points * (2048 / points).max(1);
-        for (input, output) in input.chunks(block).zip(output.chunks_mut(block)) {
-            if inverse {
-                normalise(points, input, output);
-            } else {
-                output.copy_from_slice(input);
-            }
-            self.axes(lengths, 1, direction, output);
-        }
-    }
-
-    fn real(&mut self, lengths: &[usize], input: &[T], output: &mut [Complex<T>]) {
-        let Some((&length, outer)) = lengths.split_last().filter(|_| !input.is_empty()) else {
-            return output.fill(Complex::zero());
-        };
-        let plan = self.real_planner.plan_fft_forward(length);
-        let (row, scratch) = (room(&mut self.row, length), room(&mut self.scratch, plan.get_scratch_len()));
-        for (input, output) in input.chunks_exact(length).zip(output.chunks_exact_mut(plan.complex_len())) {
-            row.copy_from_slice(input);
-            plan.process_with_scratch(row, output, scratch).expect("the buffers have the plan's lengths");
-        }
-        self.axes(outer, plan.complex_len(), FftDirection::Forward, output);
-    }
-
-    fn inverse_real(&mut self, lengths: &[usize], input: &[Complex<T>], output: &mut [T]) {
-        let Some((&length, outer)) = lengths.split_last().filter(|_| !output.is_empty()) else { return };
-        let plan = self.real_planner.plan_fft_inverse(length);
-        let (rows, width) = (outer.iter().product::<usize>(), plan.complex_len());
-        let mut buffer = std::mem::take(&mut self.spectrum);
-        let spectrum = room(&mut buffer, rows * width);
-        for (input, output) in input.chunks_exact(rows * width).zip(output.chunks_exact_mut(rows * length)) {
-            normalise(rows * length, input, spectrum);
-            self.axes(outer, width, FftDirection::Inverse, spectrum);
-            let scratch = room(&mut self.scratch, plan.get_scratch_len());
-            for (row, output) in spectrum.chunks_exact_mut(width).zip(output.chunks_exact_mut(length)) {
-                row[0].im = T::zero();
-                if length % 2 == 0 {
-                    row[width - 1].im = T::zero();
-                }
-                plan.process_with_scratch(row, output, scratch).expect("the row is the spectrum of a real one");
-            }
-        }
-        self.spectrum = buffer;
-    }
-
-    /// Transforms the axes `lengths` in place. The last of them has the given stride.
-    fn axes(&mut self, lengths: &[usize], mut stride: usize, direction: FftDirection, data: &mut [Complex<T>]) {
-        for &length in lengths.iter().rev().filter(|&&length| length > 1) {
-            let plan = self.planner.plan_fft(length, direction);
-            let scratch = room(&mut self.scratch, plan.get_inplace_scratch_len());
-            if stride == 1 {
-                plan.process_with_scratch(data, scratch);
-            } else {
-                for matrix in data.chunks_exact_mut(length * stride) {
-                    for first in (0..stride).step_by(COLUMNS) {
-                        let count = COLUMNS.min(stride - first);
-                        let columns = room(&mut self.columns, count * length);
-                        for (i, row) in matrix.chunks_exact(stride).enumerate() {
-                            (0..count).for_each(|j| columns[j * length + i] = row[first + j]);
-                        }
-                        plan.process_with_scratch(columns, scratch);
-                        for (i, row) in matrix.chunks_exact_mut(stride).enumerate() {
-                            (0..count).for_each(|j| row[first + j] = columns[j * length + i]);
-                        }
-                    }
-                }
-            }
-            stride *= length;
-        }
-    }
-}
-
-/// Copies `input` divided by `points`.
-fn normalise<T: FftNum>(points: usize, input: &[Complex<T>], output: &mut [Complex<T>]) {
-    let scale = T::from_f64(1.0 / points as f64).expect("floats convert");
-    output.iter_mut().zip(input).for_each(|(output, input)| *output = input.scale(scale));
-}
-
-fn room<T: Zero + Clone>(buffer: &mut Vec<T>, length: usize) -> &mut [T] {
-    if buffer.len() < length {
-        buffer.resize(length, T::zero());
-    }
-    &mut buffer[..length]
-}
+element!(f32, Portable32, F32x8);
+element!(f64, Portable64, F64x4);
 
 #[cfg(test)]
 mod tests;

@@ -15,7 +15,7 @@ mod space;
 
 pub use convolution::{Convolution, Window};
 pub use hlolift_math::Cpu;
-pub use machine::{Machine, Outcome};
+pub use machine::{Machine, Need, Outcome};
 pub use product::{Matrix, Product};
 
 /// `f32` or `f64`. The methods are not generic, so that the kernels compile once, in this crate.
@@ -32,6 +32,16 @@ pub trait Element: Sized {
     /// # Safety
     /// As for [`Element::multiply`].
     unsafe fn convolve(convolution: &Convolution<Self>, cpu: Cpu, machine: &dyn Machine) -> Outcome;
+
+    /// What a product borrows. Its pointers are not used.
+    fn product_need(product: &Product<Self>, cpu: Cpu) -> Need;
+
+    /// What any product borrows at most whose rows, columns and depth are no more than these. It may do without the
+    /// outer loan.
+    fn need_within(sizes: [usize; 3]) -> Need;
+
+    /// Tells what each part of a convolution borrows. Its pointers are not used.
+    fn convolution_needs(convolution: &Convolution<Self>, cpu: Cpu, tell: &mut dyn FnMut(Need));
 }
 
 macro_rules! element {
@@ -45,6 +55,18 @@ macro_rules! element {
             unsafe fn convolve(convolution: &Convolution<Self>, cpu: Cpu, machine: &dyn Machine) -> Outcome {
                 // SAFETY: the contract is the caller's.
                 unsafe { convolution.run($kernels(cpu, convolution.width()), machine) }
+            }
+
+            fn product_need(product: &Product<Self>, cpu: Cpu) -> Need {
+                product.need($kernels(cpu, product.width()))
+            }
+
+            fn need_within(sizes: [usize; 3]) -> Need {
+                Product::<Self>::need_within(sizes)
+            }
+
+            fn convolution_needs(convolution: &Convolution<Self>, cpu: Cpu, tell: &mut dyn FnMut(Need)) {
+                convolution.needs($kernels(cpu, convolution.width()), tell);
             }
         }
     };

@@ -18,6 +18,28 @@ pub trait Machine {
     fn lend(&self, bytes: usize, borrower: &mut dyn FnMut(*mut u8) -> Outcome) -> Outcome;
 }
 
+/// What a product borrows from its [`Machine`], with any number of threads.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Need {
+    /// The bytes of an outer loan.
+    pub partials: usize,
+    /// The bytes of each thread, inside that.
+    pub scratch: usize,
+    /// The most threads that borrow them.
+    pub tasks: usize,
+}
+
+impl Need {
+    /// For so much work, on a sum in so many slices, each of which takes `bytes`.
+    pub(crate) fn new(work: usize, slices: usize, bytes: usize, scratch: usize) -> Self {
+        let partials = if slices > 1 { slices * bytes } else { 0 };
+        Self { partials, scratch, tasks: if work < PARALLEL_WORK { 1 } else { usize::MAX } }
+    }
+}
+
+/// The most results of all the slices of a sum together.
+pub(crate) const PARTIAL_RESULTS: usize = 32 << 10;
+
 /// The number of vector multiply-adds, about 15 microseconds' worth, from which threads pay.
 pub(crate) const PARALLEL_WORK: usize = 100_000;
 
@@ -47,7 +69,6 @@ pub(crate) fn share(
 /// Few results leave nothing else to share between threads. Slicing changes the rounding, so it does
 /// not depend on how many threads there are.
 pub(crate) fn slices(work: usize, results: usize, blocks: usize) -> usize {
-    const PARTIAL_RESULTS: usize = 32 << 10;
     1 << (work / (PARALLEL_WORK / 2)).min(PARTIAL_RESULTS / results).min(blocks).clamp(1, 16).ilog2()
 }
 

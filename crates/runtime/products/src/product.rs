@@ -3,7 +3,7 @@
 use hlolift_math::simd::{BLOCK, Float, carry};
 
 use crate::kernels::{Ahead, Dots, Kernels, Rectangle, Strided, Tiles, cover};
-use crate::machine::{self, ACCUMULATIONS, Machine, Outcome, PARALLEL_WORK, even_block};
+use crate::machine::{self, ACCUMULATIONS, Machine, Need, Outcome, PARALLEL_WORK, PARTIAL_RESULTS, even_block};
 use crate::space::{self, Span};
 
 /// A batch of strided matrices. Strides count elements, and may be 0 or negative in an operand.
@@ -112,14 +112,19 @@ impl<T: Float> Product<T> {
         if self.batch == 0 || self.rows == 0 || self.columns == 0 {
             return Ok(());
         }
-        let small = self.rows <= 64 && self.depth <= 64 && self.columns <= kernels.panel;
-        if small && self.batch == 1 && self.columns > 1 && self.rhs.column_stride == 1 {
+        if self.is_one_panel(kernels) {
             // SAFETY: the contract is the caller's.
             unsafe { self.down_rows(kernels, false, Ahead::NOTHING) };
             return Ok(());
         }
         // SAFETY: the contract is the caller's.
         unsafe { self.choose(kernels, machine) }
+    }
+
+    #[inline]
+    fn is_one_panel(&self, kernels: &Kernels<T>) -> bool {
+        let small = self.rows <= 64 && self.depth <= 64 && self.columns <= kernels.panel;
+        small && self.batch == 1 && self.columns > 1 && self.rhs.column_stride == 1
     }
 
     #[inline(never)]
@@ -184,18 +189,43 @@ impl<T: Float> Product<T> {
         each.saturating_mul(batch)
     }
 
-    /// Cuts a long sum with few results into slices, which become a batch of products that are added up.
-    #[inline(never)]
-    unsafe fn slice(&self, method: Method, kernels: &Kernels<T>, machine: &dyn Machine) -> Outcome {
-        let Self { batch, rows, columns, depth, out, .. } = *self;
-        let (work, results) = (self.work(method, kernels), rows * columns);
+    /// What [`Product::run`] borrows.
+    pub(crate) fn need(&self, kernels: &Kernels<T>) -> Need {
+        if self.batch == 0 || self.rows == 0 || self.columns == 0 || self.is_one_panel(kernels) {
+            return Need::default();
+        }
+        let product = self.normalised();
+        let method = product.method(kernels);
+        let slices = product.slices(method, kernels);
+        let scratch = method.scratch_bytes(product.depth.div_ceil(slices)).iter().sum();
+        Need::new(product.work(method, kernels), slices, product.rows * product.columns * size_of::<T>(), scratch)
+    }
+
+    /// What any product borrows at most whose rows, columns and depth are no more than these.
+    pub(crate) fn need_within([rows, columns, depth]: [usize; 3]) -> Need {
+        let slices = (depth / (4 * STREAMS)).min(16);
+        let results = rows.saturating_mul(columns).saturating_mul(slices).min(PARTIAL_RESULTS);
+        let scratch = [Method::Packed, Method::Streamed].map(|method| method.scratch_bytes(depth).iter().sum());
+        let partials = if slices > 1 { results * size_of::<T>() } else { 0 };
+        Need { partials, scratch: usize::max(scratch[0], scratch[1]), tasks: usize::MAX }
+    }
+
+    fn slices(&self, method: Method, kernels: &Kernels<T>) -> usize {
+        let (Self { batch, rows, columns, depth, .. }, work) = (*self, self.work(method, kernels));
         let blocks = match method {
             _ if batch > 1 || work < PARALLEL_WORK => 1,
             Method::Streamed => depth / (4 * STREAMS),
             Method::Dots if rows.max(columns) >= 64 => 1,
             _ => depth / DEPTH_BLOCK,
         };
-        let slices = if blocks > 1 { machine::slices(work, results, blocks) } else { 1 };
+        if blocks > 1 { machine::slices(work, rows * columns, blocks) } else { 1 }
+    }
+
+    /// Cuts a long sum with few results into slices, which become a batch of products that are added up.
+    #[inline(never)]
+    unsafe fn slice(&self, method: Method, kernels: &Kernels<T>, machine: &dyn Machine) -> Outcome {
+        let Self { rows, columns, out, .. } = *self;
+        let (slices, results) = (self.slices(method, kernels), rows * columns);
         // SAFETY: the slices divide the depth, and each writes its own part of the loan.
         unsafe {
             if slices == 1 {

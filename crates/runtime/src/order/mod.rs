@@ -10,13 +10,14 @@ mod quicksort;
 #[cfg(target_arch = "x86_64")]
 mod register;
 
-use std::mem::MaybeUninit;
+use std::mem::{MaybeUninit, offset_of};
 use std::{ptr, slice};
 
 use hlolift_math::Cpu;
 
 use crate::abi::{Context, Order, Status, status};
 use crate::call::Call;
+use crate::demand::{Place, Tally, Words};
 
 /// The bits of a word that hold the key and the position. The next is set, which makes the word a positive normal
 /// `f64`: AVX2 has a minimum and a maximum of those, but not of 64-bit integers.
@@ -230,6 +231,17 @@ impl<K: Key> Rows<'_, K> {
     }
 }
 
+fn scratch_bytes(count: usize) -> usize {
+    2 * count * size_of::<u64>()
+}
+
+pub(crate) fn tally(tally: &mut Tally, place: Place, words: Words) -> Option<()> {
+    let (rows, count) = (words.size(offset_of!(Order, rows)), words.size(offset_of!(Order, count))?);
+    let tasks = rows.unwrap_or(usize::MAX).div_ceil(KEYS_PER_TASK.div_ceil(count.max(1)));
+    tally.parallel(place, tasks, scratch_bytes(count));
+    Some(())
+}
+
 /// # Safety
 /// The arguments are as [`Order`] describes them.
 unsafe fn order<K: Key>(call: &Call, arguments: &Order) -> Status {
@@ -240,7 +252,7 @@ unsafe fn order<K: Key>(call: &Call, arguments: &Order) -> Status {
     }
     let (keys, positions) = (arguments.keys.expose_provenance(), arguments.positions.expose_provenance());
     let rows_per_task = if call.threads() == 1 { rows } else { KEYS_PER_TASK.div_ceil(count) };
-    let status = call.parallel(rows.div_ceil(rows_per_task), 2 * count * size_of::<u64>(), &|call, task, scratch| {
+    let status = call.parallel(rows.div_ceil(rows_per_task), scratch_bytes(count), &|call, task, scratch| {
         let first = task * rows_per_task;
         let rows = rows_per_task.min(rows - first);
         // SAFETY: each task has rows of its own, the scratch is that long, and a call's level is the machine's.

@@ -6,8 +6,9 @@ use std::ptr::{self, NonNull};
 use std::sync::atomic::AtomicBool;
 
 use hlolift_runtime::abi::{Entry, Slot};
+use hlolift_runtime::demand::threads_within;
 use hlolift_runtime::description::{Description, Table, Text, VERSION};
-use hlolift_runtime::{Cpu, Host, HostError, Invocation, Settings, Stop, Workspace};
+use hlolift_runtime::{Cpu, Host, HostError, Invocation, Settings, Shortage, Stop, Workspace};
 
 use crate::{Output, Status};
 
@@ -62,11 +63,23 @@ impl Frame {
 
         let (arguments, results) = self.slots.split_at(arguments.len());
         let (arena_bytes, mut host) = (program.description().arena_bytes, Caller { program, outputs, shortage: None });
-        let invocation =
-            Invocation { entry, arena_bytes, arguments, results, cancelled: Some(cancelled), host: &mut host };
+        let demand = program.table(|it| it.demand);
+        let most_threads = threads_within(demand, self.workspace.settings().memory_limit);
+        let invocation = Invocation {
+            entry,
+            arena_bytes,
+            most_threads,
+            arguments,
+            results,
+            cancelled: Some(cancelled),
+            host: &mut host,
+        };
         // SAFETY: the sizes are checked, and the host vouches for its arrays.
         unsafe { self.workspace.run(invocation) }.map_err(|stop| match stop {
             Stop::Cancelled => (Status::Cancelled, stop.to_string()),
+            Stop::OutOfMemory(Shortage::Limit { limit, .. }) if program.description().is_planned == 1 => {
+                (Status::OutOfMemory, Shortage::Planned { needed: demand[0], limit }.to_string())
+            }
             Stop::OutOfMemory(_) => (Status::OutOfMemory, host.shortage.unwrap_or_else(|| stop.to_string())),
             Stop::Host(_) => (Status::Refused, stop.to_string()),
             Stop::Failed { index, values } => {
@@ -80,8 +93,9 @@ impl Frame {
         let arguments = program.table(|it| it.arguments);
         self.slots.clear();
         self.axes.clear();
-        // The slots point into this, so it must not move.
-        self.axes.reserve(arguments.iter().map(|argument| program.table(|_| argument.axes).len()).sum());
+        // The slots point into the axes, so those must not move.
+        reserve(&mut self.axes, arguments.iter().map(|argument| program.table(|_| argument.axes).len()).sum())?;
+        reserve(&mut self.slots, arguments.len() + program.description().results)?;
         for (number, (argument, &data)) in arguments.iter().zip(data).enumerate() {
             let (start, axes) = (self.axes.len(), program.table(|_| argument.axes));
             self.axes.extend(axes.iter().map(|&axis| if axis < 0 { sizes[!axis as usize] } else { axis }));
@@ -153,6 +167,11 @@ impl Host for Caller<'_> {
     unsafe fn call(&mut self, index: usize, _: *const *mut u8) -> std::result::Result<(), HostError> {
         Err(self.program.text(self.program.table(|it| it.host_calls)[index]).into())
     }
+}
+
+fn reserve<T>(table: &mut Vec<T>, length: usize) -> Result {
+    let shortage = Shortage::System { bytes: length * size_of::<T>() };
+    table.try_reserve(length).map_err(|_| (Status::OutOfMemory, shortage.to_string()))
 }
 
 fn or_nowhere(data: *mut u8) -> NonNull<u8> {

@@ -5,8 +5,10 @@
 
 mod call;
 
+use std::alloc::{self, Layout};
 use std::cell::UnsafeCell;
 use std::ffi::{CString, c_char, c_void};
+use std::ptr::NonNull;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -21,7 +23,7 @@ pub struct Runtime {
     /// The only part that another thread may touch during a call.
     cancelled: AtomicBool,
     frame: UnsafeCell<Frame>,
-    error: UnsafeCell<CString>,
+    error: UnsafeCell<Option<CString>>,
 }
 
 /// `hlolift_rt_status`.
@@ -48,15 +50,20 @@ pub struct Output {
     sizes: *mut i64,
 }
 
-/// Makes a runtime. 0 stands for the default of either setting.
+/// Makes a runtime, unless there is no memory for it. 0 stands for the default of either setting.
 #[unsafe(no_mangle)]
-pub extern "C" fn hlolift_rt_new(threads: usize, memory_limit: usize) -> Box<Runtime> {
+pub extern "C" fn hlolift_rt_new(threads: usize, memory_limit: usize) -> Option<Box<Runtime>> {
     let settings = Settings {
         threads: if threads == 0 { default_threads() } else { threads },
         memory_limit: if memory_limit == 0 { usize::MAX } else { memory_limit },
         ..Settings::default()
     };
-    Box::new(Runtime { cancelled: false.into(), frame: Frame::new(settings).into(), error: UnsafeCell::default() })
+    // SAFETY: a runtime is not empty, and a box may own what the global allocator gave for its layout.
+    unsafe {
+        let runtime = NonNull::new(alloc::alloc(Layout::new::<Runtime>()))?.cast();
+        runtime.write(Runtime { cancelled: false.into(), frame: Frame::new(settings).into(), error: None.into() });
+        Some(Box::from_raw(runtime.as_ptr()))
+    }
 }
 
 /// Frees a runtime, unless it is null.
@@ -65,27 +72,31 @@ pub extern "C" fn hlolift_rt_free(_: Option<Box<Runtime>>) {}
 
 /// Stops the running call, or else the next one, at its next iteration of a `while` loop.
 #[unsafe(no_mangle)]
-pub extern "C" fn hlolift_rt_cancel(runtime: &Runtime) {
-    runtime.cancelled.store(true, Relaxed);
+pub extern "C" fn hlolift_rt_cancel(runtime: Option<&Runtime>) {
+    if let Some(runtime) = runtime {
+        runtime.cancelled.store(true, Relaxed);
+    }
 }
 
 /// The message of the last call that failed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn hlolift_rt_error(runtime: &Runtime) -> *const c_char {
+pub unsafe extern "C" fn hlolift_rt_error(runtime: Option<&Runtime>) -> *const c_char {
+    let Some(runtime) = runtime else { return c"the runtime is null; hlolift_rt_new makes one".as_ptr() };
     // SAFETY: no call is running.
-    unsafe { &*runtime.error.get() }.as_ptr()
+    unsafe { &*runtime.error.get() }.as_deref().unwrap_or_default().as_ptr()
 }
 
 /// Calls the program of an object.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hlolift_rt_call(
-    runtime: &Runtime,
+    runtime: Option<&Runtime>,
     entry: Entry,
     description: *const Description,
     arguments: *const *const c_void,
     sizes: *const i64,
     results: *const Output,
 ) -> Status {
+    let Some(runtime) = runtime else { return Status::Refused };
     // SAFETY: no other call is using the runtime, and the header passes what the description lists.
     let (outcome, error) = unsafe {
         let outcome = (*runtime.frame.get()).call(entry, description, arguments, sizes, results, &runtime.cancelled);
@@ -93,6 +104,6 @@ pub unsafe extern "C" fn hlolift_rt_call(
     };
     runtime.cancelled.store(false, Relaxed);
     let Err((status, message)) = outcome else { return Status::Ok };
-    *error = CString::new(message.replace('\0', "\\0")).expect("no zero is left");
+    *error = CString::new(message.replace('\0', "\\0")).ok();
     status
 }

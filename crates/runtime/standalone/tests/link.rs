@@ -105,6 +105,31 @@ fn several_objects_share_a_runtime_and_refuse_bad_calls() {
 }
 
 #[test]
+fn the_memory_of_the_header_is_enough_and_a_null_runtime_is_refused() {
+    let spectra = "ENTRY main { x = f32[64,1009] parameter(0)  y = fft(x), fft_type=RFFT, fft_length={1009} }";
+    let host = r#"#include <stdio.h>
+        #include "spectra.h"
+        static float x[64 * 1009] = {3}, y[64 * 1010];
+        int main(void) {
+            hlolift_rt *none = NULL, *small = hlolift_rt_new(1, 1000), *enough = hlolift_rt_new(4, spectra_MEMORY_BYTES);
+            hlolift_rt *all[] = {none, small, enough};
+            hlolift_rt_cancel(none);
+            printf("%u\n", (unsigned)spectra_MEMORY_BYTES);
+            for (int i = 0; i < 3; i++) {
+                hlolift_rt_status status = spectra_run(all[i], x, y);
+                printf("%d %.1f %s\n", status, y[2], hlolift_rt_error(all[i]));
+            }
+        }"#;
+    let (printed, _) = link_and_run(&[("spectra", parse(spectra))], Cpu::Portable, host);
+    let (bytes, rest) = printed.split_once('\n').unwrap();
+    let refusal = format!("2 0.0 out of memory: the call needs {bytes} bytes, but the limit is 1000");
+    assert_eq!(
+        Vec::from_iter(rest.lines()),
+        ["1 0.0 the runtime is null; hlolift_rt_new makes one", &refusal, "0 3.0 "]
+    );
+}
+
+#[test]
 fn names_stay_text() {
     use hlolift::ir::{Builder, Module, Origin};
 

@@ -51,7 +51,17 @@ pub fn run_with<F: FnMut(Running, *mut u8) -> Status>(
     }
     let arguments = &[Slot { data: (&raw mut program).cast(), sizes: ptr::null_mut() }];
     // SAFETY: the entry expects just this argument.
-    unsafe { workspace.run(Invocation { entry: entry::<F>, arena_bytes, arguments, results: &[], cancelled, host }) }
+    unsafe {
+        workspace.run(Invocation {
+            entry: entry::<F>,
+            arena_bytes,
+            most_threads: usize::MAX,
+            arguments,
+            results: &[],
+            cancelled,
+            host,
+        })
+    }
 }
 
 pub fn run(workspace: &mut Workspace, mut program: impl FnMut(Running) -> Status) -> Result<(), Stop> {

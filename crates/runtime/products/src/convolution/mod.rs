@@ -12,7 +12,7 @@ use hlolift_math::simd::Float;
 
 use self::nest::{Axis, Image, Nest};
 use crate::kernels::Kernels;
-use crate::machine::{Machine, Outcome};
+use crate::machine::{Machine, Need, Outcome};
 
 /// HLO's `convolution` over three spatial axes. Features and batches are totals over all groups, and
 /// strides count elements.
@@ -115,14 +115,26 @@ impl<T: Float> Convolution<T> {
     /// # Safety
     /// As for [`crate::Element::convolve`].
     pub(crate) unsafe fn run(&self, kernels: &Kernels<T>, machine: &dyn Machine) -> Outcome {
+        // SAFETY: the phases divide the output between them.
+        self.each_phase(|nest| unsafe { plan::run(nest, kernels, machine) })
+    }
+
+    /// Tells what each part of [`Convolution::run`] borrows.
+    pub(crate) fn needs(&self, kernels: &Kernels<T>, tell: &mut dyn FnMut(Need)) {
+        _ = self.each_phase(|nest| {
+            tell(plan::need(nest, kernels));
+            Ok(())
+        });
+    }
+
+    fn each_phase(&self, mut visit: impl FnMut(&Nest<T>) -> Outcome) -> Outcome {
         if self.input_batch == 0 || self.output_features == 0 || self.axes.iter().any(|axis| axis.output_size == 0) {
             return Ok(());
         }
         for depth in self.axes[0].phases() {
             for height in self.axes[1].phases() {
                 for width in self.axes[2].phases() {
-                    // SAFETY: the phases divide the output between them.
-                    unsafe { plan::run(&self.nest([&depth, &height, &width]), kernels, machine)? };
+                    visit(&self.nest([&depth, &height, &width]))?;
                 }
             }
         }

@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use hlolift_math::simd::{Float, carry};
 
-use super::block::Scratch;
+use super::block::{Layout, Scratch};
 use super::nest::*;
 use crate::kernels::Kernels;
-use crate::machine::{self, ACCUMULATIONS, Machine, Outcome, PARALLEL_WORK, even_block};
+use crate::machine::{self, ACCUMULATIONS, Machine, Need, Outcome, PARALLEL_WORK, even_block};
 use crate::space::{self, Span};
 
 /// The most bytes in a block's part of the input, of the output, and in a panel of the kernel. The
@@ -28,11 +28,7 @@ pub unsafe fn run<T: Float>(nest: &Nest<T>, kernels: &Kernels<T>, machine: &dyn 
         unsafe { space::copy(kernels, &mut spans, &T::default(), nest.output) };
         return Ok(());
     }
-    let (lane, cost) = choose_lane(nest, kernels);
-    let mut plan = Plan { nest, kernels, lane, work: cost.saturating_mul(terms + 8), block: sizes };
-    plan.cut_terms();
-    let slices = machine::slices(plan.work, results, plan.count(TERMS));
-    plan.cut_results(if plan.work < PARALLEL_WORK { 1 } else { machine.threads() }, slices);
+    let (plan @ Plan { lane, .. }, slices) = Plan::new(nest, kernels, machine.threads());
     // SAFETY: the contract is the caller's, and each slice writes its own part of the loan.
     unsafe {
         if slices == 1 {
@@ -46,6 +42,15 @@ pub unsafe fn run<T: Float>(nest: &Nest<T>, kernels: &Kernels<T>, machine: &dyn 
             Ok(())
         })
     }
+}
+
+/// What [`run`] borrows. More threads only make its blocks smaller.
+pub fn need<T: Float>(nest: &Nest<T>, kernels: &Kernels<T>) -> Need {
+    if volume(&nest.sizes(), TERMS) == 0 {
+        return Need::default();
+    }
+    let (plan, slices) = Plan::new(nest, kernels, 1);
+    Need::new(plan.work, slices, volume(&nest.sizes(), RESULTS) * size_of::<T>(), plan.layout(slices).bytes())
 }
 
 /// The cheapest axis for vectors, and its cost for each term in vector multiply-adds.
@@ -76,7 +81,25 @@ struct Plan<'a, T: 'static> {
     block: Sizes,
 }
 
-impl<T: Float> Plan<'_, T> {
+impl<'a, T: Float> Plan<'a, T> {
+    /// The plan for a nest that has terms, and the number of slices of its sum.
+    fn new(nest: &'a Nest<T>, kernels: &'a Kernels<T>, threads: usize) -> (Self, usize) {
+        let (sizes, (lane, cost)) = (nest.sizes(), choose_lane(nest, kernels));
+        let mut plan = Self { nest, kernels, lane, work: cost.saturating_mul(volume(&sizes, TERMS) + 8), block: sizes };
+        plan.cut_terms();
+        let slices = machine::slices(plan.work, volume(&sizes, RESULTS), plan.count(TERMS));
+        plan.cut_results(if plan.work < PARALLEL_WORK { 1 } else { threads }, slices);
+        (plan, slices)
+    }
+
+    fn is_long(&self, slices: usize) -> bool {
+        self.count(TERMS).div_ceil(slices) > ACCUMULATIONS
+    }
+
+    fn layout(&self, slices: usize) -> Layout {
+        Scratch::layout(self.nest, &self.block, self.rows(), self.is_long(slices), self.kernels)
+    }
+
     /// The number of blocks in some of the axes.
     fn count(&self, axes: Range<usize>) -> usize {
         axes.map(|index| self.nest.axes[index].size.div_ceil(self.block[index])).product()
@@ -155,8 +178,7 @@ impl<T: Float> Plan<'_, T> {
     unsafe fn run(&self, slices: usize, machine: &dyn Machine) -> Outcome {
         let (blocks, term_blocks) = (self.count(RESULTS), self.count(TERMS));
         let results = volume(&self.nest.sizes(), RESULTS);
-        let is_long = term_blocks.div_ceil(slices) > ACCUMULATIONS;
-        let layout = Scratch::layout(self.nest, &self.block, self.rows(), is_long, self.kernels);
+        let (is_long, layout) = (self.is_long(slices), self.layout(slices));
         machine::share(machine, self.work, slices * blocks, layout.bytes(), &|task, scratch| {
             let (slice, scratch) = (task / blocks, layout.place(scratch));
             let mut part = self.nest.block(RESULTS, &self.block, task % blocks);
