@@ -46,6 +46,7 @@ impl<'f> Importer<'f> {
                     }
                     Parameter::Dropped(input) => (None, abstract_shape(input)?.into()),
                 };
+                let name = name.or((shape == Shape::Token).then_some("order"));
                 let name = name.map_or_else(|| format!("arg{arrays}").into(), Into::into);
                 arrays += usize::from(shape != Shape::Token);
                 body.builder.set_origin(Origin { name, span: Some(main.span) });

@@ -35,7 +35,9 @@ impl<'s, 'b, 'f> Site<'s, 'b, 'f> {
     /// The operands, of which there must be `N`.
     pub fn exactly<const N: usize>(&self) -> Result<[InstructionId; N]> {
         let count = self.operands.len();
-        self.operands[..].try_into().map_err(|_| Error::invalid(format!("it takes {N} operands, not {count}")))
+        self.operands[..]
+            .try_into()
+            .map_err(|_| Error::invalid(format!("the number of its operands must be {N}, not {count}")))
     }
 
     /// The shape of an operand, which must be an array.
@@ -86,7 +88,9 @@ impl<'s, 'b, 'f> Site<'s, 'b, 'f> {
     /// The regions, of which there must be `N`.
     pub fn regions<const N: usize>(&self) -> Result<&'f [Block<'f>; N]> {
         let regions = &self.operation.regions[..];
-        regions.try_into().map_err(|_| Error::invalid(format!("it has {N} regions, not {}", regions.len())))
+        regions
+            .try_into()
+            .map_err(|_| Error::invalid(format!("the number of its regions must be {N}, not {}", regions.len())))
     }
 
     /// The computation for a reducer, a comparator or the like, which has no way to take a value from around it.

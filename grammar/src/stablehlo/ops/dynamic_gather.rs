@@ -17,6 +17,7 @@ pub fn dynamic_gather(site: &mut Site, dimensions: Indexing) -> Result<Operands>
     let ([operand, indices, sizes], result) = (site.exactly()?, site.result_array()?);
     let builder = site.builder();
     let (rank, sizes) = (builder.array(operand)?.rank(), builder.entries(sizes)?);
+    let sizes: Vec<_> = sizes.into_iter().map(|size| builder.convert(size, ElementType::S64)).try_collect()?;
     if sizes.len() != rank || dimensions.window_dims.iter().any(|&axis| axis >= result.rank()) {
         return Err(Error::invalid(format!("its slice sizes and `offset_dims` do not fit rank {rank} and {result}")));
     }
@@ -44,8 +45,7 @@ pub fn dynamic_gather(site: &mut Site, dimensions: Indexing) -> Result<Operands>
     let (indices, paired) = vectors_last(builder, indices, &dimensions)?;
     let batch = builder.array(indices)?.rank() - 1;
     let open_axes = open.iter().map(|&(axis, _)| axis).collect_vec();
-    let operand =
-        trim(builder, operand, &sizes, |axis| open_axes.contains(&axis) && !dimensions.index_map.contains(&axis))?;
+    let operand = trim(builder, operand, &sizes, &open_axes, &dimensions.index_map)?;
     let indices = spread(builder, [operand, indices], &sizes, &open_axes, &dimensions.index_map)?;
 
     // An axis that no index moves along pairs up with its new axis of the indices.
@@ -98,19 +98,21 @@ fn vectors_last(builder: &mut Builder, indices: InstructionId, dimensions: &Inde
     Ok((indices, dimensions.indices_batching_dims.iter().map(|&axis| axis - usize::from(axis > vector_axis)).collect()))
 }
 
-/// The operand, cut to the slice's size on the chosen axes.
+/// The operand, cut to the slice's size on each of the `open` axes that no index moves along. The call refuses a slice
+/// that does not fit.
 fn trim(
     builder: &mut Builder,
     operand: InstructionId,
     sizes: &[InstructionId],
-    is_chosen: impl Fn(usize) -> bool,
+    open: &[usize],
+    index_map: &[usize],
 ) -> Result<InstructionId> {
-    if !(0..sizes.len()).any(&is_chosen) {
-        return Ok(operand);
-    }
     let mut limits = builder.sizes(operand)?;
-    for axis in (0..sizes.len()).filter(|&axis| is_chosen(axis)) {
-        limits[axis] = sizes[axis];
+    for &axis in open {
+        limits[axis] = match index_map.contains(&axis) {
+            true => builder.emit(Op::Binary(BinaryOp::Maximum), &[limits[axis], sizes[axis]])?,
+            false => sizes[axis],
+        };
     }
     builder.head(operand, &limits)
 }
