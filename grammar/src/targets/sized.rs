@@ -3,16 +3,18 @@
 use std::sync::Arc;
 
 use hlolift_ir::{
-    ArrayShape, Axes, Builder, ComputationId, CustomCall, Direction, ElementType, Error, InstructionId, Op, Result,
-    Target,
+    ArrayShape, Axes, Builder, ComputationId, CustomCall, Direction, ElementType, Error, InstructionId, Literal, Op,
+    Result, Target,
 };
 
 use super::{Call, Table};
+use crate::attributes::choice;
 use crate::emit::Emit;
 
 pub const TARGETS: Table = &[
     ("shape_assertion", assertion),
     ("stablehlo.dynamic_reduce_window", reduce_window),
+    ("stablehlo.dynamic_rng_bit_generator", random_bits),
     ("stablehlo.dynamic_top_k", top_k),
 ];
 
@@ -42,6 +44,16 @@ fn reduce_window(call: &mut Call) -> Result<InstructionId> {
         operands.push(call.builder.size_operand(operand)?);
     }
     call.replace(op, &operands)
+}
+
+fn random_bits(call: &mut Call) -> Result<InstructionId> {
+    let &[state, sizes] = call.operands else {
+        return Err(Error::invalid(format!("`{}` takes a state, and the sizes of its result", call.name)));
+    };
+    let algorithm = call.configuration(|config| config.required("algorithm", choice))?;
+    let (sizes, filler) = (call.builder.entries(sizes)?, call.builder.constant(Literal::scalar(false)));
+    let like = call.builder.broadcast(filler, &sizes, Axes::new())?;
+    call.replace(Op::RngBitGenerator(algorithm), &[state, like])
 }
 
 /// The start of a stable sort, from the largest down.

@@ -90,7 +90,8 @@ fn on_arrays(machine: &Machine, op: &Op, shape: &Shape, x: &[&Array]) -> Result<
         }
         Op::RngBitGenerator(algorithm) => {
             let bits = shape.arrays()[1];
-            random::generate(meter, *algorithm, x[0], bits.element, &machine.names.sizes(bits)?)?
+            let sizes = x.get(1).map_or_else(|| machine.names.sizes(bits), |like| Ok(like.sizes.clone()))?;
+            random::generate(meter, *algorithm, x[0], bits.element, &sizes)?
         }
         Op::Meshgrid(indexing) => grid::meshgrid(meter, *indexing, x)?,
         Op::MeshgridGrad(indexing) => grid::meshgrid_gradient(meter, *indexing, x)?,

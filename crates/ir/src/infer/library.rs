@@ -78,8 +78,12 @@ impl Inference<'_> {
         })
     }
 
+    /// A second operand, of which only the shape is read, gives sizes that may be dynamic.
     pub(super) fn rng_bit_generator(&self, algorithm: RngAlgorithm) -> Result<Shape> {
-        let [state] = self.arrays()?;
+        let (state, like) = match self.operands.len() {
+            2 => self.arrays().map(|[state, like]| (state, Some(like)))?,
+            _ => self.arrays().map(|[state]| (state, None))?,
+        };
         let words = if algorithm != RngAlgorithm::ThreeFry && state.count() == Some(3) { 3 } else { 2 };
         is_static(state)?;
         operand_is("its state", state, &ArrayShape::fixed(ElementType::U64, &[words]))?;
@@ -90,8 +94,11 @@ impl Inference<'_> {
         };
         Domain::RealNumbers.check(bits)?;
         ensure!(bits.element.bits() >= 8, "gives whole bytes, not {bits}");
-        is_static(bits)?;
-        Ok(Shape::tuple([state.clone().into(), bits.clone().into()]))
+        let bits = match like {
+            Some(like) => like.with_element(bits.element),
+            None => is_static(bits).map(|()| bits.clone())?,
+        };
+        Ok(Shape::tuple([state.clone().into(), bits.into()]))
     }
 
     pub(super) fn custom_call(&self, call: &CustomCall) -> Result<Shape> {
