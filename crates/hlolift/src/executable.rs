@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use hlolift_runtime::FloatMode;
 
+use crate::assertions::Assertions;
 use crate::interpreted::Interpreted;
 use crate::native::Native;
 use crate::output::Memory;
@@ -32,6 +33,7 @@ use crate::{Control, Output, Result, Signature, Tensor, TensorView, Warning};
 pub struct Executable {
     pub(crate) engine: Engine,
     pub(crate) signature: Signature,
+    pub(crate) assertions: Option<Box<Assertions>>,
     pub(crate) warnings: Vec<Warning>,
     pub(crate) timings: Timings,
     pub(crate) memory_limit: usize,
@@ -152,7 +154,10 @@ impl Executable {
     /// Like [`Executable::run_into`], with a cancel flag or a context for the host's functions.
     pub fn run_with(&self, arguments: &[TensorView], outputs: &mut [Output], control: Control) -> Result<()> {
         let signature = &self.signature;
-        signature.check_arguments(arguments)?;
+        signature.check_arguments(arguments).map_err(|error| match &self.assertions {
+            Some(assertions) => assertions.explain(error, arguments),
+            None => error,
+        })?;
         signature.check_outputs(outputs)?;
         if arguments.iter().any(|argument| argument.has_odd_truths) {
             return self.call_on_copies(arguments, outputs, control);

@@ -28,6 +28,7 @@
 //! The feature `ndarray` converts between this crate's tensors and the views of that one.
 #![deny(unsafe_code)]
 
+mod assertions;
 mod control;
 mod custom_call;
 mod devices;

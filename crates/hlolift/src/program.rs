@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use hlolift_passes::{FixSizes, Pass, Pipeline};
 
+use crate::assertions::Assertions;
 use crate::custom_call::{Registry, custom_calls};
 use crate::executable::{Engine, Timings};
 use crate::interpreted::Interpreted;
@@ -199,6 +200,7 @@ impl Program {
         let options = &mut Options { sizes: Vec::new(), passes: Vec::new(), aliases: Vec::new(), ..options.clone() };
         program.link_devices(options)?;
         options.functions.check(&program.module).map_err(|error| program.source.error(error))?;
+        let assertions = Assertions::of(&program.module).map(Box::new);
         if options.backend == Backend::Jit {
             program = program.standard_passes(options)?;
         }
@@ -209,7 +211,7 @@ impl Program {
             Backend::Jit => Engine::Native(Native::compile(&module, &source, options, &mut timings)?.into()),
         };
         let (memory_limit, flushes_subnormals) = (options.settings.memory_limit, options.flushes_subnormals);
-        Ok(Executable { engine, signature, warnings, timings, memory_limit, flushes_subnormals })
+        Ok(Executable { engine, signature, assertions, warnings, timings, memory_limit, flushes_subnormals })
     }
 
     /// Compiles the program as far as one of its forms.

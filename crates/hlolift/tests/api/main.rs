@@ -4,6 +4,7 @@ mod calls;
 mod custom_calls;
 mod devices;
 mod donation;
+mod stablehlo;
 mod threads;
 
 use hlolift::{Backend, Executable, Options, Program};
