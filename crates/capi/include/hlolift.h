@@ -1,4 +1,4 @@
-/* hlolift: a compiler from XLA's HLO text to native CPU code.
+/* hlolift: a compiler from XLA's HLO and StableHLO to native CPU code.
  *
  * A function that can fail returns NULL on success, and otherwise an error for the caller to free.
  * A null handle is an error; any other pointer must be valid for what it is declared to be. */
@@ -235,7 +235,8 @@ const char *hlolift_error_message(const struct hlolift_error *error);
 // Frees an error, unless it is NULL.
 void hlolift_error_free(struct hlolift_error *error);
 
-// Compiles `length` bytes of HLO text in UTF-8. `options` may be NULL. On failure, `*executable` is NULL.
+// Compiles a program of `length` bytes: HLO or StableHLO text in UTF-8, MLIR bytecode, or a serialised JAX export.
+// `options` may be NULL. On failure, `*executable` is NULL.
 struct hlolift_error *hlolift_compile(const char *text,
                                       size_t length,
                                       const struct hlolift_options *options,

@@ -44,7 +44,8 @@ impl Array {
     }
 }
 
-/// Compiles `length` bytes of HLO text in UTF-8. `options` may be NULL. On failure, `*executable` is NULL.
+/// Compiles a program of `length` bytes: HLO or StableHLO text in UTF-8, MLIR bytecode, or a serialised JAX export.
+/// `options` may be NULL. On failure, `*executable` is NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hlolift_compile(
     text: *const c_char,
@@ -56,7 +57,11 @@ pub unsafe extern "C" fn hlolift_compile(
         let executable = required(executable, "the place for the executable")?.write(None);
         let bytes = extent(text.cast::<u8>(), length, "the text")?;
         // SAFETY: the host passes that many bytes.
-        let program = Program::parse(utf8(unsafe { &*bytes }, "the text")?)?;
+        let bytes = unsafe { &*bytes };
+        let program = match Program::is_binary(bytes) {
+            true => Program::from_bytes(bytes)?,
+            false => Program::parse(utf8(bytes, "the text")?)?,
+        };
         let compiled = program.compile(options.map_or(&hlolift::Options::new(), |options| &options.0))?;
         let signature = compiled.signature();
         let results = signature.results().iter().enumerate();

@@ -22,7 +22,7 @@ const SHORTEST_SAMPLE: Duration = Duration::from_micros(10);
 
 #[derive(clap::Args)]
 pub struct Bench {
-    /// HLO text, or - for standard input
+    /// HLO, StableHLO or a JAX export, or - for standard input
     pub file: PathBuf,
 
     /// How long to repeat the call; compilation is repeated for half of that

@@ -12,7 +12,7 @@ use crate::files::{self, Source};
 
 #[derive(clap::Args)]
 pub struct Compile {
-    /// HLO text, or - for standard input
+    /// HLO, StableHLO or a JAX export, or - for standard input
     pub file: PathBuf,
 
     /// The form to write, in place of the report

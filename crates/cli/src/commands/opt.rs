@@ -11,7 +11,7 @@ use crate::files::{self, Source};
 
 #[derive(clap::Args)]
 pub struct Opt {
-    /// HLO text, or - for standard input
+    /// HLO, StableHLO or a JAX export, or - for standard input
     #[arg(required_unless_present = "list_passes")]
     pub file: Option<PathBuf>,
 

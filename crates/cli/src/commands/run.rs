@@ -15,7 +15,7 @@ use crate::{check, diagnostics, numpy};
 
 #[derive(clap::Args)]
 pub struct Run {
-    /// HLO text, or - for standard input
+    /// HLO, StableHLO or a JAX export, or - for standard input
     pub file: PathBuf,
 
     /// Save the results as out0, out1, ... instead of printing them
