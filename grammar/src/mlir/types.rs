@@ -118,7 +118,7 @@ impl Type {
             return Err(Error::limit(format!("a tensor of {} axes is over the limit of {RANK}", sizes.len())));
         }
         if !bounds.is_empty() && bounds.len() != sizes.len() {
-            return Err(Error::invalid(format!("a tensor of {} axes has {} bounds", sizes.len(), bounds.len())));
+            return Err(Error::invalid(format!("a tensor of rank {} needs that many bounds", sizes.len())));
         }
         if bounds.iter().all(Option::is_none) {
             bounds.clear();

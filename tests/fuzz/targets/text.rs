@@ -1,11 +1,13 @@
 //! Any text is refused with an error of its own making, or it compiles and runs within its buffers.
 #![no_main]
 
+mod words;
+
 use std::sync::LazyLock;
 
 use hlolift::{Dim, ErrorKind, Options, Parameter, Program, Tensor};
 use itertools::Itertools;
-use libfuzzer_sys::{fuzz_mutator, fuzz_target, fuzzer_mutate};
+use libfuzzer_sys::{fuzz_mutator, fuzz_target};
 
 fuzz_target!(|text: &str| {
     if let Err(error) = compile_and_run(text) {
@@ -47,35 +49,6 @@ static KINDS: LazyLock<[Vec<&str>; 3]> = LazyLock::new(|| {
     [numbers.split(' ').collect(), types.split(' ').collect(), hlolift_grammar::opcodes()]
 });
 
-// Few changes of bytes get past the parser, so most mutations swap a word for another of its kind.
 fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
-    let mut rng = fastrand::Rng::with_seed(seed.into());
-    let text = str::from_utf8(&data[..size]).ok().filter(|_| rng.u8(..4) > 0);
-    match text.and_then(|text| swap_word(text, &mut rng)).filter(|text| text.len() <= max_size) {
-        Some(text) => {
-            data[..text.len()].copy_from_slice(text.as_bytes());
-            text.len()
-        }
-        None => fuzzer_mutate(data, size, max_size),
-    }
+    words::mutate(data, size, max_size, seed, &*KINDS)
 });
-
-fn swap_word(text: &str, rng: &mut fastrand::Rng) -> Option<String> {
-    let is_letter = |c: char| c.is_ascii_alphanumeric() || "-._".contains(c);
-    let pieces = text.as_bytes().chunk_by(|&a, &b| is_letter(a.into()) == is_letter(b.into()));
-    let mut pieces: Vec<&str> = pieces.map(str::from_utf8).try_collect().ok()?;
-    let words = pieces.iter().positions(|piece| piece.starts_with(is_letter)).collect_vec();
-    let &chosen = rng.choice(&words)?;
-    let old = pieces[chosen];
-    let kind = KINDS.iter().find(|kind| kind.contains(&old)).or(old.parse::<f64>().is_ok().then(|| &KINDS[0]));
-    let new = match kind {
-        Some(kind) => *rng.choice(kind)?,
-        None => pieces[*rng.choice(&words)?],
-    };
-    // A size or a type often has to change everywhere for the shapes to fit.
-    match rng.bool() {
-        true => pieces.iter_mut().filter(|piece| **piece == old).for_each(|piece| *piece = new),
-        false => pieces[chosen] = new,
-    }
-    Some(pieces.concat())
-}

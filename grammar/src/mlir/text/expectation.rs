@@ -36,6 +36,7 @@ fn alternatives(expected: &[String]) -> String {
         "operand" => "a `%value`".into(),
         "symbol" => "an `@name`".into(),
         "{}" => "`{`".into(),
+        "word" if expected.iter().any(|token| token == r#""type""#) => "a type".into(),
         kind @ ("type" | "word" | "dictionary" | "location" | "label") => format!("a {kind}"),
         symbol => format!("`{symbol}`"),
     });

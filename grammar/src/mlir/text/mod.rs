@@ -8,6 +8,7 @@ mod attributes;
 mod clauses;
 mod elements;
 mod expectation;
+mod implied;
 mod lexer;
 mod locations;
 mod operations;

@@ -115,14 +115,12 @@ impl<'t> Builder<'t> {
     }
 
     fn generic(&mut self, generic: &Generic<'t>) -> Result<Parts<'t>> {
-        let mut parts = Parts::default();
-        parts.operands = self.operands(&generic.operands, &generic.signature.inputs)?;
-        parts.results = self.types(generic.signature.results.as_deref().unwrap_or_default())?;
-        if let Some(properties) = generic.properties {
-            let cursor = &mut self.source.cursor(&properties[1..]);
-            parts.attributes = self.decoder.entries(cursor, BRACES)?;
-            cursor.expect(">")?;
-        }
+        let mut parts = Parts {
+            operands: self.operands(&generic.operands, &generic.signature.inputs)?,
+            results: self.types(generic.signature.results.as_deref().unwrap_or_default())?,
+            attributes: generic.properties.map_or(Ok(Vec::new()), |text| self.properties(text))?,
+            regions: Vec::new(),
+        };
         parts.attributes.extend(self.entries(generic.attributes)?);
         for region in &generic.regions {
             parts.regions.push(self.region(region, &[])?);
@@ -220,7 +218,11 @@ impl<'t> Builder<'t> {
     /// Operands, each of which must have the type that is written for it.
     pub fn operands(&mut self, names: &[&'t str], types: &[&'t str]) -> Result<SmallVec<[Value; 4]>> {
         if names.len() != types.len() {
-            return Err(Error::invalid(format!("{} operands are given {} types", names.len(), types.len())));
+            return Err(Error::invalid(format!(
+                "the number of operands is {}, and that of their types is {}",
+                names.len(),
+                types.len()
+            )));
         }
         let operand = |(&name, &written)| {
             let (value, expected) = (self.operand(name)?, self.type_of(written)?);
@@ -255,7 +257,14 @@ impl<'t> Builder<'t> {
         dictionary.map_or(Ok(Vec::new()), |text| self.decoder.entries(&mut self.source.cursor(text), BRACES))
     }
 
-    pub fn symbol(&self, attribute: &'static str, text: &'t str) -> Result<Entry<'t>> {
+    /// Reads `<{...}>`.
+    pub fn properties(&mut self, text: &'t str) -> Result<Vec<Entry<'t>>> {
+        let cursor = &mut self.source.cursor(&text[1..]);
+        let entries = self.decoder.entries(cursor, BRACES)?;
+        cursor.expect(">").map(|()| entries)
+    }
+
+    fn symbol(&self, attribute: &'static str, text: &'t str) -> Result<Entry<'t>> {
         Ok((Text::from(attribute), Attribute::String(scan::symbol(&mut self.source.cursor(text))?)))
     }
 

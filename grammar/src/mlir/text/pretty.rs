@@ -11,28 +11,26 @@ use super::clauses;
 use super::lexer::Token;
 use super::operations::{Builder, Parts};
 use super::scan::{self, ANGLES, SQUARE};
-use super::syntax::{Parameter, Piece, Pretty, Signature};
+use super::syntax::{Parameter, Piece, Pretty, Region};
 use crate::cursor::Cursor;
-use crate::mlir::limits::regions_too_deep;
-use crate::mlir::{
-    Attribute, Block, Dense, Dictionary, LocationId, Operation, REGION_DEPTH, Scalar, Tensor, Type, Values,
-};
+use crate::mlir::{Attribute, LocationId};
 
 /// An op whose pieces are being read.
 #[derive(Default)]
-struct Reading<'t> {
-    dialect: &'t str,
-    op: &'t str,
-    parts: Parts<'t>,
-    operands: Vec<&'t str>,
+pub struct Reading<'s, 't> {
+    pub dialect: &'t str,
+    pub op: &'t str,
+    pub parts: Parts<'t>,
+    pub operands: Vec<&'t str>,
     /// The operands of a `reduce` that follow `init:`.
     initial: Vec<&'t str>,
     /// How many operands of a `scan` come before `inits`.
-    inputs: Option<usize>,
+    pub inputs: Option<usize>,
     /// The op after `applies`.
     reducer: Option<&'t str>,
+    regions: Vec<&'s Region<'t>>,
     /// The arguments of its regions.
-    parameters: Vec<Parameter<'t>>,
+    pub parameters: Vec<Parameter<'t>>,
     /// The second of each pair of arguments of a `reducer`.
     right_parameters: Vec<Parameter<'t>>,
     /// The offset up to which a value of several pieces has been read.
@@ -47,43 +45,8 @@ impl<'t> Builder<'t> {
         location: LocationId,
         span: Span,
     ) -> Result<Parts<'t>> {
-        let (dialect, op) = name.split_once('.').unwrap_or_default();
-        let mut reading = Reading { dialect, op, ..Reading::default() };
-        let mut regions = Vec::new();
-        for run in pretty.pieces.chunk_by(|a, b| matches!((a, b), (Piece::Token(..), Piece::Token(..)))) {
-            match run {
-                [Piece::Region(region)] => regions.push(region),
-                [Piece::Parameters(pair)] if op == "reduce" && pair.len() == 2 => {
-                    reading.parameters.push(pair[0]);
-                    reading.right_parameters.push(pair[1]);
-                }
-                [Piece::Parameters(parameters)] => reading.parameters.extend(parameters),
-                [Piece::Group(inner)] => {
-                    regions.extend(
-                        inner
-                            .iter()
-                            .filter_map(|piece| if let Piece::Region(region) = piece { Some(region) } else { None }),
-                    );
-                    self.tokens(&mut reading, inner)?;
-                }
-                tokens => self.tokens(&mut reading, tokens)?,
-            }
-        }
-        reading.operands.append(&mut reading.initial);
-        reading.parameters.append(&mut reading.right_parameters);
-        self.signature(&mut reading, pretty.signature.as_ref())?;
-        if let Some(inputs) = reading.inputs {
-            let Parts { operands, results, attributes, .. } = &mut reading.parts;
-            let carried = operands.len().saturating_sub(inputs);
-            for (name, count) in [("operandSegmentSizes", operands.len()), ("resultSegmentSizes", results.len())] {
-                let sizes = [count as i64 - carried as i64, carried as i64];
-                attributes.push((name.into(), Attribute::Dense(Dense::of_integers(Scalar::I32, &[2], &sizes)?)));
-            }
-        }
-        if regions.len() > 2 && !reading.parameters.is_empty() {
-            return Err(Error::invalid(format!("`{name}` has too many regions")));
-        }
-        for region in regions {
+        let mut reading = self.pieces(name, pretty)?;
+        for region in &reading.regions {
             reading.parts.regions.push(self.region(region, &reading.parameters)?);
         }
         if let Some(reducer) = reading.reducer {
@@ -93,7 +56,33 @@ impl<'t> Builder<'t> {
         Ok(reading.parts)
     }
 
-    fn tokens(&mut self, reading: &mut Reading<'t>, mut pieces: &[Piece<'t>]) -> Result<()> {
+    /// Reads all but the insides of the regions. Those recurse, and this takes much of the stack.
+    #[inline(never)]
+    fn pieces<'s>(&mut self, name: &'t str, pretty: &'s Pretty<'t>) -> Result<Reading<'s, 't>> {
+        let (dialect, op) = name.split_once('.').unwrap_or_default();
+        let mut reading = Reading { dialect, op, ..Reading::default() };
+        for run in pretty.pieces.chunk_by(|a, b| matches!((a, b), (Piece::Token(..), Piece::Token(..)))) {
+            match run {
+                [Piece::Parameters(pair)] if op == "reduce" && pair.len() == 2 => {
+                    reading.parameters.push(pair[0]);
+                    reading.right_parameters.push(pair[1]);
+                }
+                [Piece::Parameters(parameters)] => reading.parameters.extend(parameters),
+                [Piece::Group(inner)] => self.tokens(&mut reading, inner)?,
+                tokens => self.tokens(&mut reading, tokens)?,
+            }
+        }
+        reading.operands.append(&mut reading.initial);
+        reading.parameters.append(&mut reading.right_parameters);
+        self.signature(&mut reading, pretty.signature.as_ref())?;
+        // Only `while` has two regions with the same arguments. More would multiply those beyond the size of the text.
+        match reading.regions.len() > 2 && !reading.parameters.is_empty() {
+            true => Err(unknown_syntax(&reading)),
+            false => Ok(reading),
+        }
+    }
+
+    fn tokens<'s>(&mut self, reading: &mut Reading<'s, 't>, mut pieces: &'s [Piece<'t>]) -> Result<()> {
         use Token::{Equals, Value, Word};
         loop {
             pieces = match *pieces {
@@ -101,6 +90,10 @@ impl<'t> Builder<'t> {
                 [Piece::Token(_, text), ref rest @ ..] if self.source.span(text).start < reading.read_until => rest,
                 [Piece::Token(Value, name), Piece::Token(Equals, _), ref rest @ ..] if reading.op == "while" => {
                     reading.parameters.push(Parameter { name: Some(name), ..Parameter::default() });
+                    rest
+                }
+                [Piece::Token(Value, name), ref rest @ ..] => {
+                    reading.operands.push(name);
                     rest
                 }
                 [Piece::Token(Word, "init"), Piece::Token(Value, name), ref rest @ ..] => {
@@ -136,22 +129,26 @@ impl<'t> Builder<'t> {
                     rest
                 }
                 [Piece::Token(token, text), ref rest @ ..] => self.bare(reading, token, text).map(|()| rest)?,
-                [Piece::Region(_), ref rest @ ..] => rest,
+                [Piece::Region(ref region), ref rest @ ..] => {
+                    reading.regions.push(region);
+                    rest
+                }
                 _ => return Err(unknown_syntax(reading)),
             }
         }
     }
 
     /// Reads a piece that no keyword names.
-    fn bare(&mut self, reading: &mut Reading<'t>, token: Token, text: &'t str) -> Result<()> {
+    fn bare(&mut self, reading: &mut Reading<'_, 't>, token: Token, text: &'t str) -> Result<()> {
         let cursor = &mut self.source.cursor(text);
         let Reading { dialect, op, operands, parts: Parts { attributes, .. }, .. } = reading;
         let is_first = operands.is_empty();
         let (name, value) = match (*dialect, *op, token) {
-            (_, _, Token::Value) => return Ok(operands.push(text)),
             (_, _, Token::Comma | Token::Attributes | Token::Location) | (_, "mesh", Token::Equals) => return Ok(()),
             (_, _, Token::Word) if matches!(text, "across" | "reducer" | "cond" | "do") => return Ok(()),
             (_, "constant", Token::Term) => ("value", self.decoder.next_attribute(&mut self.cursor_from(text))?),
+            // A constant whose type is not that of its value is written as in the generic form.
+            (_, "constant", Token::Angles) => return self.properties(text).map(|entries| attributes.extend(entries)),
             (_, "call", Token::Symbol) => ("callee", Attribute::String(scan::symbol(cursor)?)),
             (_, "custom_call", Token::Symbol) => ("call_target_name", Attribute::String(scan::symbol(cursor)?)),
             (_, "composite", Token::String) => ("name", Attribute::String(scan::string(cursor)?)),
@@ -181,65 +178,6 @@ impl<'t> Builder<'t> {
         };
         attributes.push((name.into(), value));
         Ok(())
-    }
-
-    /// Finds the operands and the types of the results. Without an arrow, what the types stand for depends on the op.
-    fn signature(&mut self, reading: &mut Reading<'t>, signature: Option<&Signature<'t>>) -> Result<()> {
-        let Reading { op, operands, parts, parameters, .. } = reading;
-        let types = signature.map_or(&[][..], |signature| &signature.inputs);
-        let (inputs, results): (&[&str], &[&str]) = match (*op, types) {
-            _ if let Some(Signature { results: Some(results), .. }) = signature => (types, results),
-            ("return" | "sharding_group", _) => (types, &[]),
-            ("while" | "optimization_barrier", _) | (_, []) => (types, types),
-            ("select", &[predicate, result]) => (&[predicate, result, result], &types[1..]),
-            // The types of these operands are not written.
-            ("complex" | "tuple", [_]) => {
-                parts.operands = operands.drain(..).map(|name| self.operand(name)).collect::<Result<_>>()?;
-                (&[], types)
-            }
-            (_, &[only]) => (&vec![only; operands.len()], types),
-            _ => return Err(Error::invalid("expected one type, or `(types) -> types`").at(self.source.span(types[1]))),
-        };
-        parts.operands.extend(self.operands(operands, inputs)?);
-        parts.results = self.types(results)?;
-        if *op == "while" {
-            if parameters.len() != types.len() {
-                return Err(Error::invalid("each operand of `while` must be written `%argument = %operand`"));
-            }
-            parameters.iter_mut().zip(types).for_each(|(parameter, of)| parameter.of = of);
-        }
-        // The alias of a constant has its type in it.
-        if let ("constant", None, [.., (_, Attribute::Dense(value))]) = (*op, signature, &parts.attributes[..]) {
-            parts.results.push(value.to_type());
-        }
-        Ok(())
-    }
-
-    /// The region that `applies stablehlo.add` stands for.
-    fn reducer(&mut self, reading: &Reading<'t>, name: &'t str, location: LocationId, span: Span) -> Result<Block<'t>> {
-        let Some(Type::Tensor(input)) = reading.parts.operands.first().map(|&input| self.definitions.type_of(input))
-        else {
-            return Err(Error::invalid("`applies` needs a tensor to reduce"));
-        };
-        if self.depth == REGION_DEPTH {
-            return Err(regions_too_deep());
-        }
-        let scalar = Type::Tensor(Tensor::fixed(input.element, &[]));
-        let arguments = self.definitions.define_all([scalar.clone(), scalar.clone()], location);
-        let result = self.definitions.define_all([scalar], location);
-        let operation = |name: &'t str, operands: &Values, results| Operation {
-            name: name.into(),
-            operands: operands.iter().collect(),
-            results,
-            attributes: Dictionary::default(),
-            regions: Vec::new(),
-            location,
-            span,
-        };
-        let terminator = if reading.dialect == "mhlo" { "mhlo.return" } else { "stablehlo.return" };
-        let operations =
-            vec![operation(name, &arguments, result.clone()), operation(terminator, &result, Values::default())];
-        Ok(Block { arguments, operations })
     }
 }
 

@@ -32,11 +32,14 @@ pub fn marked_name<'t>(cursor: &mut Cursor<'t>) -> &'t str {
 
 /// The length from the bracket that the text starts with to the one that closes it.
 pub fn group_length(text: &str) -> Option<usize> {
+    let (_, closing) = ["()", "[]", "{}", "<>"].iter().find(|pair| text.starts_with(&pair[..1]))?.split_at(1);
     let (mut length, mut depth) = (0, 0_usize);
     loop {
         match text.as_bytes().get(length..)? {
             [b'(' | b'[' | b'{' | b'<', ..] => depth += 1,
-            [b')' | b']' | b'}' | b'>', ..] if depth == 1 => return Some(length + 1),
+            [b')' | b']' | b'}' | b'>', ..] if depth == 1 => {
+                return text[length..].starts_with(closing).then_some(length + 1);
+            }
             [b')' | b']' | b'}' | b'>', ..] => depth -= 1,
             [b'-', b'>', ..] => length += 1,
             [b'"', ..] => length += string_length(&text[length..])? - 1,
@@ -51,8 +54,8 @@ pub fn group_length(text: &str) -> Option<usize> {
 pub fn angles<'t>(cursor: &mut Cursor<'t>) -> Result<&'t str> {
     let rest = cursor.rest();
     match rest.starts_with('<').then(|| group_length(rest)) {
-        Some(Some(length)) if rest[..length].ends_with('>') => Ok(cursor.take(length)),
-        Some(_) => Err(cursor.source.invalid(&rest[..1], "this `<` is not closed")),
+        Some(Some(length)) => Ok(cursor.take(length)),
+        Some(None) => Err(cursor.source.invalid(&rest[..1], "this `<` is not closed")),
         None => Err(cursor.expected("`<`")),
     }
 }
