@@ -46,7 +46,7 @@ fn regions_are_limited() {
     on_small_stack(|| {
         assert_limited(REGION_DEPTH, |depth| nest("module {", "", "}", depth));
         assert_limited(REGION_DEPTH, |depth| nest("\"a.b\"() ({", "", "}) : () -> ()", depth - 1));
-        assert_limited(REGION_DEPTH, |depth| format!("module {{ {} }}", nest("a.b {", "a.c", "}", depth - 1)));
+        assert_limited(REGION_DEPTH, |depth| format!("module {{ {} }}", nest("a.b {", "return", "}", depth - 1)));
         assert_limited(REGION_DEPTH, |depth| {
             let operations = [around(MODULE, 0), around(IF, 0).repeat(depth - 1), operation(IF, 0, &[])];
             bytecode(&[vec![UNKNOWN]], &[], &operations.concat())

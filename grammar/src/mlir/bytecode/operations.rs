@@ -122,6 +122,28 @@ impl<'t> Reader<'_, 't> {
         span: Span,
         operations: &mut Vec<Operation<'t>>,
     ) -> Result<()> {
+        let (role, has_regions) = self.head(stream, scope, span, operations)?;
+        let operation = operations.last_mut().expect("the op has just been added");
+        if has_regions {
+            operation.regions = self.regions(stream, *scope, role)?;
+        }
+        let type_of = |value| self.decoder.definitions.type_of(value);
+        let Operation { operands, results, .. } = operation;
+        if role == Role::Cast && operands.iter().copied().map(type_of).eq(results.iter().map(type_of)) {
+            return self.bind(stream, scope, operands.iter().copied()).map(|()| drop(operations.pop()));
+        }
+        self.bind(stream, scope, results.iter())
+    }
+
+    /// Adds an op without its regions, and says whether it has any. Those recurse, and this takes much of the stack.
+    #[inline]
+    fn head(
+        &mut self,
+        stream: &mut Stream<'t>,
+        scope: &Scope,
+        span: Span,
+        operations: &mut Vec<Operation<'t>>,
+    ) -> Result<(Role, bool)> {
         let number = stream.index(self.kinds.len(), "op name")?;
         let kind = match &mut self.kinds[number] {
             Some(kind) => kind.clone(),
@@ -147,19 +169,10 @@ impl<'t> Reader<'_, 't> {
         if parts & has::USE_ORDERS != 0 {
             skip_use_orders(stream, results.len())?;
         }
-        let regions = if parts & has::REGIONS != 0 { self.regions(stream, *scope, kind.role)? } else { Vec::new() };
-
-        if kind.role == Role::Cast {
-            let type_of = |value| self.decoder.definitions.type_of(value);
-            if operands.iter().copied().map(type_of).eq(results.iter().map(type_of)) {
-                return self.bind(stream, scope, operands.iter().copied());
-            }
-        }
-        self.bind(stream, scope, results.iter())?;
         let name =
             if kind.role == Role::Return && scope.is_function { "func.return".into() } else { kind.name.clone() };
-        operations.push(Operation { name, operands, results, attributes, regions, location, span });
-        Ok(())
+        operations.push(Operation { name, operands, results, attributes, regions: Vec::new(), location, span });
+        Ok((kind.role, parts & has::REGIONS != 0))
     }
 
     #[inline]
