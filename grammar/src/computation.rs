@@ -10,6 +10,7 @@ use crate::attributes::{Attributes, number};
 use crate::cursor::{Cursor, Source};
 use crate::literal;
 use crate::ops::{ANNOTATIONS, Meaning, OPCODES, Written, custom_call};
+use crate::refusal::number_as_operand;
 use crate::scope::Computations;
 use crate::shape::{ShapeId, Shapes, conflict};
 use crate::suggest::{excerpt, suggest};
@@ -144,10 +145,7 @@ impl<'t> Body<'_, 't> {
                 Ok((id, shape.filter(has_layout).or(defined_shape)))
             }
             Argument::Nested(expression) => Ok((self.expression(expression, &[])?, expression.shape)),
-            Argument::Number(text) | Argument::Literal(text) => Err(self
-                .source
-                .invalid(text, format!("expected the name of an operand, found `{}`", excerpt(text)))
-                .with_help("a number is an instruction of its own: `one = f32[] constant(1)`")),
+            Argument::Number(text) | Argument::Literal(text) => Err(number_as_operand(self.source, text)),
         }
     }
 

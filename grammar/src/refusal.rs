@@ -7,14 +7,13 @@ use lalrpop_util::ParseError;
 use strum::VariantArray;
 
 use crate::cursor::{Source, skip_blank};
-use crate::lexer::Token;
+use crate::lexer::{Lexer, Token};
 use crate::ops::{OPCODES, host_target};
 use crate::shape::Shapes;
 use crate::suggest::{closest, excerpt};
 use crate::syntax::{Argument, Expression, File};
 
-const HOW_TO_EXPORT: &str =
-    "in JAX, save `jax.export.export(jax.jit(f))(*args).serialize()` or `jax.jit(f).lower(*args).as_text()`";
+const HOW_TO_EXPORT: &str = "in JAX, save `jax.export.export(jax.jit(f))(*args).serialize()` or `jax.jit(f, keep_unused=True).lower(*args).as_text()`";
 
 /// Words the parser's error.
 pub fn syntax_error(source: Source, error: ParseError<usize, Token, Box<Error>>) -> Error {
@@ -33,7 +32,39 @@ pub fn syntax_error(source: Source, error: ParseError<usize, Token, Box<Error>>)
             source.invalid(&source.text[start..start], "expected nothing more")
         }
     };
-    other_language(source).unwrap_or(error)
+    other_language(source).or_else(|| slip(source, error.span?.start as usize)).unwrap_or(error)
+}
+
+/// The error for a number that stands where an operand should.
+pub fn number_as_operand(source: Source, number: &str) -> Error {
+    let message = format!("expected the name of an operand, found `{}`", excerpt(number));
+    source.invalid(number, message).with_help("a number is an instruction of its own: `one = f32[] constant(1)`")
+}
+
+/// Recognises two common slips, which the parser notices only some way on, at the offset `noticed`.
+fn slip(source: Source, noticed: usize) -> Option<Error> {
+    let text = source.text;
+    let in_word = |it: char| it.is_ascii_alphanumeric() || "._+-".contains(it);
+    let (before, rest) = text.split_at(text[..noticed].trim_end_matches(in_word).len());
+    let (word, after) = rest.split_at(rest.len() - rest.trim_start_matches(in_word).len());
+    let is_listed = before.trim_end().ends_with(['(', ',']) && after.trim_start().starts_with([',', ')']);
+    if is_listed && word.parse::<f64>().is_ok() {
+        return Some(number_as_operand(source, word));
+    }
+
+    // Without its comma, `key=value` reads as the start of another instruction, up to the value or just past it.
+    let tokens = Lexer::new(source).map_while(Result::ok).take_while(|&(start, ..)| start < noticed);
+    let last = tokens.tail(4).collect_vec();
+    let (previous, key, equals) =
+        last.iter().tuple_windows().find(|(_, key, equals)| (key.1, equals.1) == (Token::Name, Token::Equals))?;
+    let follows_instruction = matches!(previous.1, Token::CloseParenthesis | Token::Literal | Token::Value);
+    // Instructions have blanks around their `=`, and none goes on with a brace.
+    let is_attribute = key.2 == equals.0 || skip_blank(&text[equals.2..]).starts_with('{');
+    let key = &text[key.0..key.2];
+    (follows_instruction && is_attribute).then(|| {
+        let help = format!("each attribute follows a comma: `, {}=...`", excerpt(key));
+        source.invalid(key, format!("expected `,` before the attribute `{}`", excerpt(key))).with_help(help)
+    })
 }
 
 /// "a name, `(` or `,`", from the parser's quoted names of tokens.

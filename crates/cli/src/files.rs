@@ -7,6 +7,9 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use hlolift::Program;
 use hlolift::ir::limits::FILE_BYTES;
+use same_file::Handle;
+
+use crate::draft;
 
 /// The bytes of the program, and what to call it in messages.
 #[derive(Default)]
@@ -49,6 +52,19 @@ fn read_limited(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// Refuses an output that would take the place of an input, under whatever name.
+pub fn keep_inputs<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
+    // To open a pipe is to wait for its other end, or to take what it holds.
+    let file = |path: &Path| path.is_file().then(|| Handle::from_path(path).ok()).flatten();
+    let Some(target) = Some(output).filter(|path| !is_standard(path)).and_then(file) else { return Ok(()) };
+    for path in inputs {
+        let input = if is_standard(path) { Handle::stdin().ok() } else { file(path) };
+        let name = if is_standard(path) { "<stdin>".as_ref() } else { path }.display();
+        ensure!(input.as_ref() != Some(&target), "the output {} would overwrite the input {name}", output.display());
+    }
+    Ok(())
+}
+
 /// Writes to standard output.
 pub fn print(contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     buffered(io::stdout().lock(), contents).context("cannot write to standard output")
@@ -70,15 +86,10 @@ fn replace(path: &Path, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>)
     }
     // So must a link: it is the file behind it that is replaced.
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    // `File::create_new` gives the permissions of any new file, where a temporary one would be private.
-    let folder = path.parent().unwrap_or(&path);
-    let mut draft = tempfile::Builder::new().prefix(".hlolift").make_in(folder, |path| File::create_new(path))?;
-    if let Some(existing) = existing {
-        draft.as_file().set_permissions(existing.permissions())?;
-    }
-    buffered(draft.as_file_mut(), contents)?;
-    draft.persist(path)?;
-    Ok(())
+    draft::replace(&path, |file| {
+        existing.into_iter().try_for_each(|existing| file.set_permissions(existing.permissions()))?;
+        buffered(file, contents)
+    })
 }
 
 fn buffered(output: impl Write, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {

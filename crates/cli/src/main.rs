@@ -4,6 +4,7 @@ mod arguments;
 mod check;
 mod commands;
 mod diagnostics;
+mod draft;
 mod files;
 mod numpy;
 mod random;

@@ -47,6 +47,11 @@ impl<R: Read + Seek> Archive<R> {
         Ok(Self(ZipArchive::new(input).context("it is not an .npz file")?))
     }
 
+    /// The names of its arrays.
+    pub fn names(&self) -> impl Iterator<Item = String> {
+        self.0.file_names().flatten().filter_map(|name| name.strip_suffix(".npy").map(String::from))
+    }
+
     pub fn read(&mut self, name: &str, expected: ElementType) -> Result<Option<Tensor>> {
         let Some(index) = self.0.index_for_name(&format!("{name}.npy")) else { return Ok(None) };
         let array = self.0.by_index(index).map_err(anyhow::Error::from).and_then(|entry| read_array(entry, expected));

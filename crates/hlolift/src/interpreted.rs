@@ -7,6 +7,7 @@ use itertools::Itertools;
 
 use crate::custom_call::Registry;
 use crate::source::Source;
+use crate::stack::Stack;
 use crate::{ArrayShape, Call, Control, Error, ErrorKind, Options, Output, Result, Signature, Tensor, TensorView, ir};
 
 #[derive(Debug)]
@@ -15,11 +16,18 @@ pub(crate) struct Interpreted {
     source: Source,
     functions: Registry,
     memory_limit: usize,
+    stack: Stack,
 }
 
 impl Interpreted {
     pub fn new(module: ir::Module, source: Source, options: &Options) -> Self {
-        Self { module, source, functions: options.functions.clone(), memory_limit: options.settings.memory_limit }
+        Self {
+            stack: Stack::of(&module),
+            module,
+            source,
+            functions: options.functions.clone(),
+            memory_limit: options.settings.memory_limit,
+        }
     }
 
     pub fn call(
@@ -37,22 +45,21 @@ impl Interpreted {
                 ir::Error::invalid("a custom call failed")
             })
         };
-        let mut options = hlolift_interpreter::Options::default();
+        let mut options = self.options();
         options.cancelled = control.cancelled;
         options.host = Some(&host);
-        options.memory_limit = Some(self.memory_limit).filter(|&limit| limit != usize::MAX);
 
-        self.afford(arguments.iter().map(|argument| argument.bytes().len()).sum())?;
-        let copy = |it: &TensorView| ir::Literal::from_bytes(it.element(), it.sizes(), it.bytes());
-        let mut arguments: Vec<_> = arguments.iter().map(copy).try_collect()?;
+        let mut arguments = self.copies(arguments)?;
         for &ir::Alias { parameter, result } in signature.aliases() {
             let shape = &signature.results()[result];
             let (sizes, bytes) = shape.sizes().zip(signature.static_bytes(result)).expect("an alias is static");
             let donated = outputs[result].room(bytes, &mut { usize::MAX }).expect("the argument is there");
             arguments[parameter] = ir::Literal::from_bytes(shape.element, &sizes, donated)?;
         }
-        let results = hlolift_interpreter::run_with(&self.module, &arguments, &options);
-        let results = results.map_err(|error| host_error.take().unwrap_or_else(|| self.source.error(error)))?;
+        let results = self.stack.run(|| {
+            let results = hlolift_interpreter::run_with(&self.module, &arguments, &options);
+            results.map_err(|error| host_error.take().unwrap_or_else(|| self.source.error(error)))
+        })?;
         // The interpreter has had room for the results twice.
         drop(arguments);
         for (number, (result, output)) in results.iter().zip(outputs).enumerate() {
@@ -64,6 +71,32 @@ impl Interpreted {
             output.set_sizes(result.sizes());
         }
         Ok(())
+    }
+
+    pub fn run_with_other_roundings(&self, arguments: &[TensorView], runs: usize) -> Result<Vec<Vec<Tensor>>> {
+        let host = |call: &ir::CustomCall, operands: &[ir::Literal], shapes: &[&ArrayShape]| {
+            self.custom_call(call, Control::new(), operands, shapes)
+                .map_err(|error| ir::Error::invalid(error.message()))
+        };
+        let (arguments, mut options) = (self.copies(arguments)?, self.options());
+        options.host = Some(&host);
+        let runs = self.stack.run(|| {
+            let runs = hlolift_interpreter::run_with_other_roundings(&self.module, &arguments, &options, runs);
+            runs.map_err(|error| self.source.error(error))
+        })?;
+        let tensor = |result: ir::Literal| Tensor::from_bytes(result.element(), result.sizes(), result.bytes());
+        runs.into_iter().map(|results| results.into_iter().map(tensor).collect()).collect()
+    }
+
+    fn options<'a>(&self) -> hlolift_interpreter::Options<'a> {
+        let mut options = hlolift_interpreter::Options::default();
+        options.memory_limit = Some(self.memory_limit).filter(|&limit| limit != usize::MAX);
+        options
+    }
+
+    fn copies(&self, arguments: &[TensorView]) -> Result<Vec<ir::Literal>> {
+        self.afford(arguments.iter().map(|argument| argument.bytes().len()).sum())?;
+        Ok(arguments.iter().map(|it| ir::Literal::from_bytes(it.element(), it.sizes(), it.bytes())).try_collect()?)
     }
 
     /// Refuses a call that needs more than the limit.

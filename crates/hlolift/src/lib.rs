@@ -43,8 +43,10 @@ mod ndarray;
 mod options;
 mod output;
 mod program;
+mod rounding;
 mod signature;
 mod source;
+mod stack;
 mod tensor;
 mod view;
 

@@ -11,6 +11,7 @@ use crate::executable::{Engine, Timings};
 use crate::interpreted::Interpreted;
 use crate::native::Native;
 use crate::source::Source;
+use crate::stack::Stack;
 use crate::{Backend, Donation, Executable, Object, Options, Result, Signature, Warning, ir};
 
 /// A verified program that is not yet compiled. It prints as HLO text, and clones are cheap.
@@ -153,10 +154,12 @@ impl Program {
         pipeline: &Pipeline,
         mut observe: impl FnMut(&str, &ir::Module, bool),
     ) -> Result<Self> {
-        let outcome = pipeline.run_observed(&mut self.module, |pass, module, changed| {
-            verify_after(pass, module).map(|()| observe(pass.name(), module, changed))
-        });
-        outcome.map_err(|error| self.source.error(error))?;
+        Stack::of(&self.module).run(|| {
+            let outcome = pipeline.run_observed(&mut self.module, |pass, module, changed| {
+                verify_after(pass, module).map(|()| observe(pass.name(), module, changed))
+            });
+            outcome.map_err(|error| self.source.error(error))
+        })?;
         Ok(self)
     }
 
@@ -208,7 +211,9 @@ impl Program {
         let signature = Signature::of(&module);
         let engine = match options.backend {
             Backend::Interpreter => Engine::Interpreted(Interpreted::new(module, source, options).into()),
-            Backend::Jit => Engine::Native(Native::compile(&module, &source, options, &mut timings)?.into()),
+            Backend::Jit => Engine::Native(
+                Stack::of(&module).run(|| Native::compile(&module, &source, options, &mut timings))?.into(),
+            ),
         };
         let (memory_limit, flushes_subnormals) = (options.settings.memory_limit, options.flushes_subnormals);
         Ok(Executable { engine, signature, assertions, warnings, timings, memory_limit, flushes_subnormals })
@@ -228,7 +233,8 @@ impl Program {
         match form {
             Emit::Hlo => Ok(module.to_string()),
             Emit::Dot => Ok(module.dot().to_string()),
-            _ => crate::native::emit(&module, form, options).map_err(|error| source.error(error)),
+            _ => Stack::of(&module)
+                .run(|| crate::native::emit(&module, form, options).map_err(|error| source.error(error))),
         }
     }
 
@@ -250,19 +256,22 @@ impl Program {
         let has_no_host = |error: ir::Error| error.with_help("an object cannot call a function of its host");
         Registry::default().check(&program.module).map_err(|error| program.source.error(has_no_host(error)))?;
         let Self { module, source, .. } = program.standard_passes(options)?;
-        crate::native::object(&module, &source, name, options).map_err(|error| source.error(error))
+        Stack::of(&module)
+            .run(|| crate::native::object(&module, &source, name, options).map_err(|error| source.error(error)))
     }
 
     fn standard_passes(mut self, options: &Options) -> Result<Self> {
         let mut start = Instant::now();
-        let outcome = Pipeline::standard().run_observed(&mut self.module, |pass, module, changed| {
-            if changed && options.verify_passes {
-                verify_after(pass, module)?;
-            }
-            start = self.timings.record(pass.name(), start);
-            Ok(())
-        });
-        outcome.map_err(|error| self.source.error(error))?;
+        Stack::of(&self.module).run(|| {
+            let outcome = Pipeline::standard().run_observed(&mut self.module, |pass, module, changed| {
+                if changed && options.verify_passes {
+                    verify_after(pass, module)?;
+                }
+                start = self.timings.record(pass.name(), start);
+                Ok(())
+            });
+            outcome.map_err(|error| self.source.error(error))
+        })?;
         Ok(self)
     }
 }

@@ -164,7 +164,7 @@ impl Array {
         self.count() * self.element.bytes()
     }
 
-    fn bytes_mut(&mut self) -> &mut [u8] {
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
         let length = self.length();
         &mut self.storage_mut()[..length]
     }

@@ -6,6 +6,7 @@
 
 mod array;
 mod index;
+mod jitter;
 mod machine;
 mod matrix;
 mod meter;
@@ -65,11 +66,34 @@ pub fn run(module: &Module, arguments: &[Literal]) -> Result<Vec<Literal>> {
 
 /// Runs a verified module as [`run`] does, under the host's control.
 pub fn run_with(module: &Module, arguments: &[Literal], options: &Options) -> Result<Vec<Literal>> {
+    run_on(&Machine::new(module, Names::bind(module, arguments)?, options), arguments, options)
+}
+
+/// The results of up to `runs` runs, in each of which arithmetic rounds a little otherwise. One that fails is left out.
+///
+/// A loop that waits for its last bit to settle may then never end, so each gets a few times the work of a plain run.
+pub fn run_with_other_roundings(
+    module: &Module,
+    arguments: &[Literal],
+    options: &Options,
+    runs: usize,
+) -> Result<Vec<Vec<Literal>>> {
+    let plain = Machine::new(module, Names::bind(module, arguments)?, options);
+    let budget = plain.meter.left();
+    run_on(&plain, arguments, options)?;
+    let options = Options { budget: Some((budget - plain.meter.left()).saturating_mul(8)), ..*options };
+    let run = |seed| {
+        let mut machine = Machine::new(module, Names::bind(module, arguments)?, &options);
+        machine.jitter = Some(seed);
+        run_on(&machine, arguments, &options)
+    };
+    Ok((1..=runs as u64).flat_map(run).collect())
+}
+
+fn run_on(machine: &Machine, arguments: &[Literal], options: &Options) -> Result<Vec<Literal>> {
+    let (module, mut arrays) = (machine.module, arguments.iter().map(Array::from));
     let entry = &module[module.entry()];
-    let names = Names::bind(module, arguments)?;
-    let mut arrays = arguments.iter().map(Array::from);
     let parameters = entry.parameters().iter().map(|&id| Value::unflatten(&entry[id].shape, &mut arrays));
-    let machine = Machine::new(module, names, options);
     let held = if options.memory_limit.is_some() { arguments.iter().map(|it| it.bytes().len()).sum() } else { 0 };
     let _arguments = machine.meter.claim(held, 1)?;
     let result = machine.call(module.entry(), parameters.collect::<Result<_>>()?)?;

@@ -14,7 +14,7 @@ use crate::plan::Plan;
 use crate::scalar::{self, Scalar};
 use crate::sizes::Names;
 use crate::value::{Value, Values};
-use crate::{Disturbance, Host, Options, ops};
+use crate::{Disturbance, Host, Options, jitter, ops};
 
 /// The state of one run.
 pub struct Machine<'a> {
@@ -23,6 +23,8 @@ pub struct Machine<'a> {
     pub meter: Meter<'a>,
     pub host: Option<Host<'a>>,
     pub disturbance: Option<Disturbance<'a>>,
+    /// The seed of [other roundings](crate::jitter).
+    pub jitter: Option<u64>,
     plans: RefCell<FxHashMap<ComputationId, Rc<Plan<'a>>>>,
     /// An error names the innermost instruction, and not the loops and calls around it.
     has_blamed: Cell<bool>,
@@ -31,7 +33,16 @@ pub struct Machine<'a> {
 impl<'a> Machine<'a> {
     pub fn new(module: &'a Module, names: Names, options: &Options<'a>) -> Self {
         let (meter, &Options { host, disturbance, .. }) = (Meter::new(options), options);
-        Self { module, names, meter, host, disturbance, plans: RefCell::default(), has_blamed: Cell::new(false) }
+        Self {
+            module,
+            names,
+            meter,
+            host,
+            disturbance,
+            jitter: None,
+            plans: RefCell::default(),
+            has_blamed: Cell::new(false),
+        }
     }
 
     pub fn call(&self, computation: ComputationId, arguments: Values) -> Result<Value> {
@@ -58,6 +69,7 @@ impl<'a> Machine<'a> {
             });
             let value = match (op, self.disturbance) {
                 (&Op::Parameter(number), _) => Ok(take(&mut arguments[number])),
+                _ if let Some(seed) = self.jitter => jitter::evaluate(self, seed, step.instruction, operands.collect()),
                 (Op::Tuple | Op::GetTupleElement(_), _) | (_, None) => {
                     ops::evaluate(self, op, shape, operands.collect())
                 }

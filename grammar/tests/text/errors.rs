@@ -13,6 +13,26 @@ fn each_instruction(lines: &str) -> String {
 }
 
 #[test]
+fn common_slips_get_hints() {
+    let numbers = ["2.0", "-1", "1e-3", ".5", "-inf"].map(|number| (format!("y = multiply(input, {number})"), number));
+    let commas = [
+        ("y = compare(input, input) direction=GT", "direction"),
+        ("y = compare(input, input) direction=GT  z = not(y)", "direction"),
+        ("y = get-tuple-element(input) index=0", "index"),
+        ("y = reduce(input, zero) to_apply=summation, dimensions={0}", "to_apply"),
+        ("y = reduce(input, zero), to_apply=summation dimensions = {0}", "dimensions"),
+    ];
+    for (line, number) in numbers {
+        let refusal = each_instruction(&line);
+        assert!(refusal.starts_with(&format!("Invalid at {number:?}")) && refusal.contains("constant(1)"), "{refusal}");
+    }
+    for (line, key) in commas {
+        assert!(each_instruction(line).contains(&format!("expected `,` before the attribute `{key}`")), "{line}");
+    }
+    assert!(!each_instruction("y = negate").contains("attribute"));
+}
+
+#[test]
 fn files() {
     let texts = [
         "",
@@ -35,8 +55,8 @@ fn files() {
     Invalid at "}": expected `ROOT` or a name, found `}`
     Invalid at "": expected `ROOT`, a name, `,` or `}`, but the text ends
     Invalid at "/*": this comment is not closed
-    Invalid at "{": this is a jaxpr, not HLO or StableHLO [in JAX, save `jax.export.export(jax.jit(f))(*args).serialize()` or `jax.jit(f).lower(*args).as_text()`]
-    Invalid at "\u{5}": this is binary data, not HLO or StableHLO [in JAX, save `jax.export.export(jax.jit(f))(*args).serialize()` or `jax.jit(f).lower(*args).as_text()`]
+    Invalid at "{": this is a jaxpr, not HLO or StableHLO [in JAX, save `jax.export.export(jax.jit(f))(*args).serialize()` or `jax.jit(f, keep_unused=True).lower(*args).as_text()`]
+    Invalid at "\u{5}": this is binary data, not HLO or StableHLO [in JAX, save `jax.export.export(jax.jit(f))(*args).serialize()` or `jax.jit(f, keep_unused=True).lower(*args).as_text()`]
     Unsupported at "2": the module has `replica_count=2`, and hlolift runs on one device
     Invalid at "is_schedule": `HloModule` has no attribute `is_schedule` [did you mean `is_scheduled`?]
     Invalid at "f": the computation `f` is defined twice
@@ -66,7 +86,7 @@ fn syntax() {
     Invalid at "1": expected the name of an operand, found `1` [a number is an instruction of its own: `one = f32[] constant(1)`]
     Invalid at "“": unexpected character '“'
     Invalid at "=": a bracket or string in this value is not closed
-    Invalid at "{": expected a name, a shape or `(`, found `{`
+    Invalid at "dimensions": expected `,` before the attribute `dimensions` [each attribute follows a comma: `, dimensions=...`]
     Invalid at "-2": expected a size, found `-2`
     Invalid at "{0,0}": a layout of rank 2 must list each axis once
     Limit at "99999999999999999999": this size is too large

@@ -59,6 +59,31 @@ fn nested(call: impl Fn(usize) -> String) -> String {
 }
 
 #[test]
+fn the_deepest_reducers() {
+    let applications = [
+        "y = reduce(v, a), dimensions={0}, to_apply=F",
+        "w = reduce-window(v, a), window={size=1}, to_apply=F  y = s32[] reshape(w)",
+        "w = select-and-scatter(v, v, a), window={size=1}, select=first, scatter=F  y = s32[] reshape(w)",
+        "u = s32[1] reshape(a)  w = scatter(u, s32[1] constant({0}), b), update_window_dims={}, inserted_window_dims={0},
+           scatter_dims_to_operand_dims={0}, index_vector_dim=0, to_apply=F  y = s32[] reshape(w)",
+        "y = map(a, b), dimensions={}, to_apply=F",
+    ];
+    let (pair, last) = ("a = s32[] parameter(0)  b = s32[] parameter(1)", limits::CALL_DEPTH - 2);
+    for application in applications {
+        let level = |at: usize| {
+            let application = application.replace("=F", &format!("=f{at}"));
+            format!("f{} {{ {pair}  v = s32[1] reshape(b)  {application}  z = add(y, b) }}\n", at + 1)
+        };
+        let levels: String = (0..last).map(level).collect();
+        let text = format!(
+            "first {{ {pair}  y = compare(a, b), direction=GE }}  f0 {{ {pair}  y = add(a, b) }}
+             {levels}  main {{ x = s32[] parameter(0)  y = call(x, x), to_apply=f{last} }}"
+        );
+        gives(text, limits::CALL_DEPTH as i32);
+    }
+}
+
+#[test]
 fn the_deepest_calls_branches_and_loops() {
     let expected = limits::CALL_DEPTH as i32 + 1;
     gives(nested(|at| format!("y = call(x), to_apply=f{at}")), expected);

@@ -54,6 +54,7 @@ impl Compile {
         let program = source.parse()?;
         diagnostics::warnings(&program.warnings(), source);
         let path = self.output.as_deref().unwrap_or("-".as_ref());
+        files::keep_inputs(path, [&*self.file])?;
         let text = match self.emit {
             Some(Form::Object) => return self.write_object(program, path),
             Some(Form::Text(form)) => program.emit(form, &self.target.options())?,
@@ -67,6 +68,7 @@ impl Compile {
         ensure!(path != "-" || self.header.is_some(), "an object on standard output needs --header");
         let header = self.header.clone().unwrap_or_else(|| path.with_extension("h"));
         ensure!(header != path, "the object and its header would both be {}", path.display());
+        files::keep_inputs(&header, [&*self.file])?;
         let name = self.name.clone().unwrap_or_else(|| identifier(&header));
         let object = program.object(&name, &self.target.options())?;
         files::write(&header, |output| output.write_all(object.header.as_bytes()))?;

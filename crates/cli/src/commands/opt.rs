@@ -40,6 +40,7 @@ impl Opt {
         if self.list_passes {
             return list_passes();
         }
+        files::keep_inputs(&self.output, self.file.as_deref())?;
         let pipeline = match &self.passes {
             Some(names) => Pipeline::from_names(names.iter().filter(|name| !name.is_empty()))?,
             None => Pipeline::standard(),

@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 use std::{process, thread};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use hlolift::{Backend, Tensor};
 
 use super::{Execution, seconds};
@@ -39,6 +39,9 @@ pub struct Run {
 
 impl Run {
     pub fn execute(&self, source: &Source) -> Result<()> {
+        if let Some(output) = &self.output {
+            files::keep_inputs(output, self.arguments.files().chain([&*self.file]))?;
+        }
         let results = match self.timeout {
             Some(limit) => within(limit, source, || self.results(source)),
             None => self.results(source),
@@ -64,9 +67,12 @@ impl Run {
         if let Some(program) = second_program {
             let is_native = self.execution.backend == Backend::Jit;
             let other = if is_native { Backend::Interpreter } else { Backend::Jit };
-            let others = program.compile(&options.backend(other))?.run(&arguments)?;
+            let others = program.clone().compile(&options.clone().backend(other))?.run(&arguments)?;
             let (native, reference) = if is_native { (&results, &others) } else { (&others, &results) };
-            check::compare(native, reference).context("native code fails the check")?;
+            let other_roundings = || Ok(program.run_with_other_roundings(&options, &arguments, check::ROUNDINGS)?);
+            for remark in check::compare(native, reference, other_roundings)? {
+                diagnostics::note(format_args!("note: {remark}"));
+            }
         }
         Ok(results)
     }

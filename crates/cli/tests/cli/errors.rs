@@ -56,6 +56,42 @@ fn bad_arguments_are_named() {
 }
 
 #[test]
+fn a_call_over_the_memory_limit_names_its_need_and_the_limit() {
+    let text =
+        "main { x = c64[300] parameter(0)  y = fft(x), fft_type=FFT, fft_length={300}  z = slice(y), slice={[0:1]} }";
+    let folder = Folder::new().with("f.hlo", text);
+    let report = folder.output("compile f.hlo");
+    let need: usize = report.split_once("memory: ").unwrap().1.split(' ').next().unwrap().parse().unwrap();
+    for limit in [1, 1000, need - 1] {
+        let refusal = folder.failure(1, &format!("run f.hlo --random 0 --memory-limit {limit}"));
+        assert_eq!(refusal, format!("error: out of memory: the call needs {need} bytes, but the limit is {limit}\n"));
+    }
+    folder.output(&format!("run f.hlo --random 0 --memory-limit {need}"));
+    let refusal = folder.failure(1, "run scale.hlo --random 0 --memory-limit 100");
+    assert!(refusal.contains("needs at least") && refusal.contains("the limit is 100"), "{refusal}");
+}
+
+#[test]
+fn the_check_passes_what_is_zero_but_for_rounding() {
+    // The first moment and the step of Adam, for a bias that the centring after it cancels.
+    let text = "sum { a = f32[] parameter(0)  b = f32[] parameter(1)  c = add(a, b) }
+        main {
+          x = f32[50,200] parameter(0)
+          zero = f32[] constant(0)
+          y = tanh(x)
+          totals = reduce(y, zero), dimensions={0}, to_apply=sum
+          centred = subtract(y, divide(totals, f32[] constant(50)))
+          gradient = reduce(centred, zero), dimensions={0}, to_apply=sum
+          squared = multiply(gradient, gradient)
+          step = divide(gradient, add(sqrt(squared), f32[] constant(1e-8)))
+          ROOT all = tuple(totals, gradient, squared, step)
+        }";
+    let output = Folder::new().with("f.hlo", text).command("run f.hlo --random 0 --check").output().unwrap();
+    let notes = String::from_utf8(output.stderr).unwrap();
+    assert!(output.status.success() && notes.contains("of out1") && !notes.contains("of out0"), "{notes}");
+}
+
+#[test]
 fn bad_usage_has_its_own_status() {
     let folder = Folder::new();
     for words in ["", "opt", "run scale.hlo --random 0 --arg 1", "run scale.hlo --cpu avx", "run scale.hlo --size 3"] {

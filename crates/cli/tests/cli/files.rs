@@ -42,6 +42,60 @@ fn arguments_come_from_literals_arrays_or_archives() {
 }
 
 #[test]
+fn a_numbered_entry_beyond_the_parameters_is_refused() {
+    let (x, one) = (npy("1, 2", &[1.0, -2.0]), npy("", &[1.0]));
+    let folder = Folder::new()
+        .with("surplus.npz", npz(&[("arr_0", &x), ("arr_1", &one), ("arg3", &one), ("arr_2", &one)]))
+        .with("late.hlo", "main { arg3 = f32[] parameter(0) }")
+        .with("named.npz", npz(&[("arg3", &one), ("args", &one), ("out7", &one)]));
+    assert_snapshot!(folder.failure(1, "run scale.hlo --inputs surplus.npz"), @"
+    error: cannot read surplus.npz: it has the entry `arr_2`, but the program has no such argument: it takes 2
+           help: JAX drops the arguments that a function does not use; export it with `jax.jit(f, keep_unused=True)`
+    ");
+    assert!(folder.failure(1, "run late.hlo --arg 1 --arg 2").contains("keep_unused"));
+    assert_eq!(folder.output("run late.hlo --inputs named.npz"), "f32[] 1\n");
+}
+
+#[test]
+fn no_output_takes_the_place_of_an_input() {
+    let (x, one) = (npy("1, 2", &[1.0, -2.0]), npy("", &[1.0]));
+    let archive = npz(&[("arr_0", &x), ("arr_1", &one)]);
+    let folder = Folder::new().with("x.npy", &x).with("in.npz", &archive).with("f.h", SCALE);
+    let path = |name| folder.0.path().join(name);
+    fs::hard_link(path("scale.hlo"), path("link")).unwrap();
+    for words in [
+        "run scale.hlo --random 0 -o ./scale.hlo",
+        "run scale.hlo --random 0 -o link",
+        "run scale.hlo --inputs in.npz -o in.npz",
+        "run scale.hlo --arg x.npy --arg 1 -o x.npy",
+        "opt scale.hlo -o scale.hlo",
+        "compile scale.hlo --emit asm -o scale.hlo",
+        "compile f.h --emit obj -o f.o",
+    ] {
+        assert!(folder.failure(1, words).contains("would overwrite the input"), "{words}");
+    }
+    let piped = folder.command("run - --random 0 -o scale.hlo").stdin(File::open(path("scale.hlo")).unwrap()).output();
+    assert_eq!(piped.unwrap().status.code(), Some(1));
+    let kept = ["scale.hlo", "f.h", "x.npy", "in.npz"].map(|name| fs::read(path(name)).unwrap());
+    assert_eq!(kept, [SCALE.into(), SCALE.into(), x, archive]);
+}
+
+/// The signal is the one for a file that grows past its limit, which comes in the middle of a write.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_signal_during_a_write_leaves_the_earlier_file_and_nothing_else() {
+    use std::os::unix::process::ExitStatusExt;
+
+    let folder = Folder::new().with("out.npz", "earlier");
+    let script = "ulimit -c 0 && ulimit -f 8 && exec \"$0\" run scale.hlo --size rows=10000 --random 0 -o out.npz";
+    let mut shell = std::process::Command::new("sh");
+    let status = shell.args(["-c", script, env!("CARGO_BIN_EXE_hlolift")]).current_dir(&folder.0).status().unwrap();
+    assert!(status.signal().is_some(), "{status}");
+    assert_eq!(fs::read(folder.0.path().join("out.npz")).unwrap(), b"earlier");
+    assert_eq!(fs::read_dir(&folder.0).unwrap().count(), 2);
+}
+
+#[test]
 fn bad_archives_are_explained() {
     let folder = Folder::new()
         .with("short.npz", npz(&[("x", &npy("1, 2", &[1.0, 2.0]))]))
