@@ -80,8 +80,8 @@ impl Options {
         self
     }
 
-    /// Caps the bytes that one call may hold for its intermediate values and for the results that it
-    /// allocates. The interpreter applies the cap to each array alone.
+    /// Caps the bytes that one call may hold for its values, its routines' workspace and the results that
+    /// it allocates. [`Executable::memory_bytes`](crate::Executable::memory_bytes) is enough.
     pub fn memory_limit(mut self, bytes: usize) -> Self {
         self.settings.memory_limit = bytes;
         self

@@ -40,7 +40,7 @@ def compile(
     Args:
         text: the program.
         threads: how many threads share a large kernel; by default, one for each core.
-        memory_limit: the most bytes that a call may hold for intermediate values and dynamic results.
+        memory_limit: the most bytes that a call may hold for intermediate values, workspace and dynamic results.
         sizes: named sizes to fix now.
         backend: what runs the program.
     """

@@ -4,7 +4,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::ptr::{self, NonNull};
 
-use hlolift_runtime::abi::{Order, Reserve, Routine, status};
+use hlolift_runtime::abi::{Fft, Number, Order, Reserve, Routine, status};
 use hlolift_runtime::{Host, HostError, Settings, Shortage, Stop, Workspace};
 
 use crate::harness::{Running, run, run_with, with_threads};
@@ -64,7 +64,7 @@ fn a_repeated_call_allocates_nothing() {
 #[cfg(feature = "lapack")]
 #[test]
 fn a_repeated_decomposition_allocates_nothing() {
-    use hlolift_runtime::abi::{Lapack, Matrices, Matrix, Number};
+    use hlolift_runtime::abi::{Lapack, Matrices, Matrix};
 
     // Each routine with its flags, and whether each of its arrays is a matrix (m), a vector (v) or a scalar (s).
     let routines = [
@@ -95,6 +95,26 @@ fn a_repeated_decomposition_allocates_nothing() {
         });
         assert_eq!(last, 0, "{routine}");
     }
+}
+
+#[test]
+fn plans_of_lengths_that_vary_neither_pile_up_nor_stand_in_the_way() {
+    let (input, mut output) = (vec![1.0_f32; 2 * 600], vec![0.0_f32; 2 * 600]);
+    let mut transform = |workspace: &mut Workspace, length: i64| {
+        let (input, data, lengths) = (input.as_ptr().cast(), output.as_mut_ptr().cast(), [length, 1, 1]);
+        let mut fft = Fft { input, output: data, batch: 1, inverse: 0, real: 0, rank: 1, lengths };
+        run(workspace, |running| running.call(Routine::Fft(Number::C64), &mut fft)).unwrap();
+        assert!((output[0] - length as f32).abs() < 0.01, "{} for {length}", output[0]);
+        workspace.bytes()
+    };
+    let most = (560..600).map(|length| transform(&mut with_threads(1), length)).max().unwrap();
+    let (mut free, mut limited) = (with_threads(1), with_limit(2 * most));
+    for length in 560..600 {
+        assert!(transform(&mut free, length) <= 9 * most && transform(&mut limited, length) <= 2 * most);
+    }
+    let before = ALLOCATIONS.get();
+    (592..600).for_each(|length| _ = transform(&mut free, length));
+    assert_eq!(ALLOCATIONS.get(), before);
 }
 
 #[test]
