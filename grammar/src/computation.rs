@@ -4,7 +4,6 @@ use hlolift_ir::{
     Builder, Computation, Error, InstructionId, Module, Op, Operands, Origin, Result, Shape, Span, infer,
 };
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use crate::attributes::{Attributes, number};
 use crate::cursor::{Cursor, Source};
@@ -25,7 +24,7 @@ pub fn build_computation<'t>(
 ) -> Result<Computation> {
     Attributes::new(source, syntax.name, &syntax.attributes).finish(&["execution_thread"])?;
     let count = syntax.instructions.len();
-    let builder = Builder::with_capacity(module, syntax.name, count);
+    let builder = Builder::with_capacity(module, if syntax.is_inline { "inline" } else { syntax.name }, count);
     let values = FxHashMap::with_capacity_and_hasher(count, Default::default());
     let mut body = Body { source, shapes, computations, syntax, builder, values };
 
@@ -88,7 +87,7 @@ impl<'t> Body<'_, 't> {
         let Expression { opcode, shape, arguments } = expression;
         let declared = shape.map(|id| &self.shapes[id]);
         let attributes = Attributes::new(self.source, opcode, attributes);
-        let mut operands = SmallVec::<[InstructionId; 4]>::new();
+        let mut operands = Operands::new();
         let op = match (OPCODES.get(opcode), &arguments[..]) {
             (Some(Meaning::Parameter), [Argument::Number(text)]) => {
                 attributes.finish(ANNOTATIONS).and_then(|()| number(&mut self.source.cursor(text))).map(Op::Parameter)
@@ -117,8 +116,8 @@ impl<'t> Body<'_, 't> {
                     attributes,
                     source: self.source,
                     computations: self.computations,
-                    builder: &self.builder,
-                    operands: &operands,
+                    builder: &mut self.builder,
+                    operands: &mut operands,
                     operand_text: first_shape.flatten().map(|id| self.shapes.text(id)),
                     result: shape.map(|id| (&self.shapes[id], self.shapes.text(id))),
                 };

@@ -66,6 +66,10 @@ pub struct Lexer<'t> {
     recent: [Token; 3],
     after_constant: bool,
     open_parentheses: usize,
+    /// How many computations have begun and not ended.
+    open_braces: usize,
+    /// Whether the last name is the key of an attribute that gives a computation.
+    after_callee_key: bool,
 }
 
 impl<'t> Lexer<'t> {
@@ -74,12 +78,22 @@ impl<'t> Lexer<'t> {
         if source.text.starts_with('\u{feff}') {
             tokens.bump('\u{feff}'.len_utf8());
         }
-        Self { source, tokens, recent: [Token::Comment; 3], after_constant: false, open_parentheses: 0 }
+        Self {
+            source,
+            tokens,
+            recent: [Token::Comment; 3],
+            after_constant: false,
+            open_parentheses: 0,
+            open_braces: 0,
+            after_callee_key: false,
+        }
     }
 
     #[inline]
     fn token(&mut self) -> Result<Option<(usize, Token, usize)>> {
-        if self.recent == [Token::Comma, Token::Name, Token::Equals] {
+        if self.recent == [Token::Comma, Token::Name, Token::Equals]
+            && !(self.after_callee_key && skip_blank(self.tokens.remainder()).starts_with('{'))
+        {
             return self.value().map(Some);
         }
         loop {
@@ -103,6 +117,7 @@ impl<'t> Lexer<'t> {
                 self.extend(Token::Array, array_length, "shape")
             }
             Token::Name => {
+                self.after_callee_key = self.recent[2] == Token::Comma && CALLEE_KEYS.contains(&self.tokens.slice());
                 // A computation may be named `constant` too.
                 let follows_result = matches!(self.recent[2], Token::Equals | Token::Array | Token::CloseParenthesis);
                 self.after_constant =
@@ -123,6 +138,19 @@ impl<'t> Lexer<'t> {
                 Ok(token)
             }
             Token::OpenBrace if self.recent[2] == Token::Integer => self.extend(Token::Record, group_length, "brace"),
+            Token::OpenBrace => {
+                self.open_braces += 1;
+                if self.open_braces > MOST_NESTING {
+                    let message =
+                        format!("computations in place nest deeper than the limit of {}", limits::TUPLE_DEPTH);
+                    return Err(Error::limit(message).at(self.source.span(self.tokens.slice())).into());
+                }
+                Ok(token)
+            }
+            Token::CloseBrace => {
+                self.open_braces = self.open_braces.saturating_sub(1);
+                Ok(token)
+            }
             Token::String => self.extend(token, string_length, "string"),
             Token::Comment => self.extend(token, comment_length, "comment"),
             _ => Ok(token),
@@ -175,6 +203,10 @@ impl Iterator for Lexer<'_> {
         next.transpose()
     }
 }
+
+/// The attributes whose value may be a computation in braces.
+const CALLEE_KEYS: [&str; 8] =
+    ["to_apply", "calls", "condition", "body", "select", "scatter", "true_computation", "false_computation"];
 
 /// The deepest tuple, inside a signature or a list of operands. This bounds every recursion over the tree.
 const MOST_NESTING: usize = limits::TUPLE_DEPTH + 1;

@@ -9,6 +9,7 @@
 mod attributes;
 mod computation;
 mod cursor;
+mod distribution;
 mod emit;
 mod lexer;
 mod literal;
@@ -85,7 +86,7 @@ pub fn parse(text: &str) -> Result<Module> {
     let source = source(text)?;
     let mut shapes = shape::Shapes::new(source);
     let file = hlo::FileParser::new()
-        .parse(text, &mut shapes, lexer::Lexer::new(source))
+        .parse(text, &mut shapes, &mut Vec::new(), lexer::Lexer::new(source))
         .map_err(|error| refusal::syntax_error(source, error))?;
 
     // Whatever else is wrong, the user first needs to know if the program can run here at all.

@@ -32,7 +32,8 @@ pub fn build_module<'t>(source: Source<'t>, shapes: &Shapes<'t>, file: &File<'t>
     }
 
     let mut computations = Computations::default();
-    if let Some(repeat) = file.computations.iter().find(|computation| !computations.declare(computation.name)) {
+    let mut named = file.computations.iter().filter(|computation| !computation.is_inline);
+    if let Some(repeat) = named.find(|computation| !computations.declare(computation.name)) {
         let message = format!("the computation `{}` is defined twice", excerpt(repeat.name));
         return Err(source.invalid(repeat.name, message));
     }
@@ -44,7 +45,7 @@ pub fn build_module<'t>(source: Source<'t>, shapes: &Shapes<'t>, file: &File<'t>
         }
         let built = build_computation(source, shapes, &computations, &mut module, computation)?;
         let id = module.add(built);
-        computations.define(computation.name, id);
+        computations.define(computation, id);
         if !has_entry {
             module.set_entry(id);
             has_entry = computation.is_entry;

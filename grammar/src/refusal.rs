@@ -158,8 +158,7 @@ fn intended_op(written: &str) -> Option<&'static str> {
 
 /// Whether XLA has this op, so that it is no misspelling.
 fn is_xla_op(name: &str) -> bool {
-    let families =
-        ["async-", "infeed", "outfeed", "ragged-", "recv", "rng", "scaled-", "send", "stochastic-", "domain"];
+    let families = ["async-", "infeed", "outfeed", "ragged-all", "recv", "scaled-", "send", "shuffle", "domain"];
     families.iter().any(|family| name.starts_with(family)) || name.ends_with("-start") || name.ends_with("-done")
 }
 

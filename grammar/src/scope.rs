@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 
 use crate::cursor::Cursor;
 use crate::suggest::{excerpt, suggest};
+use crate::syntax::Computation;
 
 /// The computations of a file, each with its id once it is built.
 ///
@@ -12,6 +13,8 @@ use crate::suggest::{excerpt, suggest};
 #[derive(Default)]
 pub struct Computations<'t> {
     ids: FxHashMap<&'t str, Option<ComputationId>>,
+    /// Those without a name, by the address of their text.
+    inline: FxHashMap<*const u8, ComputationId>,
 }
 
 impl<'t> Computations<'t> {
@@ -20,12 +23,21 @@ impl<'t> Computations<'t> {
         self.ids.insert(name, None).is_none()
     }
 
-    pub fn define(&mut self, name: &'t str, id: ComputationId) {
-        self.ids.insert(name, Some(id));
+    pub fn define(&mut self, computation: &Computation<'t>, id: ComputationId) {
+        if computation.is_inline {
+            self.inline.insert(computation.name.as_ptr(), id);
+        } else {
+            self.ids.insert(computation.name, Some(id));
+        }
     }
 
-    /// Reads the name of a computation that is built.
+    /// Reads the name of a computation that is built, or one that is written in place.
     pub fn read(&self, cursor: &mut Cursor) -> Result<ComputationId> {
+        if let Some(&id) = self.inline.get(&cursor.rest().as_ptr()) {
+            let length = cursor.rest().len();
+            cursor.take(length);
+            return Ok(id);
+        }
         let name = cursor.word().trim_start_matches('%');
         match self.ids.get(name) {
             Some(&Some(id)) => Ok(id),

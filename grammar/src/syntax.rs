@@ -16,10 +16,25 @@ pub struct Header<'t> {
 /// `ENTRY name (x: shape) -> shape { instructions }, key=value`
 pub struct Computation<'t> {
     pub is_entry: bool,
+    /// Whether it is the value of an attribute, as in `to_apply={ instructions }`. Its opening brace is then its name.
+    pub is_inline: bool,
     pub name: &'t str,
     pub signature: Option<Signature>,
     pub instructions: Vec<Instruction<'t>>,
     pub attributes: Vec<Attribute<'t>>,
+}
+
+impl<'t> Computation<'t> {
+    pub fn inline(text: &'t str, instructions: Vec<Instruction<'t>>) -> Self {
+        Self {
+            is_entry: false,
+            is_inline: true,
+            name: &text[..1],
+            signature: None,
+            instructions,
+            attributes: Vec::new(),
+        }
+    }
 }
 
 /// `(x: shape, y: shape) -> shape`

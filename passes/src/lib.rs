@@ -25,8 +25,8 @@ pub use dce::Dce;
 pub use fold::FoldConstants;
 pub use inline::Inline;
 pub use lower::{
-    DynamicWindows, ExpandBatchNorm, ExpandBitcast, ExpandMap, ExpandRng, ExpandScan, FixSizes, FoldSizes,
-    InferBroadcast, LowerMeshgrid, LowerTile, RemoveIdentities,
+    DynamicWindows, ExpandBatchNorm, ExpandBitcast, ExpandMap, ExpandRaggedDot, ExpandRng, ExpandScan, FixSizes,
+    FoldSizes, InferBroadcast, LowerMeshgrid, LowerTile, RemoveIdentities,
 };
 pub use pipeline::{Pass, Pipeline};
 pub use products::RealProducts;

@@ -112,6 +112,34 @@ pub struct DotDimensions {
     pub rhs_contracting: Axes,
 }
 
+/// The attributes of `ragged-dot`. Its third operand cuts one axis of the first into consecutive groups.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct RaggedDot {
+    pub dot: DotDimensions,
+    /// The axis that is cut. If it is contracted, each group has a sum of its own, along a new first axis of the result.
+    /// If it is a batch axis, the groups change nothing.
+    pub lhs_ragged: usize,
+    /// If the ragged axis is neither, the axis along which each group has a second factor of its own.
+    pub rhs_group: Option<usize>,
+}
+
+impl RaggedDot {
+    /// Whether the ragged axis is contracted.
+    pub fn is_contracting(&self) -> bool {
+        self.dot.lhs_contracting.contains(&self.lhs_ragged)
+    }
+
+    /// The axes of the first operand along which the groups differ, if their sizes are an array of this rank: the
+    /// batch axes, and those of the ragged axis's kind that come before it.
+    pub fn outer_axes(&self, rank_of_sizes: usize) -> Axes {
+        let DotDimensions { lhs_batch, lhs_contracting, .. } = &self.dot;
+        let free = (0..=self.lhs_ragged).filter(|axis| !lhs_batch.contains(axis) && !lhs_contracting.contains(axis));
+        let kind: Axes = if self.is_contracting() { lhs_contracting.clone() } else { free.collect() };
+        let axes = lhs_batch.iter().copied().chain(kind).take_while(|&axis| axis != self.lhs_ragged);
+        axes.filter(|_| rank_of_sizes > 1).collect()
+    }
+}
+
 /// The attributes of `convolution`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Convolution {

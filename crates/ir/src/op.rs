@@ -106,6 +106,9 @@ pub enum Op {
     /// `a * b + c`, rounded once.
     Fma,
     Convert,
+    /// A float to an integer. It rounds away from zero where the second operand, as a fraction of its type's range,
+    /// is less than the float's fraction.
+    StochasticConvert,
     BitcastConvert,
     ReducePrecision {
         exponent_bits: u32,
@@ -179,6 +182,7 @@ pub enum Op {
 
     // Linear algebra and other library work.
     Dot(Arc<DotDimensions>),
+    RaggedDot(Arc<RaggedDot>),
     Convolution(Arc<Convolution>),
     Fft {
         kind: FftKind,
@@ -194,6 +198,10 @@ pub enum Op {
         feature_index: usize,
     },
     RngBitGenerator(RngAlgorithm),
+    /// Gives a counter of the process, as its low and high words, and adds to it.
+    RngGetAndUpdateState {
+        delta: u64,
+    },
     CustomCall(Arc<CustomCall>),
 
     // Structure and control flow.
@@ -266,6 +274,7 @@ impl Op {
                 | Self::Copy
                 | Self::Bitcast { .. }
                 | Self::Scan { .. }
+                | Self::RaggedDot(_)
                 | Self::BatchNorm { .. }
                 | Self::RngBitGenerator(_)
                 | Self::Call(_)

@@ -37,6 +37,7 @@ impl Op {
                 | Self::Clamp
                 | Self::Fma
                 | Self::Convert
+                | Self::StochasticConvert
                 | Self::ReducePrecision { .. }
         )
     }
@@ -44,6 +45,7 @@ impl Op {
     /// Whether the op itself does more than give a result. [`crate::SideEffects`] looks into its callees too.
     pub fn has_side_effect(&self) -> bool {
         matches!(self, Self::CustomCall(call) if call.has_side_effect)
+            || matches!(self, Self::RngGetAndUpdateState { .. })
     }
 
     /// The computations that it calls, in the order of its fields.

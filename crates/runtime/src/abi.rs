@@ -205,6 +205,8 @@ pub enum Routine {
     ReserveResult,
     /// `extern "C" fn(to: *mut u8, from: *const u8, bytes: i64)`, between disjoint ranges.
     Copy,
+    /// `extern "C" fn(state: *mut u8, delta: i64)`: writes a counter of the process as two words, and adds to it.
+    RandomState,
     /// Takes [`Product`]; `f32` or `f64`.
     Product(Number),
     /// Takes [`Convolution`]; `f32` or `f64`.

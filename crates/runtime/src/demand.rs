@@ -79,7 +79,7 @@ impl Tally {
             Routine::Lapack(..) => None,
             Routine::Parallel | Routine::Reserve | Routine::ReserveResult => None,
             Routine::Scalar { .. } | Routine::Wide(..) | Routine::Complex(_) | Routine::Convert(_) => Some(()),
-            Routine::Fma(_) | Routine::Fold(..) | Routine::Copy | Routine::Host => Some(()),
+            Routine::Fma(_) | Routine::Fold(..) | Routine::Copy | Routine::RandomState | Routine::Host => Some(()),
         };
         self.is_partial |= counted.is_none();
     }

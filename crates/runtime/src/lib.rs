@@ -25,6 +25,7 @@ mod memory;
 mod order;
 mod pool;
 mod products;
+mod random;
 mod routine;
 mod services;
 pub mod signature;

@@ -5,7 +5,7 @@
 use crate::abi::{Context, Matrices, Routine, Status};
 use crate::math::{self, Form};
 use crate::signature::{Code, Signature, code};
-use crate::{order, services};
+use crate::{order, random, services};
 
 impl Routine {
     /// The unmangled name under which this crate exports the routine.
@@ -21,6 +21,7 @@ impl Routine {
             Self::Parallel => "hlolift_parallel".into(),
             Self::Reserve => "hlolift_reserve".into(),
             Self::ReserveResult => "hlolift_reserve_result".into(),
+            Self::RandomState => "hlolift_random_state".into(),
             Self::Copy => "hlolift_copy".into(),
             Self::Product(number) => format!("hlolift_product_{number}"),
             Self::Convolution(number) => format!("hlolift_convolution_{number}"),
@@ -54,6 +55,7 @@ impl Routine {
             Self::Parallel => code!(services::hlolift_parallel, _, _),
             Self::Reserve => code!(services::hlolift_reserve, _, _),
             Self::ReserveResult => code!(services::hlolift_reserve_result, _, _),
+            Self::RandomState => code!(random::hlolift_random_state, _, _),
             Self::Copy => code!(services::hlolift_copy, _, _, _),
             Self::Host => code!(services::hlolift_host, _, _),
             Self::Scalar { function, number, fma } => math::real(function, number, Form::Scalar { fma }),

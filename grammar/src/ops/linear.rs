@@ -3,18 +3,20 @@
 use std::sync::Arc;
 
 use hlolift_ir::{
-    Axes, BatchNormKind, Convolution, DotDimensions, Epsilon, ImageAxes, KernelAxes, Op, Result, Transposition,
-    TriangularSolve,
+    Axes, BatchNormKind, Convolution, DotDimensions, Epsilon, Error, ImageAxes, KernelAxes, Op, RaggedDot, Result,
+    Transposition, TriangularSolve,
 };
 
 use super::window::window;
 use super::{Table, Written};
-use crate::attributes::{choice, flag, number, numbers};
+use crate::attributes::{choice, flag, number, numbers, one_axis};
 use crate::cursor::Cursor;
+use crate::distribution::draw;
 
 pub const OPS: Table = &[
     ("dot", dot),
     ("dot-general", dot),
+    ("ragged-dot", ragged_dot),
     ("convolution", |op| convolution(op).map(Op::Convolution)),
     ("dynamic-convolution", |op| convolution(op).map(Op::DynamicConvolution)),
     ("convolution-input-grad", |op| convolution(op).map(Op::ConvolutionInputGrad)),
@@ -32,6 +34,8 @@ pub const OPS: Table = &[
     ("batch-norm-training", |op| batch_norm(op, BatchNormKind::Training)),
     ("batch-norm-inference", |op| batch_norm(op, BatchNormKind::Inference)),
     ("batch-norm-grad", |op| batch_norm(op, BatchNormKind::Grad)),
+    ("rng", rng),
+    ("rng-get-and-update-state", |op| Ok(Op::RngGetAndUpdateState { delta: op.required("delta", number)? })),
     ("rng-bit-generator", |op| Ok(Op::RngBitGenerator(op.required("algorithm", choice)?))),
 ];
 
@@ -39,13 +43,33 @@ pub const OPS: Table = &[
 const PRECISION: &[&str] = &["operand_precision", "algorithm"];
 
 fn dot(op: &mut Written) -> Result<Op> {
+    dot_dimensions(op).map(|dimensions| Op::Dot(Arc::new(dimensions)))
+}
+
+fn dot_dimensions(op: &mut Written) -> Result<DotDimensions> {
     op.skip(PRECISION);
-    Ok(Op::Dot(Arc::new(DotDimensions {
+    Ok(DotDimensions {
         lhs_batch: op.or_default("lhs_batch_dims", numbers)?,
         lhs_contracting: op.or_default("lhs_contracting_dims", numbers)?,
         rhs_batch: op.or_default("rhs_batch_dims", numbers)?,
         rhs_contracting: op.or_default("rhs_contracting_dims", numbers)?,
-    })))
+    })
+}
+
+fn ragged_dot(op: &mut Written) -> Result<Op> {
+    let (dot, lhs_ragged) = (dot_dimensions(op)?, op.required("lhs_ragged_dims", one_axis)?);
+    let has_group = !op.or_default("rhs_group_dims", numbers)?.is_empty();
+    let rhs_group = has_group.then(|| op.required("rhs_group_dims", one_axis)).transpose()?;
+    Ok(Op::RaggedDot(Arc::new(RaggedDot { dot, lhs_ragged, rhs_group })))
+}
+
+fn rng(op: &mut Written) -> Result<Op> {
+    let distribution = op.required("distribution", choice)?;
+    let Some(shape) = op.result.and_then(|(shape, _)| shape.as_array()) else {
+        return Err(Error::invalid("`rng` needs a written result shape, which is an array"));
+    };
+    *op.operands = [draw(op.builder, distribution, op.operands, shape, None)?][..].into();
+    Ok(Op::Convert)
 }
 
 fn convolution(op: &mut Written) -> Result<Arc<Convolution>> {

@@ -11,7 +11,7 @@ mod window;
 use std::ops::{Deref, DerefMut};
 use std::sync::LazyLock;
 
-use hlolift_ir::{ArrayShape, BinaryOp, Builder, ComputationId, InstructionId, Op, Result, Shape, UnaryOp};
+use hlolift_ir::{ArrayShape, BinaryOp, Builder, ComputationId, Op, Operands, Result, Shape, UnaryOp};
 use rustc_hash::FxHashMap;
 use strum::VariantArray;
 
@@ -34,19 +34,20 @@ pub const ANNOTATIONS: &[&str] = &[
 ];
 
 /// All that is written of one instruction. It dereferences to the attributes, which is all that most ops need.
-pub struct Written<'a, 't> {
+pub struct Written<'a, 'm, 't> {
     pub attributes: Attributes<'a, 't>,
     pub source: Source<'t>,
     pub computations: &'a Computations<'t>,
-    pub builder: &'a Builder<'a>,
-    pub operands: &'a [InstructionId],
+    pub builder: &'a mut Builder<'m>,
+    /// An opcode that stands for several instructions adds all but the last, and puts that one's operands here.
+    pub operands: &'a mut Operands,
     /// How the first operand's shape is spelt, if it is.
     pub operand_text: Option<&'t str>,
     /// The result's shape and its spelling, if it is written.
     pub result: Option<(&'a Shape, &'t str)>,
 }
 
-impl Written<'_, '_> {
+impl Written<'_, '_, '_> {
     fn operand(&self, position: usize) -> Option<&ArrayShape> {
         self.builder[*self.operands.get(position)?].shape.as_array()
     }
@@ -62,7 +63,7 @@ impl Written<'_, '_> {
     }
 }
 
-impl<'a, 't> Deref for Written<'a, 't> {
+impl<'a, 't> Deref for Written<'a, '_, 't> {
     type Target = Attributes<'a, 't>;
 
     fn deref(&self) -> &Self::Target {
@@ -70,7 +71,7 @@ impl<'a, 't> Deref for Written<'a, 't> {
     }
 }
 
-impl DerefMut for Written<'_, '_> {
+impl DerefMut for Written<'_, '_, '_> {
     fn deref_mut(&mut self) -> &mut Self::Target {
         &mut self.attributes
     }

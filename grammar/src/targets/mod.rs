@@ -3,6 +3,7 @@
 //! Each front end describes a call as a [`Call`], and [`resolve`] puts its meaning into the graph: a `custom-call`
 //! with a typed [`Target`], or plain instructions. A new target is a line in a family's table, and a function.
 
+mod approximate;
 mod config;
 mod gamma;
 mod lapack;
@@ -44,7 +45,7 @@ type Meaning = fn(&mut Call) -> Result<InstructionId>;
 
 type Table = &'static [(&'static str, Meaning)];
 
-const FAMILIES: &[Table] = &[gamma::TARGETS, placement::TARGETS, sized::TARGETS, CALLBACKS];
+const FAMILIES: &[Table] = &[approximate::TARGETS, gamma::TARGETS, placement::TARGETS, sized::TARGETS, CALLBACKS];
 
 const CALLBACKS: Table = &[
     ("xla_ffi_python_cpu_callback", callback),

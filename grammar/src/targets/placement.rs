@@ -1,6 +1,6 @@
 //! Targets that say where a value lives, which on one device leaves nothing to do.
 
-use hlolift_ir::{InstructionId, Result, Target};
+use hlolift_ir::{InstructionId, Op, Result, Target};
 
 use super::{Call, Table};
 
@@ -10,6 +10,7 @@ pub const TARGETS: Table = &[
     ("SPMDShardToFullShape", identity),
     ("xla.sdy.FuncResultSharding", identity),
     ("xla.sdy.PropagationBarrier", identity),
+    ("xla.sdy.ShardingGroup", |call| call.replace(Op::Tuple, &[])),
     ("LayoutConstraint", identity),
     ("annotate_device_placement", identity),
     ("MoveToHost", identity),

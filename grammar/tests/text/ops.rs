@@ -25,8 +25,11 @@ fn every_op_prints_as_it_is_written() {
 fn the_sample_has_every_opcode() {
     let is_plain = |opcode: &str| opcode.parse::<UnaryOp>().is_ok() || opcode.parse::<BinaryOp>().is_ok();
     let is_missing = |opcode: &&str| !is_plain(opcode) && !EVERY_OP.contains(&format!(" {opcode}("));
-    // These print as `dot` and `call`.
-    assert_eq!(opcodes().into_iter().filter(is_missing).collect_vec(), ["dot-general", "fusion"]);
+    // These print as the ops that they stand for.
+    assert_eq!(
+        opcodes().into_iter().filter(is_missing).collect_vec(),
+        ["collective-reduce", "dot-general", "fusion", "rng"]
+    );
     assert!(matches!(root_op("x = f32[] parameter(0)  y = fusion(x), kind=kLoop, calls=f"), Op::Call(_)));
 }
 

@@ -130,7 +130,7 @@ fn is_harmless(site: &Site<'_>, instruction: &Instruction) -> bool {
     let is_straight = |callee| site.module[callee].iter().all(|(_, it)| is_harmless(site, it));
     match &instruction.op {
         Op::CustomCall(call) => matches!(call.target, Target::Lapack(_)) && !call.has_side_effect,
-        Op::While { .. } | Op::Conditional(_) | Op::Call(_) => false,
+        Op::While { .. } | Op::Conditional(_) | Op::Call(_) | Op::RngGetAndUpdateState { .. } => false,
         // It checks the sizes that its operands give.
         op if is_sized(op) => false,
         op => bytes(&instruction.shape).is_some() && op.computations().into_iter().all(is_straight),

@@ -32,6 +32,7 @@ mod fold_sizes;
 mod identities;
 mod map;
 mod meshgrid;
+mod ragged;
 mod random;
 mod scan;
 mod static_op;
@@ -48,6 +49,7 @@ pub use fold_sizes::FoldSizes;
 pub use identities::RemoveIdentities;
 pub use map::ExpandMap;
 pub use meshgrid::LowerMeshgrid;
+pub use ragged::ExpandRaggedDot;
 pub use random::ExpandRng;
 pub use scan::ExpandScan;
 pub use tile::LowerTile;
@@ -71,6 +73,7 @@ pub(crate) fn lowerings() -> Pipeline {
         .then(LowerMeshgrid)
         .then(DynamicWindows)
         .then(ExpandBatchNorm)
+        .then(ExpandRaggedDot)
         .then(ExpandRng)
         .then(ExpandMap)
         .then(ExpandScan)

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use strum::VariantArray;
 
 use super::scope::{Scope, scalars};
+use crate::data::Flavor;
 
 /// A value that an elementwise op can pair with `x`, perhaps by implicit broadcasting.
 fn partner(s: &mut Scope, x: Id, element: ElementType) -> Option<Id> {
@@ -88,6 +89,14 @@ pub fn convert(s: &mut Scope) -> Option<Id> {
     let (plan, x) = (s.plan, s.pick()?);
     let element = if plan.chance(50) { plan.element() } else { plan.any_element() };
     s.shaped(Op::Convert, &[x], element, &s.sizes(x))
+}
+
+pub fn stochastic_convert(s: &mut Scope) -> Option<Id> {
+    let (plan, x) = (s.plan, s.pick_where(|shape| shape.element.is_float())?);
+    let word = ElementType::VARIANTS.iter().find(|it| it.is_unsigned() && it.bits() == s.element(x).bits())?;
+    let random = s.fresh(*word, &s.sizes(x), Flavor::Full).filter(|_| plan.is_extended())?;
+    let element = plan.any(ElementType::VARIANTS.iter().copied().filter(|it| it.is_integer()))?;
+    s.shaped(Op::StochasticConvert, &[x, random], element, &s.sizes(x))
 }
 
 /// The ops that see how a number is stored.

@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use hlolift_ir::ElementType::{self, *};
-use hlolift_ir::{Axes, Convolution, DotDimensions, ImageAxes, InstructionId as Id, KernelAxes, Op, WindowAxis};
+use hlolift_ir::{
+    Axes, Convolution, DotDimensions, ImageAxes, InstructionId as Id, KernelAxes, Op, RaggedDot, WindowAxis,
+};
 
 use super::plan::Plan;
 use super::reduction::{window, window_axis};
 use super::scope::Scope;
+use crate::data::Flavor;
 
 /// How many products a step may take for each element that an array may have.
 const WORK: usize = 40;
@@ -34,6 +37,27 @@ fn arranged(places: &[usize], roles: impl IntoIterator<Item = usize>) -> Axes {
     let mut sizes = Axes::from_slice(places);
     places.iter().zip(roles).for_each(|(&axis, size)| sizes[axis] = size);
     sizes
+}
+
+/// A ragged axis of any kind. The sizes of the groups need not add up, and some are negative or huge.
+pub fn ragged_dot(s: &mut Scope) -> Option<Id> {
+    let (plan, (x, lhs_ragged)) = (s.plan, s.pick_axis().filter(|_| s.plan.is_extended())?);
+    let (own, count) = (s.sizes(x), plan.within(0..=4));
+    let mut axes = places(plan, own.len());
+    let lhs_contracting: Axes = axes.drain(axes.len() - plan.pick(&[1, 1, 2]).min(axes.len())..).collect();
+    let lhs_batch: Axes = axes.drain(..plan.pick(&[0, 0, 1]).min(axes.len())).collect();
+    let shared: Axes = lhs_batch.iter().chain(&lhs_contracting).map(|&axis| own[axis]).collect();
+    let group = axes.contains(&lhs_ragged).then_some(count);
+    let roles: Axes = shared.iter().copied().chain(group).chain([plan.within(1..=3)]).collect();
+    let theirs = places(plan, roles.len());
+    let y = s.value(s.element(x), &arranged(&theirs, roles))?;
+
+    let (rhs_batch, rhs_contracting) = (theirs[..lhs_batch.len()].into(), theirs[lhs_batch.len()..shared.len()].into());
+    let dot = DotDimensions { lhs_batch, lhs_contracting, rhs_batch, rhs_contracting };
+    let ragged = RaggedDot { dot, lhs_ragged, rhs_group: group.map(|_| theirs[shared.len()]) };
+    let sizes: Axes = ragged.outer_axes(plan.within(1..=2)).iter().map(|&axis| own[axis]).chain([count]).collect();
+    let groups = s.fresh(plan.pick(&[S32, S32, S64, U8, U64]), &sizes, plan.pick(&[Flavor::Whole, Flavor::Index]))?;
+    product(s, Op::RaggedDot(Arc::new(ragged)), &[x, y, groups])
 }
 
 pub fn dot(s: &mut Scope) -> Option<Id> {

@@ -8,5 +8,6 @@ mod limits;
 mod loops;
 mod overflow;
 mod random;
+mod rare_ops;
 mod small_types;
 mod sums;

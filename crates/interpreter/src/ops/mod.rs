@@ -142,6 +142,7 @@ fn one_array(machine: &Machine, op: &Op, shape: &ArrayShape, x: &[&Array]) -> Re
         }
 
         Op::Dot(dimensions) => product::dot(meter, dimensions, element, x[0], x[1]),
+        Op::RaggedDot(ragged) => product::ragged_dot(meter, ragged, element, [x[0], x[1], x[2]]),
         Op::Convolution(attributes) => product::convolve(meter, attributes, element, x, product::OUTPUT),
         Op::ConvolutionInputGrad(attributes) => product::convolve(meter, attributes, element, x, product::INPUT),
         Op::ConvolutionKernelGrad(attributes) => product::convolve(meter, attributes, element, x, product::KERNEL),
@@ -149,6 +150,8 @@ fn one_array(machine: &Machine, op: &Op, shape: &ArrayShape, x: &[&Array]) -> Re
         Op::Fft { kind, length } => fourier::fft(meter, *kind, length, element, x[0]),
         Op::Cholesky { lower } => linear::cholesky(meter, x[0], *lower),
         Op::TriangularSolve(attributes) => linear::triangular_solve(meter, *attributes, x[0], x[1]),
+
+        Op::RngGetAndUpdateState { delta } => random::advance_state(meter, *delta),
 
         Op::Tile { reps } => grid::tile(meter, x[0], reps),
         Op::TileGrad { reps } => grid::tile_gradient(meter, x[0], &x[1].sizes, reps),

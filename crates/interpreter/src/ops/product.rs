@@ -7,7 +7,7 @@
 use std::num::Wrapping;
 use std::sync::Arc;
 
-use hlolift_ir::{Convolution, DotDimensions, ElementType, Error, Result};
+use hlolift_ir::{Convolution, DotDimensions, ElementType, Error, RaggedDot, Result};
 use num_complex::Complex64;
 
 use super::window::{Sliding, padded};
@@ -57,6 +57,60 @@ pub fn dot(meter: &Meter, dimensions: &DotDimensions, element: ElementType, lhs:
                 place(&mut in_rhs, rhs_contracting, contracted);
                 let first = [position(&lhs.sizes, &in_lhs), position(&rhs.sizes, &in_rhs), position(&sizes, output)];
                 add(Terms { first, step, count })
+            })
+        })
+    })
+}
+
+/// A negative size counts as 0, groups end where their axis does, and what is past the last group adds no term.
+pub fn ragged_dot(meter: &Meter, ragged: &RaggedDot, element: ElementType, operands: [&Array; 3]) -> Result<Array> {
+    let ([lhs, rhs, groups], RaggedDot { dot: dimensions, lhs_ragged, rhs_group }) = (operands, ragged);
+    let DotDimensions { lhs_batch, lhs_contracting, rhs_batch, rhs_contracting } = dimensions;
+    if lhs_batch.contains(lhs_ragged) {
+        return dot(meter, dimensions, element, lhs, rhs);
+    }
+    let (batch, depth) = (pick(&lhs.sizes, lhs_batch), pick(&lhs.sizes, lhs_contracting));
+    agree("the batch sizes", &batch, &pick(&rhs.sizes, rhs_batch))?;
+    agree("the contracted sizes", &depth, &pick(&rhs.sizes, rhs_contracting))?;
+    let outer = ragged.outer_axes(groups.rank());
+    let count = rhs_group.map_or(groups.sizes[outer.len()], |axis| rhs.sizes[axis]);
+    agree("the shapes of the groups", &groups.sizes, &[&pick(&lhs.sizes, &outer)[..], &[count]].concat())?;
+    let group_of = |in_lhs: &[usize]| {
+        let (first, mut end) = (position(&groups.sizes[..outer.len()], &pick(in_lhs, &outer)) * count, 0);
+        (0..count).find(|group| {
+            end += groups.get(first + group).integer().max(0);
+            end > in_lhs[*lhs_ragged] as i128
+        })
+    };
+
+    let lhs_free = other_axes(lhs.rank(), &[lhs_batch, lhs_contracting]);
+    let rhs_free = other_axes(rhs.rank(), &[rhs_batch, rhs_contracting, rhs_group.as_slice()]);
+    let each = [&batch[..], &pick(&lhs.sizes, &lhs_free), &pick(&rhs.sizes, &rhs_free)].concat();
+    let sizes = [&[count][..usize::from(ragged.is_contracting())], &each].concat();
+    let (mut in_lhs, mut in_rhs) = (origin(lhs.rank()), origin(rhs.rank()));
+    accumulate(meter, &[lhs, rhs], OUTPUT, element, &sizes, &mut |add| {
+        each_index(&[&each[..], &depth].concat(), |index| {
+            let (output, contracted) = index.split_at(each.len());
+            let (in_batch, in_free) = output.split_at(batch.len());
+            let (left, right) = in_free.split_at(lhs_free.len());
+            place(
+                &mut in_lhs,
+                &[&lhs_batch[..], &lhs_free, lhs_contracting].concat(),
+                &[in_batch, left, contracted].concat(),
+            );
+            place(
+                &mut in_rhs,
+                &[&rhs_batch[..], &rhs_free, rhs_contracting].concat(),
+                &[in_batch, right, contracted].concat(),
+            );
+            meter.spend(count)?;
+            let Some(group) = group_of(&in_lhs) else { return Ok(()) };
+            place(&mut in_rhs, rhs_group.as_slice(), &[group]);
+            let sum = position(&sizes, &[&[group][..sizes.len() - each.len()], output].concat());
+            add(Terms {
+                first: [position(&lhs.sizes, &in_lhs), position(&rhs.sizes, &in_rhs), sum],
+                step: [0; 3],
+                count: 1,
             })
         })
     })

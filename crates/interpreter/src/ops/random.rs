@@ -3,12 +3,21 @@
 //! Both generators encrypt a counter with the key in the state's first word (Salmon and others,
 //! "Parallel random numbers: as easy as 1, 2, 3"). A type of under 32 bits keeps the low bits of a word.
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use hlolift_ir::{ElementType, Result, RngAlgorithm};
 
 use crate::array::Array;
 use crate::index::{self, position, replaced};
 use crate::meter::Meter;
 use crate::scalar::Scalar;
+
+/// `rng-get-and-update-state`. The high word stays 0.
+pub fn advance_state(meter: &Meter, delta: u64) -> Result<Array> {
+    static COUNTER: AtomicU64 = AtomicU64::new(0);
+    let words = [COUNTER.fetch_add(delta, Ordering::Relaxed), 0];
+    Array::from_positions(meter, ElementType::U64, &[2], |at| Ok(Scalar::from_bits(ElementType::U64, words[at])))
+}
 
 /// Returns the next state and the bits.
 pub fn generate(

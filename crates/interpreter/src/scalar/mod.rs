@@ -198,6 +198,7 @@ pub fn apply(op: &Op, element: ElementType, operand: impl Fn(usize) -> Scalar) -
         Op::Select => Some(operand(if x.is_true() { 1 } else { 2 })),
         Op::Clamp => binary(BinaryOp::Maximum, x, operand(1)).and_then(|x| binary(BinaryOp::Minimum, x, operand(2))),
         Op::Fma => Some(real::fma(x, operand(1), operand(2))),
+        Op::StochasticConvert => Some(real::stochastic_convert(x, operand(1), element)),
         Op::Convert => Some(x.convert(element)),
         Op::ReducePrecision { exponent_bits, mantissa_bits } => real::reduce_precision(x, exponent_bits, mantissa_bits),
         _ => None,

@@ -102,6 +102,13 @@ pub fn fma(a: Scalar, b: Scalar, c: Scalar) -> Scalar {
     Scalar::from_float(element, result)
 }
 
+/// Rounds away from zero if `random` is less than the fraction of `x`, cut to as many bits, and else toward it.
+pub fn stochastic_convert(x: Scalar, random: Scalar, element: ElementType) -> Scalar {
+    let threshold = libm::scalbn(x.float().fract().abs(), random.element.bits() as i32) as i128;
+    let step = if random.integer() < threshold { x.float().signum() } else { 0.0 };
+    Scalar::from_float(element, x.float().trunc() + step)
+}
+
 /// Rounds to a narrower format, ties to even. What that format holds only as a subnormal becomes zero.
 pub fn reduce_precision(x: Scalar, exponent_bits: u32, mantissa_bits: u32) -> Option<Scalar> {
     if x.element.is_minifloat() {

@@ -115,6 +115,15 @@ impl Inference<'_> {
         Ok(operand.with_element(self.declared_array()?.element))
     }
 
+    pub(super) fn stochastic_convert(&self) -> Result<ArrayShape> {
+        let ([operand, random], element) = (self.arrays()?, self.declared_array()?.element);
+        Domain::Floats.check(operand)?;
+        let is_as_wide = random.element.is_unsigned() && random.element.bits() == operand.element.bits();
+        ensure!(is_as_wide, "needs unsigned random numbers as wide as those of {operand}, not {random}");
+        ensure!(element.is_integer(), "gives integers, not {element}");
+        broadcast(element, operand, random)
+    }
+
     pub(super) fn bitcast_convert(&self) -> Result<ArrayShape> {
         let [operand] = self.arrays()?;
         let (from, to) = (operand.element, self.declared_array()?.element);

@@ -32,7 +32,7 @@ mod reduction;
 mod sized;
 mod windows;
 
-use crate::{Module, Op, Result, Shape};
+use crate::{ArrayShape, ElementType, Module, Op, Result, Shape};
 
 /// The shape of the result of `op` on operands of the given shapes, or why there is none.
 ///
@@ -92,6 +92,7 @@ impl Inference<'_> {
             Op::Clamp => self.clamp(),
             Op::Fma => self.fma(),
             Op::Convert => self.convert(),
+            Op::StochasticConvert => self.stochastic_convert(),
             Op::BitcastConvert => self.bitcast_convert(),
             Op::ReducePrecision { exponent_bits, .. } => self.reduce_precision(*exponent_bits),
             Op::Map { to_apply } => self.map(*to_apply),
@@ -117,12 +118,14 @@ impl Inference<'_> {
             Op::Scan { dimension, num_carries, to_apply, .. } => return self.scan(*dimension, *num_carries, *to_apply),
 
             Op::Dot(dimensions) => self.dot(dimensions),
+            Op::RaggedDot(ragged) => self.ragged_dot(ragged),
             Op::Convolution(convolution) => self.convolution(convolution),
             Op::Fft { kind, length } => self.fft(*kind, length),
             Op::Cholesky { .. } => self.cholesky(),
             Op::TriangularSolve(solve) => self.triangular_solve(solve),
             Op::BatchNorm { kind, feature_index, .. } => return self.batch_norm(*kind, *feature_index),
             Op::RngBitGenerator(algorithm) => return self.rng_bit_generator(*algorithm),
+            Op::RngGetAndUpdateState { .. } => self.shapes().map(|[]| ArrayShape::fixed(ElementType::U64, &[2])),
             Op::CustomCall(call) => return self.custom_call(call),
 
             Op::Tuple => return Ok(Shape::tuple(self.operands.iter().copied().cloned())),

@@ -4,11 +4,41 @@ use super::Inference;
 use super::checks::*;
 use super::sized::size_operand;
 use super::windows::{window_steps, windows_along};
-use crate::{ArrayShape, Convolution, Dim, Dims, DotDimensions, ElementType, Padding, Result, WindowAxis};
+use crate::{ArrayShape, Convolution, Dim, Dims, DotDimensions, ElementType, Padding, RaggedDot, Result, WindowAxis};
 
 impl<'a> Inference<'a> {
     pub(super) fn dot(&self, dimensions: &DotDimensions) -> Result<ArrayShape> {
         let [lhs, rhs] = self.arrays()?;
+        self.product(dimensions, [lhs, rhs], &[])
+    }
+
+    pub(super) fn ragged_dot(&self, ragged: &RaggedDot) -> Result<ArrayShape> {
+        let ([lhs, rhs, groups], RaggedDot { dot, lhs_ragged, rhs_group }) = (self.arrays()?, ragged);
+        axis("lhs_ragged_dims", *lhs_ragged, lhs)?;
+        let is_free = !ragged.is_contracting() && !dot.lhs_batch.contains(lhs_ragged);
+        ensure!(rhs_group.is_some() == is_free, "takes rhs_group_dims exactly if its ragged axis is a free one");
+        let rhs_axes = dot.rhs_batch.iter().chain(&dot.rhs_contracting).chain(rhs_group);
+        distinct_axes("rhs_batch_dims, rhs_contracting_dims and rhs_group_dims", rhs_axes, rhs.rank())?;
+        let mut result = self.product(dot, [lhs, rhs], rhs_group.as_slice())?;
+
+        ensure!(groups.element.is_integer(), "needs integers for the sizes of its groups, not {groups}");
+        let outer = ragged.outer_axes(groups.rank()).into_iter().map(|axis| lhs.dims[axis]);
+        let expected =
+            ArrayShape::new(groups.element, outer.chain([rhs_group.map_or(Dim::Any, |axis| rhs.dims[axis])]));
+        operand_is("the sizes of its groups", groups, &expected)?;
+        if ragged.is_contracting() {
+            result.dims.insert(0, groups.dims[groups.rank() - 1]);
+        }
+        Ok(result)
+    }
+
+    /// The shape of a `dot` whose second factor is without the `unused` axes.
+    fn product(
+        &self,
+        dimensions: &DotDimensions,
+        [lhs, rhs]: [&ArrayShape; 2],
+        unused: &[usize],
+    ) -> Result<ArrayShape> {
         let DotDimensions { lhs_batch, lhs_contracting, rhs_batch, rhs_contracting } = dimensions;
         distinct_axes("lhs_batch_dims and lhs_contracting_dims", lhs_batch.iter().chain(lhs_contracting), lhs.rank())?;
         distinct_axes("rhs_batch_dims and rhs_contracting_dims", rhs_batch.iter().chain(rhs_contracting), rhs.rank())?;
@@ -24,7 +54,7 @@ impl<'a> Inference<'a> {
         paired("contracting", lhs_contracting, rhs_contracting)?;
         let mut dims = paired("batch", lhs_batch, rhs_batch)?;
         dims.extend(dims_without(lhs, &[lhs_batch, lhs_contracting]));
-        dims.extend(dims_without(rhs, &[rhs_batch, rhs_contracting]));
+        dims.extend(dims_without(rhs, &[rhs_batch, rhs_contracting, unused]));
         Ok(ArrayShape { element: self.product_element(lhs, rhs)?, dims })
     }
 

@@ -92,6 +92,13 @@ impl Printer<'_> {
             ),
 
             Op::Dot(dimensions) => dot(f, dimensions),
+            Op::RaggedDot(ragged) => {
+                dot(f, &ragged.dot)?;
+                attributes!(f,
+                    "lhs_ragged_dims" = braces([ragged.lhs_ragged]);
+                    "rhs_group_dims" = braces(ragged.rhs_group), if ragged.rhs_group.is_some();
+                )
+            }
             Op::Convolution(attributes)
             | Op::DynamicConvolution(attributes)
             | Op::ConvolutionInputGrad(attributes)
@@ -108,6 +115,7 @@ impl Printer<'_> {
                 attributes!(f, "epsilon" = f32::from_bits(epsilon.0); "feature_index" = feature_index)
             }
             Op::RngBitGenerator(algorithm) => attributes!(f, "algorithm" = algorithm),
+            Op::RngGetAndUpdateState { delta } => attributes!(f, "delta" = delta),
             Op::CustomCall(call) => {
                 let operands = instruction.operands.iter().map(|&id| &self.computation[id].shape);
                 custom_call::attributes(f, call, operands, &instruction.shape)
@@ -131,6 +139,7 @@ impl Printer<'_> {
             | Op::Clamp
             | Op::Fma
             | Op::Convert
+            | Op::StochasticConvert
             | Op::BitcastConvert
             | Op::Reshape
             | Op::DynamicUpdateSlice

@@ -16,8 +16,9 @@ pub(super) fn updated(instruction: &Instruction) -> Option<InstructionId> {
 /// anything else can run.
 pub(super) fn order(computation: &Computation) -> Vec<InstructionId> {
     let order = computation.order();
-    let has_effects = |it: &Instruction| matches!(&it.op, Op::CustomCall(call) if call.has_side_effect);
-    if computation.iter().all(|(_, it)| updated(it).is_none()) || computation.iter().any(|(_, it)| has_effects(it)) {
+    if computation.iter().all(|(_, it)| updated(it).is_none())
+        || computation.iter().any(|(_, it)| it.op.has_side_effect())
+    {
         return order.to_vec();
     }
     let mut users: SecondaryMap<_, SmallVec<[usize; 2]>> = order.iter().map(|&id| (id, SmallVec::new())).collect();

@@ -10,7 +10,7 @@ use crate::harness::{run, with_threads};
 
 fn routines() -> Vec<Routine> {
     use Routine::*;
-    let mut routines = vec![Parallel, Reserve, ReserveResult, Copy, Order32, Order64, Host];
+    let mut routines = vec![Parallel, Reserve, ReserveResult, Copy, RandomState, Order32, Order64, Host];
     routines.extend(ComplexMath::VARIANTS.iter().map(|&function| Complex(function)));
     routines.extend(Conversion::VARIANTS.iter().map(|&conversion| Convert(conversion)));
     routines.push(Routine::Fold(self::Fold::SumOfBf16, Number::F32));

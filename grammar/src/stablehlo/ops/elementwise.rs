@@ -14,6 +14,7 @@ pub const OPS: Table = &[
     ("clamp", |site| unbroadcast(site, Op::Clamp, &[0, 2])),
     ("fma", |site| unbroadcast(site, Op::Fma, &[])),
     ("convert", convert),
+    ("stochastic_convert", |site| unbroadcast(site, Op::StochasticConvert, &[])),
     ("bitcast_convert", |site| site.is(Op::BitcastConvert)),
     ("reduce_precision", |site| {
         let (exponent_bits, mantissa_bits) = (site.required("exponent_bits")?, site.required("mantissa_bits")?);
@@ -80,18 +81,9 @@ fn compare(site: &mut Site) -> Result<Op> {
     let direction = site.choice("comparison_direction")?;
     let element = site.operand(0)?.element;
     let is_float = element.real().is_float();
-    let reinterpret = |site: &mut Site, letter: &str| -> Result<()> {
-        let other = element.to_string().replacen(['s', 'u'], letter, 1).parse().expect("integers come in pairs");
-        for position in 0..site.operands.len() {
-            let (id, shape) = (site.operands[position], site.operand(position)?.with_element(other));
-            site.operands[position] = site.builder().emit_shaped(Op::BitcastConvert, &[id], shape)?;
-        }
-        Ok(())
-    };
+    // As in XLA, integers compare as their own type says, whichever sign is written here.
     match site.optional("compare_type")? {
         Some(Case("TOTALORDER")) => return Ok(Op::Compare { direction, total_order: is_float }),
-        Some(Case("UNSIGNED")) if element.is_signed() => reinterpret(site, "u")?,
-        Some(Case("SIGNED")) if element.is_unsigned() => reinterpret(site, "s")?,
         Some(Case("SIGNED" | "UNSIGNED")) if !is_float => {}
         Some(Case("FLOAT")) if is_float => {}
         None | Some(Case("NOTYPE")) => {}

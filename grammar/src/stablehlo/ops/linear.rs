@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use hlolift_ir::{
     Axes, BatchNormKind, Convolution, DotDimensions, Epsilon, Error, ImageAxes, KernelAxes, Literal, Op, Operands,
-    Result, RngAlgorithm, Transposition, TriangularSolve,
+    RaggedDot, Result, RngAlgorithm, Transposition, TriangularSolve,
 };
 use itertools::Itertools;
 
 use super::Table;
 use super::reduction::window_of;
+use crate::distribution::draw;
 use crate::emit::Emit;
 use crate::stablehlo::fields::{Case, Fields};
 use crate::stablehlo::site::Site;
@@ -29,6 +30,11 @@ pub const OPS: Table = &[
             rhs_contracting: [0][..].into(),
             ..Default::default()
         })))
+    }),
+    ("ragged_dot", |site| {
+        site.skip(PRECISION);
+        let ragged = site.record("ragged_dot_dimension_numbers", ragged_dimensions)?;
+        site.is(Op::RaggedDot(Arc::new(ragged)))
     }),
     ("einsum", super::einsum::einsum),
     ("unary_einsum", super::einsum::einsum),
@@ -51,6 +57,11 @@ pub const OPS: Table = &[
     ("batch_norm_training", |site| batch_norm(site, BatchNormKind::Training)),
     ("batch_norm_inference", |site| batch_norm(site, BatchNormKind::Inference)),
     ("batch_norm_grad", |site| batch_norm(site, BatchNormKind::Grad)),
+    ("rng", rng),
+    ("mhlo.xla.rng_get_and_update_state", |site| {
+        let delta = site.required::<i64>("delta")? as u64;
+        site.is(Op::RngGetAndUpdateState { delta })
+    }),
     ("rng_bit_generator", |site| algorithm(site).and_then(|algorithm| site.is(Op::RngBitGenerator(algorithm)))),
 ];
 
@@ -64,6 +75,35 @@ fn dot_dimensions(fields: &mut Fields) -> Result<DotDimensions> {
         rhs_batch: fields.or_default("rhs_batching_dimensions")?,
         rhs_contracting: fields.or_default("rhs_contracting_dimensions")?,
     })
+}
+
+/// MHLO has the fields of a `dot` in a record of their own, and CHLO has them beside the others.
+fn ragged_dimensions(fields: &mut Fields) -> Result<RaggedDot> {
+    let dot = match fields.optional::<Fields>("dot_dimension_numbers")? {
+        Some(_) => fields.record("dot_dimension_numbers", dot_dimensions)?,
+        None => dot_dimensions(fields)?,
+    };
+    let (ragged, group): (Axes, Axes) =
+        (fields.or_default("lhs_ragged_dimensions")?, fields.or_default("rhs_group_dimensions")?);
+    match ragged[..] {
+        [lhs_ragged] if group.len() <= 1 => Ok(RaggedDot { dot, lhs_ragged, rhs_group: group.first().copied() }),
+        _ => Err(Error::invalid("there must be one ragged axis, and at most one axis of groups")),
+    }
+}
+
+/// The third operand holds the sizes, which the result's type may leave open.
+fn rng(site: &mut Site) -> Result<Operands> {
+    let ([a, b, sizes], Case(case)) = (site.exactly()?, site.required("rng_distribution")?);
+    let distribution = format!("rng_{}", case.to_lowercase()).parse();
+    let distribution =
+        distribution.map_err(|_| Error::invalid(format!("there is no distribution `{}`", excerpt(case))))?;
+    let (shape, mut like) = (site.result_array()?, None);
+    if !shape.is_static() {
+        let sizes = site.builder().entries(sizes)?;
+        like = Some(site.builder().broadcast(a, &sizes, Axes::new())?);
+    }
+    let drawn = draw(site.builder(), distribution, &[a, b], &shape, like)?;
+    site.gives(Op::Convert, &[drawn])
 }
 
 /// The graph's static convolution has its window's sizes as an attribute, so a dynamic kernel takes the sized op too.

@@ -140,7 +140,7 @@ impl<'e> Emitter<'e> {
     }
 
     /// The value of an s64 scalar that is at least 0 and at most `most`.
-    pub(super) fn size_of_scalar(&'e self, scalar: Value<'e>, most: i128) -> Size<'e> {
+    pub fn size_of_scalar(&'e self, scalar: Value<'e>, most: i128) -> Size<'e> {
         self.unknown(Unknown::Scalar(scalar.id), (0, most))
     }
 

@@ -14,6 +14,14 @@ use crate::lower::scalar::working_type;
 use crate::{Argument, HostCall};
 
 impl Lowerer {
+    pub(super) fn advance_random_state(&mut self, delta: u64) -> Datum {
+        let state = self.allocate(ElementType::U64, &[2.into()]);
+        let arguments =
+            [Argument::Output(state.address(&mut self.code, &[])), Argument::Word(self.code.word(delta as i64))];
+        self.code.call(Routine::RandomState, arguments.into());
+        Datum::Array(state.array(&mut self.code))
+    }
+
     pub(super) fn fft(&mut self, site: &Site, kind: FftKind, length: &[usize]) -> Datum {
         let (operand, shape) = (site.array(0), site.shape());
         let batch = &operand.extents[..operand.rank() - length.len()];

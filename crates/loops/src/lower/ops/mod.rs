@@ -170,6 +170,7 @@ impl Lowerer {
             Op::Dot(dimensions) => self.dot(site, dimensions),
             Op::Convolution(convolution) | Op::DynamicConvolution(convolution) => self.convolution(site, convolution),
             Op::Fft { kind, length } => self.fft(site, *kind, length),
+            &Op::RngGetAndUpdateState { delta } => self.advance_random_state(delta),
             Op::Cholesky { .. } | Op::TriangularSolve(_) => self.factor_or_solve(site),
             Op::CustomCall(call) if call.target == Target::Assertion => self.assertion(site, call),
             Op::CustomCall(call) => self.custom_call(site, call),

@@ -1,6 +1,6 @@
 //! Real floats. Those of 16 bits or fewer are computed as `f32`, and rounded after each operation.
 
-use hlolift_ir::{BinaryOp, ElementType, Op, UnaryOp};
+use hlolift_ir::{BinaryOp, Direction, ElementType, Op, UnaryOp};
 
 use super::{Element, width, working_type};
 use crate::build::Builder;
@@ -74,6 +74,20 @@ impl Builder {
         let tail = self.add(lost[0], lost[1]);
         let odd = self.round_to_odd(sum, tail);
         self.convert(odd, ty)
+    }
+
+    /// Rounds away from zero if `random` is less than the fraction of `x`, cut to as many bits, and else toward it.
+    pub(super) fn stochastic_convert(&mut self, x: Element, random: Element, to: ElementType) -> Element {
+        let x = self.convert(x, working_type(x.ty));
+        let (whole, sign) = (self.unary(Unary::Trunc, x.re), self.float_sign(x.re));
+        let (fraction, range) =
+            (self.subtract(x.re, whole), self.float(self.kind(x.re), 2_f64.powi(random.ty.bits() as i32)));
+        let distance = self.unary(Unary::Abs, fraction);
+        let scaled = Element::real(x.ty, self.multiply(distance, range));
+        let threshold = self.convert(scaled, random.ty);
+        let (rounds_away, away) = (self.compare_op(Direction::Lt, false, random, threshold), self.add(whole, sign));
+        let rounded = self.select(rounds_away, away, whole);
+        self.convert(Element::real(x.ty, rounded), to)
     }
 
     pub(super) fn is_finite(&mut self, x: Value) -> Value {

@@ -123,6 +123,7 @@ impl Builder {
             }
             (Op::Fma, &[a, b, c]) => self.fma_op([a, b, c]),
             (Op::Convert, &[x]) => self.convert(x, ty),
+            (Op::StochasticConvert, &[x, random]) => self.stochastic_convert(x, random, ty),
             (Op::BitcastConvert, &[x]) => self.reinterpret(x, ty),
             (&Op::ReducePrecision { exponent_bits, mantissa_bits }, &[x]) => {
                 self.reduce_precision(x, exponent_bits.into(), mantissa_bits.into())
