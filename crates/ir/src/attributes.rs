@@ -300,12 +300,22 @@ pub enum Lapack {
     Ormqr { left: bool, transpose: bool },
     /// `a` to `(vectors, values, info)`; `heevd` too.
     Syevd { lower: bool, vectors: bool },
-    /// `a` to `(a, s, u, vt, info)`. The result shape tells full vectors from thin ones.
-    Gesdd { vectors: bool },
+    /// `a` to `(a, s, u, vt, info)`. The vectors are square if `full`. `gesvd` too.
+    Gesdd { vectors: bool, full: bool },
     /// Real `a` to `(re, im, left, right, info)`; complex `a` to `(values, left, right, info)`.
     Geev { left: bool, right: bool },
     /// `(lower, diagonal, upper, b)` to `(lower, diagonal, upper, x, info)`.
     Gtsv,
+    /// `(lower, diagonal, upper, b)` to `x`, even if the matrix is singular.
+    GtsvPerturbed,
+    /// `(a, leading)` to `(reflectors, order, tau)`.
+    Geqp3,
+    /// `a` to `(reflectors, tau, info)`, over all the rows.
+    Gehrd,
+    /// `a` to `(reflectors, diagonal, subdiagonal, tau, info)`; `hetrd` too.
+    Sytrd { lower: bool },
+    /// Real `a` to `(t, z, re, im, selected, info)`; complex `a` to `(t, z, values, selected, info)`. None is selected.
+    Gees { vectors: bool },
 }
 
 /// The `indexing` of a `meshgrid`: `xy` swaps the first two axes.

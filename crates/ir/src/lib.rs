@@ -13,6 +13,7 @@ mod element;
 mod error;
 mod float;
 mod infer;
+pub mod lapack;
 pub mod limits;
 mod literal;
 mod module;

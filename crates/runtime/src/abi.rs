@@ -159,7 +159,7 @@ pub enum ComplexMath {
 
 /// The LAPACK routines, which take [`Matrices`]. Flags are listed from bit 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::VariantArray)]
-#[strum(serialize_all = "lowercase")]
+#[strum(serialize_all = "snake_case")]
 pub enum Lapack {
     Getrf,
     /// Flags: lower. The other triangle is copied from the operand.
@@ -179,6 +179,13 @@ pub enum Lapack {
     /// Flags: left, right.
     Geev,
     Gtsv,
+    GtsvPerturbed,
+    Geqp3,
+    Gehrd,
+    /// Flags: lower.
+    Sytrd,
+    /// Flags: vectors.
+    Gees,
 }
 
 /// Everything that generated code can call.

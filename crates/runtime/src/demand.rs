@@ -76,6 +76,9 @@ impl Tally {
             Routine::Order32 | Routine::Order64 => order::tally(self, place, words),
             Routine::Fft(Number::C64) => fft::tally::<f32>(self, place, words, cpu),
             Routine::Fft(_) => fft::tally::<f64>(self, place, words, cpu),
+            #[cfg(feature = "lapack")]
+            Routine::Lapack(routine, number) => crate::lapack::needs::tally(self, place, routine, number, words),
+            #[cfg(not(feature = "lapack"))]
             Routine::Lapack(..) => None,
             Routine::Parallel | Routine::Reserve | Routine::ReserveResult => None,
             Routine::Scalar { .. } | Routine::Wide(..) | Routine::Complex(_) | Routine::Convert(_) => Some(()),

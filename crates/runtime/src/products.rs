@@ -10,7 +10,7 @@ use crate::call::Call;
 use crate::demand::{Place, Tally, Words};
 use crate::signature::{Code, code};
 
-fn outcome(status: Status) -> Outcome {
+pub(crate) fn outcome(status: Status) -> Outcome {
     NonZeroU32::new(status).map_or(Ok(()), Err)
 }
 

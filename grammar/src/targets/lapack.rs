@@ -3,12 +3,15 @@
 use hlolift_ir::{
     ArrayShape, Axes, Dim, ElementType, Error, InstructionId, Lapack, Result, Target, Transposition, TriangularSolve,
 };
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 
 use super::{Call, Meaning};
-use crate::attributes::{Attributes, flag};
+use crate::attributes::{Attributes, flag, number};
 use crate::cursor::Cursor;
 use crate::shape::Layout;
+
+/// The one routine that is not LAPACK's own, and whose name has no element type.
+const PERTURBED: &str = "tridiagonal_solve_perturbed_ffi";
 
 /// The names hold an element type, so they are taken apart and not listed.
 pub fn meaning(name: &str) -> Option<Meaning> {
@@ -19,7 +22,10 @@ pub fn meaning(name: &str) -> Option<Meaning> {
 type ReadConfig = fn(&mut Attributes, &[&ArrayShape]) -> Result<Lapack>;
 
 /// The element type and the routine that `lapack_dgetrf_ffi` and its like name.
-fn routine(name: &str) -> Option<(ElementType, ReadConfig)> {
+fn routine(name: &str) -> Option<(Option<ElementType>, ReadConfig)> {
+    if name == PERTURBED {
+        return Some((None, |_, _| Ok(Lapack::GtsvPerturbed)));
+    }
     let (letter, routine) = name.strip_prefix("lapack_")?.strip_suffix("_ffi")?.split_at_checked(1)?;
     let element = match letter {
         "s" => ElementType::F32,
@@ -40,7 +46,16 @@ fn routine(name: &str) -> Option<(ElementType, ReadConfig)> {
         ("syevd", false) | ("heevd", true) => |config, _| {
             Ok(Lapack::Syevd { lower: code(config, "uplo", "LU")? == 'L', vectors: code(config, "mode", "VN")? == 'V' })
         },
-        ("gesdd", _) => gesdd,
+        ("gesdd" | "gesvd", _) => gesdd,
+        ("gees", _) => |config, _| {
+            code(config, "sort", "N")?;
+            Ok(Lapack::Gees { vectors: code(config, "mode", "VN")? == 'V' })
+        },
+        ("geqp3", _) => |_, _| Ok(Lapack::Geqp3),
+        ("gehrd", _) => gehrd,
+        ("sytrd", false) | ("hetrd", true) => {
+            |config, _| Ok(Lapack::Sytrd { lower: code(config, "uplo", "LU")? == 'L' })
+        }
         ("geev", _) => |config, _| {
             let left = code(config, "compute_left", "VN")? == 'V';
             Ok(Lapack::Geev { left, right: code(config, "compute_right", "VN")? == 'V' })
@@ -48,7 +63,7 @@ fn routine(name: &str) -> Option<(ElementType, ReadConfig)> {
         ("gtsv", _) => |_, _| Ok(Lapack::Gtsv),
         _ => return None,
     };
-    Some((element, read))
+    Some((Some(element), read))
 }
 
 fn trsm(config: &mut Attributes, _: &[&ArrayShape]) -> Result<Lapack> {
@@ -64,18 +79,21 @@ fn trsm(config: &mut Attributes, _: &[&ArrayShape]) -> Result<Lapack> {
     }))
 }
 
-/// The graph tells full vectors from thin ones by their shapes, so those must agree with the mode.
+/// Vectors that are not computed still have a shape, which alone says whether they are full.
 fn gesdd(config: &mut Attributes, results: &[&ArrayShape]) -> Result<Lapack> {
     let mode = code(config, "mode", "ASN")?;
-    if let [_, values, u, vt, _] = results
-        && let ([.., thin], [.., rows, u_columns], [.., vt_rows, columns]) =
-            (&values.dims[..], &u.dims[..], &vt.dims[..])
-        && (mode == 'A' && (u_columns, vt_rows) != (rows, columns)
-            || mode == 'S' && (u_columns, vt_rows) != (thin, thin))
-    {
-        return Err(Error::invalid(format!("the mode `{mode}` does not give singular vectors {u} and {vt}")));
+    let are_square = results.iter().skip(2).take(2).all(|vectors| vectors.dims.iter().rev().take(2).all_equal());
+    Ok(Lapack::Gesdd { vectors: mode != 'N', full: mode == 'A' || mode == 'N' && are_square })
+}
+
+/// JAX always reduces the whole matrix. No number can say so of a dynamic order, so the range may be left out.
+fn gehrd(config: &mut Attributes, results: &[&ArrayShape]) -> Result<Lapack> {
+    let order = results.first().and_then(|matrix| matrix.dims.last()?.fixed());
+    let (low, high) = (config.optional("low", number::<usize>)?, config.optional("high", number)?);
+    if low.is_some_and(|low| low != 1) || high.is_some() && high != order {
+        return Err(Error::unsupported("`gehrd` reduces only a whole matrix: `low` must be 1, and `high` its order"));
     }
-    Ok(Lapack::Gesdd { vectors: mode != 'N' })
+    Ok(Lapack::Gehrd)
 }
 
 /// One of LAPACK's option letters, which JAX writes as its ASCII code.
@@ -92,7 +110,9 @@ fn code(config: &mut Attributes, key: &'static str, letters: &str) -> Result<cha
 fn lapack(call: &mut Call) -> Result<InstructionId> {
     let name = call.name;
     let (element, read) = routine(name).expect("the name is that of a routine");
-    if let Some(operand) = call.operand(0).filter(|operand| operand.element != element) {
+    if let Some((operand, element)) =
+        call.operand(0).zip(element).filter(|(operand, element)| operand.element != *element)
+    {
         return Err(Error::invalid(format!("`{name}` takes {element}, not {operand}")));
     }
     let results = call.written_result()?.arrays();
@@ -107,14 +127,13 @@ fn lapack(call: &mut Call) -> Result<InstructionId> {
     let refuse = |side: &str, position: usize, wanted: Axes| {
         Error::unsupported(format!("{side} {position} of `{name}` needs the layout {{{}}}", wanted.iter().format(",")))
     };
-    for (position, layout) in call.operand_layouts.iter().enumerate() {
+    let signature = routine.signature(call.operand(0).map_or(ElementType::F32, |operand| operand.element));
+    for (position, (layout, member)) in call.operand_layouts.iter().zip(&signature.operands).enumerate() {
         let Some(array) = call.operand(position) else { continue };
-        check_layout(array, layout, routine.operand_is_matrix(position))
-            .map_err(|wanted| refuse("operand", position, wanted))?;
+        check_layout(array, layout, member.sides.len() == 2).map_err(|wanted| refuse("operand", position, wanted))?;
     }
-    for (position, (array, layout)) in results.iter().zip(&call.result_layouts).enumerate() {
-        check_layout(array, layout, routine.result_is_matrix(position, results.len()))
-            .map_err(|wanted| refuse("result", position, wanted))?;
+    for (position, (array, layout, member)) in izip!(&results, &call.result_layouts, &signature.results).enumerate() {
+        check_layout(array, layout, member.sides.len() == 2).map_err(|wanted| refuse("result", position, wanted))?;
     }
     call.keep(Target::Lapack(routine))
 }

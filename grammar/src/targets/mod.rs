@@ -9,6 +9,7 @@ mod gamma;
 mod lapack;
 mod placement;
 mod sized;
+mod sparse;
 
 use std::sync::Arc;
 
@@ -45,7 +46,8 @@ type Meaning = fn(&mut Call) -> Result<InstructionId>;
 
 type Table = &'static [(&'static str, Meaning)];
 
-const FAMILIES: &[Table] = &[approximate::TARGETS, gamma::TARGETS, placement::TARGETS, sized::TARGETS, CALLBACKS];
+const FAMILIES: &[Table] =
+    &[approximate::TARGETS, gamma::TARGETS, placement::TARGETS, sized::TARGETS, sparse::TARGETS, CALLBACKS];
 
 const CALLBACKS: Table = &[
     ("xla_ffi_python_cpu_callback", callback),

@@ -88,12 +88,17 @@ pub fn linear_algebra(s: &mut Scope) -> Option<Id> {
             ];
             let shape =
                 Shape::tuple(results.map(|(element, sizes)| ArrayShape::fixed(element, &batched(sizes)).into()));
-            lapack(s, ["gesdd"; 2], Lapack::Gesdd { vectors: true }, &[a], Some(shape))
+            lapack(s, ["gesdd"; 2], Lapack::Gesdd { vectors: true, full: !flag }, &[a], Some(shape))
         }
         8 => {
             let mut band = || s.fresh(element, &batched(&[n]), Flavor::Whole);
             let (below, diagonal, above) = (band()?, band()?, band()?);
             let operands = [below, s.with_number(Add, diagonal, 24)?, above, s.value(element, &oblong)?];
+            if flag {
+                let (name, target) = ("tridiagonal_solve_perturbed_ffi", Target::Lapack(Lapack::GtsvPerturbed));
+                return s
+                    .add(Op::CustomCall(Arc::new(CustomCall::new(name.into(), target, "".into(), false))), &operands);
+            }
             lapack(s, ["gtsv"; 2], Lapack::Gtsv, &operands, None)
         }
         _ => {

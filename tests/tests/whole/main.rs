@@ -5,9 +5,19 @@ mod complex;
 mod exact;
 mod identities;
 mod limits;
+mod linear;
 mod loops;
 mod overflow;
 mod random;
 mod rare_ops;
 mod small_types;
 mod sums;
+
+// The families of hard matrices, which the runtime's own routines are tested on.
+#[path = "../../../crates/runtime/lapack/tests/families/dense.rs"]
+mod dense;
+#[expect(dead_code, reason = "only part is needed here")]
+#[path = "../../../crates/runtime/lapack/tests/families/matrices.rs"]
+mod matrices;
+
+type Z = hlolift::Complex64;

@@ -32,7 +32,7 @@ pub fn factor_cholesky<T: Field>(a: &mut Matrix<T>) -> usize {
         for row in column..a.rows {
             let rest = a[(row, column)] - (0..column).map(|k| a[(row, k)] * a[(column, k)].conj()).sum();
             if row > column {
-                a[(row, column)] = rest.over(a[(column, column)]);
+                a[(row, column)] = rest.unscaled(a[(column, column)].re());
             } else if rest.re() > 0.0 {
                 a[(row, column)] = T::of(rest.re().sqrt());
             } else {
@@ -110,4 +110,46 @@ pub fn solve_tridiagonal<T: Field>(lower: &mut [T], diagonal: &mut [T], upper: &
         (0..b.columns).for_each(|column| b[(row, column)] = b[(row, column)].over(diagonal[row]));
     }
     0
+}
+
+/// JAX's solve of a tridiagonal system that may be singular.
+///
+/// Pivots are chosen relative to their rows, and one that would make the solution overflow is moved away from zero.
+/// `epsilon` and `least` are the precision and the least normal number of the element type.
+pub fn solve_perturbed<T: Field>([lower, diagonal, upper]: [&[T]; 3], b: &mut Matrix<T>, epsilon: f64, least: f64) {
+    let order = diagonal.len();
+    let above = |row: usize| if row + 1 < order { upper[row] } else { T::zero() };
+    let weight = |row: [T; 3]| row.iter().map(|entry| entry.abs()).sum::<f64>();
+    // Each row of U, from its diagonal on.
+    let mut rows = vec![[diagonal[0], above(0), T::zero()]];
+    let mut top_weight = weight(rows[0]);
+    for next in 1..order {
+        let (top, mut bottom) = (&mut rows[next - 1], [lower[next], diagonal[next], above(next)]);
+        let bottom_weight = weight(bottom);
+        let exchanges =
+            !bottom[0].is_zero() && (top[0].is_zero() || bottom[0].abs() / bottom_weight > top[0].abs() / top_weight);
+        if exchanges {
+            std::mem::swap(top, &mut bottom);
+            b.swap_rows(next - 1, next);
+        }
+        let factor = if bottom[0].is_zero() { T::zero() } else { bottom[0].over(top[0]) };
+        b.subtract_row(next, factor, next - 1, 0);
+        let rest = [bottom[1] - factor * top[1], bottom[2] - factor * top[2], T::zero()];
+        top_weight = if exchanges { weight(rest) } else { bottom_weight };
+        rows.push(rest);
+    }
+    // JAX leaves the last row but one out of this.
+    let entries = rows[..order.saturating_sub(2)].iter().flatten().copied();
+    let largest = entries.chain([diagonal[0], above(0), rows[order - 1][0]]).fold(0.0, |most, x| x.abs().max(most));
+    for (row, &[mut pivot, second, third]) in rows.iter().enumerate().rev() {
+        for (known, factor) in (row + 1..order).zip([second, third]) {
+            b.subtract_row(row, factor, known, 0);
+        }
+        let safe = (0..b.columns).fold(0.0, |most, column| b[(row, column)].abs().max(most)) * least;
+        let mut nudge = (epsilon * largest).max(least).copysign(pivot.re());
+        while pivot.is_zero() || pivot.abs() < safe.min(1.0) {
+            (pivot, nudge) = (pivot + T::of(nudge), 2.0 * nudge);
+        }
+        (0..b.columns).for_each(|column| b[(row, column)] = b[(row, column)].over(pivot));
+    }
 }

@@ -1,9 +1,11 @@
 //! Textbook dense linear algebra, in `f64` or its complex numbers, with LAPACK's conventions.
 
-pub mod elimination;
-pub mod householder;
-pub mod jacobi;
-pub mod schur;
+mod eigenvectors;
+mod elimination;
+mod householder;
+mod jacobi;
+pub mod routines;
+mod schur;
 
 use std::ops::{Index, IndexMut};
 
@@ -50,7 +52,24 @@ impl<T: Field> Matrix<T> {
 
     /// The entries as complex numbers, which hold those of any type.
     pub fn complex(&self) -> Vec<Complex64> {
-        self.entries.iter().map(|entry| Complex64::new(entry.re(), entry.im())).collect()
+        self.entries.iter().map(|entry| entry.complex()).collect()
+    }
+
+    /// The matrix with its rows and columns in reverse order.
+    pub fn reversed(mut self) -> Self {
+        self.entries.reverse();
+        self
+    }
+
+    /// Divides by a power of two near the largest entry, so that no product overflows, and returns that.
+    fn normalize(&mut self) -> f64 {
+        let scale = scale(self.entries.iter().copied());
+        self.entries.iter_mut().for_each(|entry| *entry = entry.unscaled(scale));
+        scale
+    }
+
+    fn swap_columns(&mut self, first: usize, second: usize) {
+        (0..self.rows).for_each(|row| self.entries.swap(row * self.columns + first, row * self.columns + second));
     }
 
     fn column(&self, column: usize) -> impl Iterator<Item = T> {
@@ -95,6 +114,22 @@ impl<T: Field> Matrix<T> {
 struct Rotation<T> {
     cosine: T,
     sine: T,
+}
+
+impl<T: Field> Rotation<T> {
+    /// The rotation whose first column points along `(x, y)`, which is not zero.
+    fn along(x: T, y: T) -> Self {
+        let scale = scale([x, y].into_iter());
+        let (x, y) = (x.unscaled(scale), y.unscaled(scale));
+        let length = norm([x, y].into_iter());
+        Self { cosine: x.unscaled(length), sine: y.unscaled(length) }
+    }
+}
+
+/// A normal power of two near the largest entry.
+fn scale<T: Field>(entries: impl Iterator<Item = T>) -> f64 {
+    let largest = entries.fold(f64::MIN_POSITIVE, |largest, entry| largest.max(entry.re().abs()).max(entry.im().abs()));
+    f64::from_bits(largest.to_bits() & f64::INFINITY.to_bits())
 }
 
 /// The Euclidean norm, without overflow.

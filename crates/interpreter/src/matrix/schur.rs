@@ -1,138 +1,156 @@
-//! Eigenvalues of a general matrix, by the shifted QR iteration in complex numbers.
+//! Schur forms, by QR steps with two shifts, made of rotations.
 
 use hlolift_ir::Result;
 use num_complex::Complex64;
 
-use super::{Matrix, Rotation, norm};
+use super::{Matrix, Rotation, scale};
 use crate::meter::Meter;
 use crate::scalar::Field;
 
-const MOST_STEPS_FOR_A_VALUE: usize = 300;
+const MOST_STEPS_FOR_A_VALUE: usize = 600;
+/// After so many steps, an entry is dropped if it is small beside the matrix, and not only beside its neighbours.
+const PATIENT_STEPS: usize = 20;
 
-/// Each vector is a column of unit length, whose largest entry is real. LAPACK promises no order of the values.
-pub struct Eigen {
-    pub values: Vec<Complex64>,
-    pub left: Matrix<Complex64>,
-    pub right: Matrix<Complex64>,
+/// `a = scale z t z*`. `t` is upper triangular, but for a block of order 2, with a constant diagonal, for each
+/// conjugate pair of a real matrix.
+#[derive(Clone)]
+pub struct Schur<T> {
+    pub t: Matrix<T>,
+    pub z: Matrix<T>,
+    pub scale: f64,
 }
 
-/// `geev`, unless the iteration does not converge.
-pub fn eigen(meter: &Meter, mut a: Matrix<Complex64>, is_real: bool) -> Result<Option<Eigen>> {
-    let size = norm(a.entries.iter().copied()).max(f64::MIN_POSITIVE);
-    a.entries.iter_mut().for_each(|entry| *entry /= size);
-    let Some(basis) = triangulate(meter, &mut a)? else { return Ok(None) };
-    let mut eigen = Eigen {
-        values: (0..a.rows).map(|at| a[(at, at)] * size).collect(),
-        left: vectors(&a.adjoint(), true, &basis),
-        right: vectors(&a, false, &basis),
-    };
-    if is_real {
-        eigen = pair_conjugates(&eigen, size);
-    }
-    Ok(Some(eigen))
-}
-
-/// Makes `a` upper triangular by a change of basis, and returns the basis.
-fn triangulate(meter: &Meter, a: &mut Matrix<Complex64>) -> Result<Option<Matrix<Complex64>>> {
+/// `gees`, unless the iteration does not converge. `is_real` says whether `T` is.
+pub fn decompose<T: Field>(meter: &Meter, mut a: Matrix<T>, is_real: bool) -> Result<Option<Schur<T>>> {
     let order = a.rows;
-    let mut basis = Matrix::identity(order, order);
-    // Changes the basis by the rotation of two neighbouring axes that turns `(x, y)` into `(r, 0)`.
-    let mut rotate = |a: &mut Matrix<Complex64>, row: usize, x: Complex64, y: Complex64| {
-        if y != Complex64::ZERO {
-            let length = norm([x, y].into_iter());
-            let rotation = Rotation { cosine: x / length, sine: y / length };
-            a.rotate_rows(row, row + 1, rotation);
-            a.rotate_columns(row, row + 1, rotation);
-            basis.rotate_columns(row, row + 1, rotation);
+    let mut schur = Schur { scale: a.normalize(), t: a, z: Matrix::identity(order, order) };
+    schur.isolate(meter)?;
+    (0..order).for_each(|column| schur.clear(column, order));
+    let (mut end, mut steps) = (order, 0);
+    while end > 0 {
+        let t = &schur.t;
+        let around = |row: usize| t[(row - 1, row - 1)].abs() + t[(row, row)].abs();
+        let floor = if steps < PATIENT_STEPS { 1e-100 } else { 1.0 };
+        let is_negligible = |&row: &usize| t[(row, row - 1)].abs() <= f64::EPSILON * around(row).max(floor);
+        let start = (1..end).rfind(is_negligible).unwrap_or(0);
+        if start > 0 {
+            schur.t[(start, start - 1)] = T::zero();
         }
-    };
-    for column in 0..order {
-        for row in (column + 1..order - 1).rev() {
-            rotate(a, row, a[(row, column)], a[(row + 1, column)]);
-        }
-    }
-    for last in (1..order).rev() {
-        for step in 1.. {
-            let first = (1..=last).rev().find(|&row| a[(row, row - 1)].norm() <= f64::EPSILON).unwrap_or(0);
-            if first == last {
-                break;
-            }
-            if step > MOST_STEPS_FOR_A_VALUE {
+        if end - start > 2 {
+            if steps == MOST_STEPS_FOR_A_VALUE {
                 return Ok(None);
             }
-            meter.spend(order * (last - first))?;
-            // Now and then an arbitrary shift breaks the symmetry on which Wilkinson's can stall.
-            let nudge =
-                if step % 10 == 0 { Complex64::new(0.75, 0.4) * a[(last, last - 1)].norm() } else { 0.0.into() };
-            rotate(a, first, a[(first, first)] - wilkinson_shift(a, last) - nudge, a[(first + 1, first)]);
-            for row in first + 1..last {
-                rotate(a, row, a[(row, row - 1)], a[(row + 1, row - 1)]);
-            }
-        }
-    }
-    Ok(Some(basis))
-}
-
-/// The eigenvalue of the block of order 2 that ends at `last`, nearer to its last entry.
-fn wilkinson_shift(a: &Matrix<Complex64>, last: usize) -> Complex64 {
-    let half_gap = (a[(last - 1, last - 1)] - a[(last, last)]) / 2.0;
-    let root = (half_gap * half_gap + a[(last - 1, last)] * a[(last, last - 1)]).sqrt();
-    a[(last, last)] + std::cmp::min_by(half_gap + root, half_gap - root, |x, y| x.norm().total_cmp(&y.norm()))
-}
-
-/// The eigenvectors of a triangular matrix of unit norm, by substitution, in the original basis.
-fn vectors(triangle: &Matrix<Complex64>, is_lower: bool, basis: &Matrix<Complex64>) -> Matrix<Complex64> {
-    let order = triangle.rows;
-    let mut vectors = Matrix::identity(order, order);
-    for column in 0..order {
-        let mut x = vec![Complex64::ZERO; order];
-        x[column] = Complex64::ONE;
-        let rows: Vec<_> = if is_lower { (column + 1..order).collect() } else { (0..column).rev().collect() };
-        for row in rows {
-            let gap = triangle[(column, column)] - triangle[(row, row)];
-            let sum: Complex64 = (0..order).map(|at| triangle[(row, at)] * x[at]).sum();
-            x[row] = sum.over(if gap.norm() < f64::EPSILON { f64::EPSILON.into() } else { gap });
-            normalize(&mut x);
-        }
-        let mut x: Vec<_> = (0..order).map(|row| (0..order).map(|at| basis[(row, at)] * x[at]).sum()).collect();
-        normalize(&mut x);
-        (0..order).for_each(|row| vectors[(row, column)] = x[row]);
-    }
-    vectors
-}
-
-fn normalize(x: &mut [Complex64]) {
-    let largest = x.iter().copied().max_by(|a, b| a.norm().total_cmp(&b.norm())).unwrap_or_default();
-    let factor = largest.conj() / largest.norm() / norm(x.iter().copied());
-    x.iter_mut().for_each(|entry| *entry *= factor);
-}
-
-/// Restores what rounding hides of a real matrix: each value is exactly real, with real vectors, or
-/// is followed by its exact conjugate, the one above the real axis first.
-fn pair_conjugates(eigen: &Eigen, size: f64) -> Eigen {
-    let order = eigen.values.len();
-    let mut result = Eigen { values: Vec::new(), left: eigen.left.clone(), right: eigen.right.clone() };
-    let mut push = |from: usize, change: fn(Complex64) -> Complex64| {
-        for (source, target) in [(&eigen.left, &mut result.left), (&eigen.right, &mut result.right)] {
-            let length = norm(source.column(from).map(change));
-            (0..order).for_each(|row| target[(row, result.values.len())] = change(source[(row, from)]) / length);
-        }
-        result.values.push(change(eigen.values[from]));
-    };
-    let mut waiting: Vec<usize> = (0..order).collect();
-    while let Some(&next) = waiting.first() {
-        let value = eigen.values[next];
-        let distance = |at: usize| (eigen.values[at] - value.conj()).norm();
-        let partner = waiting.iter().copied().min_by(|&a, &b| distance(a).total_cmp(&distance(b))).unwrap_or(next);
-        if partner == next || value.im.abs() <= 16.0 * f64::EPSILON * size {
-            push(next, |z| z.re.into());
-            waiting.remove(0);
+            meter.spend(order * (end - start))?;
+            steps += 1;
+            schur.step(start, end, steps % 10 == 0, is_real);
         } else {
-            let upper = if value.im > 0.0 { next } else { partner };
-            push(upper, |z| z);
-            push(upper, |z| z.conj());
-            waiting.retain(|&at| at != next && at != partner);
+            if end - start == 2 {
+                schur.finish_block(start, is_real);
+            }
+            (end, steps) = (start, 0);
         }
     }
-    result
+    Ok(Some(schur))
+}
+
+impl<T: Field> Schur<T> {
+    /// Whether a conjugate pair starts at this row.
+    pub fn starts_pair(&self, row: usize) -> bool {
+        row + 1 < self.t.rows && !self.t[(row + 1, row)].is_zero()
+    }
+
+    /// The eigenvalues of `t`. Of a conjugate pair, the one above the real axis comes first.
+    pub fn values(&self) -> Vec<Complex64> {
+        let mut values: Vec<_> = (0..self.t.rows).map(|at| self.t[(at, at)].complex()).collect();
+        for row in (0..self.t.rows).filter(|&row| self.starts_pair(row)) {
+            let height = self.t[(row, row + 1)].abs().sqrt() * self.t[(row + 1, row)].abs().sqrt();
+            (values[row].im, values[row + 1].im) = (height, -height);
+        }
+        values
+    }
+
+    /// Moves each row with nothing off the diagonal to the end, and each such column to the start. Their eigenvalues
+    /// are then exact, however sensitive they are.
+    fn isolate(&mut self, meter: &Meter) -> Result<()> {
+        let mut block = 0..self.t.rows;
+        loop {
+            meter.spend(block.len() * block.len())?;
+            let is_alone =
+                |line: usize, entry: &dyn Fn(usize) -> T| block.clone().all(|at| at == line || entry(at).is_zero());
+            let row = block.clone().rfind(|&row| is_alone(row, &|column| self.t[(row, column)]));
+            let column = || block.clone().find(|&column| is_alone(column, &|row| self.t[(row, column)]));
+            let exchange = if row.is_some() { row.zip(block.next_back()) } else { column().zip(block.next()) };
+            let Some((from, to)) = exchange else { return Ok(()) };
+            self.t.swap_rows(from, to);
+            self.t.swap_columns(from, to);
+            self.z.swap_columns(from, to);
+        }
+    }
+
+    /// Changes the basis by the rotation of two neighbouring axes that turns `(x, y)` into `(r, 0)`.
+    pub fn rotate(&mut self, row: usize, x: T, y: T) -> T {
+        if y.is_zero() {
+            return x;
+        }
+        let rotation = Rotation::along(x, y);
+        self.t.rotate_rows(row, row + 1, rotation);
+        self.t.rotate_columns(row, row + 1, rotation);
+        self.z.rotate_columns(row, row + 1, rotation);
+        rotation.cosine.conj() * x + rotation.sine.conj() * y
+    }
+
+    /// Clears a column from below its subdiagonal to the row before `end`.
+    fn clear(&mut self, column: usize, end: usize) {
+        for row in (column + 2..end).rev() {
+            self.rotate(row - 1, self.t[(row - 1, column)], self.t[(row, column)]);
+            self.t[(row, column)] = T::zero();
+        }
+    }
+
+    /// A QR step on a block. Now and then an arbitrary shift breaks the symmetry on which Wilkinson's can stall.
+    fn step(&mut self, start: usize, end: usize, is_arbitrary: bool, is_real: bool) {
+        let t = |row: usize, column: usize| self.t[(row, column)].complex();
+        let last = t(end - 1, end - 1);
+        let shift = match is_arbitrary {
+            true => last + Complex64::new(0.75, 0.4) * (t(end - 1, end - 2).norm() + t(end - 2, end - 3).norm()),
+            false => last + self.offsets(end - 2)[0],
+        };
+        let other = if is_real { shift.conj() } else { shift };
+        let (corner, below) = (t(start, start), t(start + 1, start));
+        let [x, y, z] = [
+            (corner - shift) * (corner - other) + t(start, start + 1) * below,
+            below * ((corner - shift) + (t(start + 1, start + 1) - other)),
+            below * t(start + 2, start + 1),
+        ]
+        .map(T::from_complex);
+        let y = self.rotate(start + 1, y, z);
+        self.rotate(start, x, y);
+        (start..end).for_each(|column| self.clear(column, end.min(column + 4)));
+    }
+
+    /// How far the eigenvalues of the block of order 2 at `row` are from its last entry, the nearer first.
+    pub fn offsets(&self, row: usize) -> [Complex64; 2] {
+        let t = |i: usize, j: usize| self.t[(row + i, row + j)].complex();
+        let entries = [(t(0, 0) - t(1, 1)) / 2.0, t(0, 1), t(1, 0)];
+        let scale = scale(entries.into_iter());
+        let [half, above, below] = entries.map(|entry| entry / scale);
+        let root = (half * half + above * below).sqrt();
+        let far = std::cmp::max_by(half + root, half - root, |x, y| x.norm().total_cmp(&y.norm()));
+        [if far == Complex64::ZERO { far } else { -(above * below).over(far) }, far].map(|offset| offset * scale)
+    }
+
+    /// Makes a block of order 2 triangular, or if it has a conjugate pair, makes its diagonal constant.
+    fn finish_block(&mut self, row: usize, is_real: bool) {
+        let has_pair = |schur: &Self| is_real && schur.offsets(row)[1].im != 0.0;
+        if has_pair(self) {
+            let t = |i: usize, j: usize| self.t[(row + i, row + j)].re();
+            let (angle, mean) = (libm::atan2(t(1, 1) - t(0, 0), t(0, 1) + t(1, 0)) / 2.0, (t(0, 0) + t(1, 1)) / 2.0);
+            self.rotate(row, T::of(libm::cos(angle)), T::of(libm::sin(angle)));
+            (self.t[(row, row)], self.t[(row + 1, row + 1)]) = (T::of(mean), T::of(mean));
+        }
+        if !has_pair(self) {
+            self.rotate(row, T::from_complex(self.offsets(row)[1]), self.t[(row + 1, row)]);
+            self.t[(row + 1, row)] = T::zero();
+        }
+    }
 }

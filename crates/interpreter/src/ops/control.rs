@@ -116,7 +116,7 @@ pub fn custom_call(machine: &Machine, call: &CustomCall, shape: &Shape, operands
     let flattened = || operands.iter().flat_map(Value::arrays);
     let results = match (call.target, machine.host) {
         (Target::Identity, _) => flattened().cloned().collect(),
-        (Target::Lapack(routine), _) => linear::lapack(&machine.meter, routine, &shape.arrays(), &arrays(&operands)?)?,
+        (Target::Lapack(routine), _) => linear::lapack(&machine.meter, routine, &arrays(&operands)?)?,
         (Target::Assertion, _) => match arrays(&operands)?.split_first() {
             Some((condition, values)) if !condition.get(0).is_true() => {
                 let shown = |number| Some(values.get(number).map(|it: &&Array| it.get(0))?.integer().to_string());

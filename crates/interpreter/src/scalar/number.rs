@@ -48,6 +48,17 @@ pub trait Field: Number + ComplexFloat<Real = f64> + From<f64> + SubAssign + Mul
     /// A quotient that does not overflow on the way.
     fn over(self, divisor: Self) -> Self;
 
+    /// Each part divided by a real number.
+    fn unscaled(self, divisor: f64) -> Self;
+
+    /// The nearest number of this type.
+    fn from_complex(value: Complex64) -> Self;
+
+    /// The number as a complex one.
+    fn complex(self) -> Complex64 {
+        Complex64::new(self.re(), self.im())
+    }
+
     /// The real number as this type.
     fn of(real: f64) -> Self {
         real.into()
@@ -101,10 +112,26 @@ impl Field for f64 {
     fn over(self, divisor: Self) -> Self {
         self / divisor
     }
+
+    fn unscaled(self, divisor: f64) -> Self {
+        self / divisor
+    }
+
+    fn from_complex(value: Complex64) -> Self {
+        value.re
+    }
 }
 
 impl Field for Complex64 {
     fn over(self, divisor: Self) -> Self {
         complex::divide(self, divisor)
+    }
+
+    fn unscaled(self, divisor: f64) -> Self {
+        self / divisor
+    }
+
+    fn from_complex(value: Complex64) -> Self {
+        value
     }
 }

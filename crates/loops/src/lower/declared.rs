@@ -51,7 +51,7 @@ impl Lowerer {
     }
 
     /// The sizes of a shape that is no claim: the attribute of an op whose operands leave them open, or the result
-    /// of a custom call, which inference takes only if it is exactly right. An open size is `None`.
+    /// of a function of the host. An open size is `None`.
     pub(super) fn supplied(&mut self, instruction: &Instruction, shape: &ArrayShape) -> Vec<Option<Affine>> {
         let op = &instruction.op;
         let supplies = matches!(op, Op::Iota { .. } | Op::Broadcast { .. } | Op::Reshape | Op::CustomCall(_));

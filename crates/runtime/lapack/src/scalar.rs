@@ -2,17 +2,19 @@
 
 use std::ops::Neg;
 
+use hlolift_products::Element;
 use num_complex::Complex;
-use num_traits::{Float, NumAssign};
+use num_traits::{Float, NumAssign, Zero};
 
-use crate::faer_calls::{Blocked, Spectral};
+/// Keeps [`Scalar`] to the types whose layout the products rely on.
+pub trait Sealed {}
 
 /// `f32`, `f64`, or a complex number made of either.
-pub trait Scalar: Blocked + Copy + NumAssign + Neg<Output = Self> + 'static {
+pub trait Scalar: Sealed + Copy + NumAssign + Neg<Output = Self> + Send + Sync + 'static {
     /// The type of the real and imaginary parts.
-    type Part: Scalar + Float;
+    type Part: Scalar<Part = Self::Part> + Float + Element;
     /// The double-precision type in which spectral problems are solved.
-    type Wide: Scalar<Part = f64> + Spectral;
+    type Wide: Scalar<Part = f64>;
     /// Whether there is an imaginary part.
     const COMPLEX: bool;
 
@@ -26,6 +28,25 @@ pub trait Scalar: Blocked + Copy + NumAssign + Neg<Output = Self> + 'static {
     fn narrow(value: Complex<f64>) -> Self;
     /// Divides without needless overflow.
     fn over(self, divisor: Self) -> Self;
+
+    /// A number with no imaginary part.
+    #[inline]
+    fn real(re: Self::Part) -> Self {
+        Self::new(re, Zero::zero())
+    }
+
+    /// Converts to another of the four types.
+    #[inline]
+    fn to<U: Scalar>(self) -> U {
+        U::narrow(self.widen())
+    }
+
+    /// The absolute value.
+    #[inline]
+    fn modulus(self) -> Self::Part {
+        let (re, im) = self.parts();
+        if Self::COMPLEX { re.hypot(im) } else { re.abs() }
+    }
 
     /// The complex conjugate.
     #[inline]
@@ -56,6 +77,9 @@ pub trait Scalar: Blocked + Copy + NumAssign + Neg<Output = Self> + 'static {
 
 macro_rules! scalars {
     ($part:ty) => {
+        impl Sealed for $part {}
+        impl Sealed for Complex<$part> {}
+
         impl Scalar for $part {
             type Part = $part;
             type Wide = f64;
@@ -114,6 +138,9 @@ macro_rules! scalars {
 
             #[inline]
             fn over(self, divisor: Self) -> Self {
+                if divisor.im == 0.0 {
+                    return self.unscale(divisor.re);
+                }
                 let unit = divisor.unscale(divisor.re.abs().max(divisor.im.abs()));
                 (self * unit.conj()).unscale(divisor.re * unit.re + divisor.im * unit.im)
             }

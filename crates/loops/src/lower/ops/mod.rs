@@ -5,6 +5,7 @@ mod conditional;
 mod convolution;
 mod elementwise;
 mod indexing;
+mod lapack;
 mod library;
 mod looping;
 mod movement;
