@@ -18,20 +18,26 @@ pub struct Definitions<'t> {
 }
 
 impl<'t> Definitions<'t> {
-    pub fn new() -> Self {
-        Self { values: Vec::new(), locations: vec![Location::default()], chain: Vec::new() }
+    /// Has room for about that many values and locations.
+    pub fn new(values: usize, locations: usize) -> Self {
+        let mut locations = Vec::with_capacity(locations + 1);
+        locations.push(Location::default());
+        Self { values: Vec::with_capacity(values), locations, chain: Vec::new() }
     }
 
     /// The value that will be defined next. A value takes a byte of the file, so their number fits 32 bits.
+    #[inline]
     pub fn next(&self) -> Value {
         Value(self.values.len() as u32)
     }
 
+    #[inline]
     pub fn define(&mut self, of: Type, location: LocationId) {
         self.values.push((of, location));
     }
 
     /// The values that have been defined since `first` was next.
+    #[inline]
     pub fn since(&self, first: Value) -> Values {
         Values(first.0..self.next().0)
     }
@@ -42,6 +48,7 @@ impl<'t> Definitions<'t> {
         self.since(first)
     }
 
+    #[inline]
     pub fn type_of(&self, value: Value) -> &Type {
         &self.values[value.index()].0
     }
@@ -61,9 +68,10 @@ impl<'t> Definitions<'t> {
             // A location that holds itself ends here.
             resolved[number] = Some(UNKNOWN);
             let (own, inner) = link(number)?;
-            self.chain.push((number, own));
-            let Some(inner) = inner else { break UNKNOWN };
-            number = inner;
+            match inner.map_or(Ok(UNKNOWN), |inner| resolved[inner].ok_or(inner)) {
+                Ok(inner) => break *resolved[number].insert(self.wrap(own, inner)),
+                Err(inner) => self.chain.push((std::mem::replace(&mut number, inner), own)),
+            }
         };
         while let Some((number, own)) = self.chain.pop() {
             location = self.wrap(own, location);
@@ -73,6 +81,7 @@ impl<'t> Definitions<'t> {
     }
 
     /// The location that says `own`, and has another inside it.
+    #[inline]
     pub fn wrap(&mut self, own: Location<'t>, inner: LocationId) -> LocationId {
         let location = match own {
             Location { file: Some(_), .. } => own,

@@ -14,7 +14,7 @@ const COMPARISONS: &[&str] = &["NOTYPE", "FLOAT", "TOTALORDER", "SIGNED", "UNSIG
 
 impl<'t> Tables<'t> {
     /// The string attribute whose number comes next, as text or else as bytes.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn next_string(&self, stream: &mut Stream) -> Result<Result<&'t str, &'t [u8]>> {
         let mut entry = stream.pick(&self.attributes, "attribute")?;
         match (entry.stream.number()?, entry.is_encoded, entry.dialect) {
@@ -34,7 +34,7 @@ impl<'t> Decoder<'_, 't> {
 
     #[inline]
     pub fn attribute_at(&mut self, index: usize) -> Result<Attribute<'t>> {
-        match &self.attributes[index] {
+        match self.attributes[index].as_deref() {
             Some((decoded, extent)) => self.nesting.include(*extent).map(|()| decoded.clone()),
             None => self.decode_attribute(index),
         }
@@ -45,7 +45,7 @@ impl<'t> Decoder<'_, 't> {
         if !entry.is_encoded {
             let decoded = text::lone_attribute(entry.text()?, &mut self.nesting)
                 .map_err(|error| error.at(entry.stream.span()))?;
-            return Ok(self.attributes[index].insert(decoded).0.clone());
+            return Ok(self.attributes[index].insert(Box::new(decoded)).0.clone());
         }
         let outer = self.nesting.enter()?;
         let stream = &mut { entry.stream };
@@ -57,7 +57,7 @@ impl<'t> Decoder<'_, 't> {
             ("sdy", 2) => self.mesh(stream),
             (dialect, _) => Ok(Attribute::Opaque(dialect)),
         }?;
-        self.attributes[index] = Some((decoded.clone(), self.nesting.leave(outer)?));
+        self.attributes[index] = Some(Box::new((decoded.clone(), self.nesting.leave(outer)?)));
         Ok(decoded)
     }
 

@@ -24,6 +24,7 @@ impl Decoder<'_, '_> {
     }
 }
 
+#[inline]
 fn link<'t>(tables: &Tables<'t>, index: usize) -> Result<Link<'t>> {
     let entry = &tables.attributes[index];
     let (stream, mut own) = (&mut { entry.stream }, Location::default());

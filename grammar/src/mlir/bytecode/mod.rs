@@ -25,6 +25,9 @@ use super::{Attribute, LocationId, Module, Type};
 
 pub const MAGIC: &[u8] = b"ML\xefR";
 
+/// About what an op with one result and two operands takes.
+const USUAL_OPERATION_BYTES: usize = 8;
+
 /// The version of the format that first had each feature.
 mod since {
     pub const DIALECT_VERSIONS: u64 = 1;
@@ -38,7 +41,8 @@ mod since {
 /// Decodes the entries of a file's tables, each once.
 struct Decoder<'f, 't> {
     tables: &'f Tables<'t>,
-    attributes: Vec<Option<(Attribute<'t>, Extent)>>,
+    /// Boxed, since most attributes are locations and never come here.
+    attributes: Vec<Option<Box<(Attribute<'t>, Extent)>>>,
     types: Vec<Option<(Type, Extent)>>,
     /// By the number of the attribute.
     locations: Vec<Option<LocationId>>,
@@ -55,7 +59,7 @@ pub fn read(file: &[u8], part: Range<usize>) -> Result<Module<'_>> {
         types: vec![None; tables.types.len()],
         locations: vec![None; tables.attributes.len()],
         nesting: Nesting::default(),
-        definitions: Definitions::new(),
+        definitions: Definitions::new(tables.operations.rest().len() / USUAL_OPERATION_BYTES, tables.attributes.len()),
     };
     operations::read(decoder).map_err(|error| advise(error, tables.producer))
 }

@@ -105,9 +105,9 @@ impl<'t> Reader<'_, 't> {
         let (version, first) = (decoder.tables.version, decoder.definitions.next());
         for _ in 0..count {
             let (index, has_location) = stream.flagged_if(version >= since::OPTIONAL_LOCATIONS, true)?;
-            let of = decoder.type_at(stream.within(index, decoder.types.len(), "type")?)?;
+            let index = stream.within(index, decoder.types.len(), "type")?;
             let location = if has_location { decoder.next_location(stream)? } else { UNKNOWN };
-            decoder.definitions.define(of, location);
+            decoder.define(index, location)?;
         }
         if version >= since::USE_ORDERS && stream.byte()? != 0 {
             skip_use_orders(stream, count)?;
@@ -155,8 +155,8 @@ impl<'t> Reader<'_, 't> {
 
         let first = self.decoder.definitions.next();
         for _ in 0..if parts & has::RESULTS != 0 { stream.count()? } else { 0 } {
-            let of = self.decoder.next_type(stream)?;
-            self.decoder.definitions.define(of, location);
+            let index = stream.index(self.decoder.types.len(), "type")?;
+            self.decoder.define(index, location)?;
         }
         let results = self.decoder.definitions.since(first);
         let mut operands = SmallVec::new();
@@ -178,12 +178,12 @@ impl<'t> Reader<'_, 't> {
     #[inline]
     fn attributes(&mut self, stream: &mut Stream, parts: u8, name: usize, kind: &Kind<'t>) -> Result<Dictionary<'t>> {
         let tables = self.decoder.tables;
+        if parts & (has::DICTIONARY | has::PROPERTIES) == 0 {
+            return Ok(Dictionary::default());
+        }
         let mut index = |part, length, what| (parts & part != 0).then(|| stream.index(length, what)).transpose();
         let dictionary = index(has::DICTIONARY, tables.attributes.len(), "attribute")?;
         let properties = index(has::PROPERTIES, tables.properties.len(), "list of properties")?;
-        if dictionary.is_none() && properties.is_none() {
-            return Ok(Dictionary::default());
-        }
         if let Some(attributes) = self.attributes.get(&(name, dictionary, properties)) {
             return Ok(attributes.clone());
         }

@@ -1,4 +1,7 @@
 //! The numbers, lists and sections that bytecode is made of.
+//!
+//! Reading numbers is most of the time that a file takes, so the short paths are always inlined. That is not asked of
+//! a debug build, where it would only swell the frames of the recursion.
 
 use std::fmt::Display;
 use std::ops::Range;
@@ -39,20 +42,25 @@ impl<'t> Stream<'t> {
 
     /// The error for bytes that MLIR would never write.
     #[cold]
-    pub fn damaged(&self, cause: impl Display) -> Error {
+    pub fn damaged(self, cause: impl Display) -> Error {
         let offset = self.offset();
         Error::invalid(format!("this MLIR bytecode is damaged at byte {offset}: {cause}"))
             .at(Span { start: offset, end: offset })
     }
 
     #[cold]
-    fn cut_short(&self, needed: u64) -> Error {
+    fn cut_short(self, needed: u64) -> Error {
         let message = format!("{needed} bytes are needed at byte {}, and {} are left", self.offset(), self.rest.len());
         Error::invalid(format!("this MLIR bytecode is damaged or cut short: {message}")).at(self.span())
     }
 
+    #[cold]
+    fn missing(self, what: &str, index: u64) -> Error {
+        self.damaged(format_args!("there is no {what} number {index}"))
+    }
+
     /// Takes that many bytes, as a stream of their own.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn take(&mut self, length: u64) -> Result<Self> {
         if length > self.rest.len() as u64 {
             return Err(self.cut_short(length));
@@ -62,31 +70,30 @@ impl<'t> Stream<'t> {
         Ok(Self { rest: taken, end: self.offset(), origin: self.origin })
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn byte(&mut self) -> Result<u8> {
         Ok(self.take(1)?.rest[0])
     }
 
     /// An unsigned number. The zeros at the low end of its first byte count the bytes that follow.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn number(&mut self) -> Result<u64> {
-        match self.rest.first_chunk() {
-            Some(&word) if word[0] != 0 => {
-                let word = u64::from_le_bytes(word);
-                let length = word.trailing_zeros() + 1;
-                self.rest = &self.rest[length as usize..];
-                Ok(word << (64 - 8 * length) >> (64 - 7 * length))
-            }
-            _ => self.number_by_bytes(),
-        }
+        let number;
+        (number, self.rest) = match *self.rest {
+            [low, ref rest @ ..] if low & 1 != 0 => (u64::from(low >> 1), rest),
+            [low, high, ref rest @ ..] if low & 2 != 0 => (u64::from(u16::from_le_bytes([low, high]) >> 2), rest),
+            _ => self.long_number()?,
+        };
+        Ok(number)
     }
 
-    #[inline]
-    fn number_by_bytes(&mut self) -> Result<u64> {
+    /// A number of any length, and what follows it. The stream comes by value, so that the caller's stays in registers.
+    #[inline(never)]
+    fn long_number(mut self) -> Result<(u64, &'t [u8])> {
         let first = self.byte()?;
         let more = first.trailing_zeros();
         let high = self.take(more.into())?.rest.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte));
-        Ok(if first == 0 { high } else { (high << 8 | u64::from(first)) >> (more + 1) })
+        Ok((if first == 0 { high } else { (high << 8 | u64::from(first)) >> (more + 1) }, self.rest))
     }
 
     /// A number with its sign in the lowest bit.
@@ -96,7 +103,7 @@ impl<'t> Stream<'t> {
     }
 
     /// A number with a flag in the lowest bit.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn flagged(&mut self) -> Result<(u64, bool)> {
         self.number().map(|number| (number >> 1, number & 1 == 1))
     }
@@ -113,35 +120,35 @@ impl<'t> Stream<'t> {
     }
 
     /// The number of the items that follow.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn count(&mut self) -> Result<usize> {
         let count = self.number()?;
         self.fitting(count)
     }
 
     /// A count of items that each take at least a byte of what is left.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn fitting(&self, count: u64) -> Result<usize> {
         if count <= self.rest.len() as u64 { Ok(count as usize) } else { Err(self.cut_short(count)) }
     }
 
     /// A position in a table of that length.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn index(&mut self, length: usize, what: &str) -> Result<usize> {
         let index = self.number()?;
         self.within(index, length, what)
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn within(&self, index: u64, length: usize, what: &str) -> Result<usize> {
         match index < length as u64 {
             true => Ok(index as usize),
-            false => Err(self.damaged(format_args!("there is no {what} number {index}"))),
+            false => Err(self.missing(what, index)),
         }
     }
 
     /// The entry of a table whose position comes next.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn pick<T: Copy>(&mut self, table: &[T], what: &str) -> Result<T> {
         Ok(table[self.index(table.len(), what)?])
     }

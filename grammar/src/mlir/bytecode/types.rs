@@ -8,7 +8,7 @@ use super::stream::Stream;
 use crate::mlir::Float::*;
 use crate::mlir::Signedness::{Signed, Signless, Unsigned};
 use crate::mlir::types::unsupported_type;
-use crate::mlir::{Float, Scalar, Type, text};
+use crate::mlir::{Float, LocationId, Scalar, Type, text};
 
 /// The builtin types from number 21.
 #[rustfmt::skip]
@@ -22,15 +22,21 @@ impl<'t> Decoder<'_, 't> {
     #[inline]
     pub fn next_type(&mut self, stream: &mut Stream) -> Result<Type> {
         let index = stream.index(self.types.len(), "type")?;
-        self.type_at(index)
-    }
-
-    #[inline]
-    pub fn type_at(&mut self, index: usize) -> Result<Type> {
         match &self.types[index] {
             Some((decoded, extent)) => self.nesting.include(*extent).map(|()| decoded.clone()),
             None => self.decode_type(index),
         }
+    }
+
+    /// Defines the next value, with the type of that number.
+    #[inline]
+    pub fn define(&mut self, index: usize, location: LocationId) -> Result<()> {
+        let of = match &self.types[index] {
+            Some((decoded, _)) => decoded.clone(),
+            None => self.decode_type(index)?,
+        };
+        self.definitions.define(of, location);
+        Ok(())
     }
 
     /// Takes the number of a type if it is VHLO's `none`, which stands for an attribute that is absent.

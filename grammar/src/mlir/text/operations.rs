@@ -43,7 +43,7 @@ pub fn build<'t>(source: Source<'t>, items: &[Item<'t>]) -> Result<Module<'t>> {
     let mut builder = Builder {
         source,
         decoder: Decoder::default(),
-        definitions: Definitions::new(),
+        definitions: Definitions::new(0, items.len()),
         locations: Locations::default(),
         types: FxHashMap::default(),
         values: FxHashMap::default(),
