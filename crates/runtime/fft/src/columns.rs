@@ -37,6 +37,12 @@ pub(crate) fn bands<V: Lanes>(width: usize) -> usize {
     (width / V::LANES).max(1)
 }
 
+/// What to fetch while a band is read: its place in the next matrix if they are small, or else the band after the next.
+pub(crate) fn ahead<V: Lanes>(height: usize, width: usize) -> usize {
+    const SMALL_BYTES: usize = 32 << 10;
+    if height * width * size_of::<Point<V::Element>>() <= SMALL_BYTES { height * width } else { 2 * V::LANES }
+}
+
 impl<T: Float> Columns<T> {
     pub fn new<V: Lanes<Element = T>>(length: usize, tables: &mut Tables) -> Self {
         let passes = Passes::new(length, tables);
@@ -122,10 +128,15 @@ impl<T: Float> Columns<T> {
         let (height, bands, lanes) = (self.length(), bands::<V>(width), V::LANES);
         let (mut corner, mut band) =
             if range.start == 0 { (0, 0) } else { (range.start / bands * height * width, range.start % bands) };
-        let staged = Band { data: self.spare(work).cast(), stride: lanes, ends };
+        let ahead = ahead::<V>(height, width);
+        let staged = Band { data: self.spare(work).cast(), stride: lanes, ahead: 0, ends };
         for _ in range {
-            let at =
-                |data: *mut Point<T>, column| Band { data: data.wrapping_add(corner + column), stride: width, ends };
+            let at = |data: *mut Point<T>, column| Band {
+                data: data.wrapping_add(corner + column),
+                stride: width,
+                ahead,
+                ends,
+            };
             let is_last = band + 1 == bands;
             // SAFETY: each band is inside its matrix, and the spare sequence holds one.
             unsafe {

@@ -2,7 +2,7 @@
 
 use hlolift_math::simd::Float;
 
-use crate::columns::{Columns, Matrices, bands};
+use crate::columns::{Columns, Matrices, ahead, bands};
 use crate::convolution::Convolution;
 use crate::crew::Crew;
 use crate::factors;
@@ -101,12 +101,12 @@ impl<V: Lanes> Sequence<V> for Dense<V::Element> {
     inlined! {
         unsafe fn get(self, index: usize) -> Point<V> {
             // SAFETY: the contract is the caller's.
-            unsafe { Band { data: self.0, stride: 1, ends: self.1 }.get(index) }
+            unsafe { Band { data: self.0, stride: 1, ahead: 0, ends: self.1 }.get(index) }
         }
 
         unsafe fn put(self, index: usize, point: Point<V>) {
             // SAFETY: the contract is the caller's.
-            unsafe { Band { data: self.0, stride: 1, ends: self.1 }.put(index, point) }
+            unsafe { Band { data: self.0, stride: 1, ahead: 0, ends: self.1 }.put(index, point) }
         }
     }
 }
@@ -159,10 +159,15 @@ impl<T: Float> Matrix<T> {
     #[inline]
     unsafe fn turn<V: Lanes<Element = T>>(&self, matrix: &Matrices<T>, band: usize, work: *mut Point<V>) {
         let (height, column) = (self.first.length(), (band * V::LANES).min(matrix.width - V::LANES));
+        let ahead = ahead::<V>(height, matrix.width);
         let twiddles = self.twiddles.as_ptr().cast::<Point<V>>().cast_mut();
         // SAFETY: the band is inside the matrix, and the tables have its rows.
         unsafe {
-            self.first.run(Band { data: matrix.from.add(column), stride: matrix.width, ends: matrix.ends }, work, work);
+            self.first.run(
+                Band { data: matrix.from.add(column), stride: matrix.width, ahead, ends: matrix.ends },
+                work,
+                work,
+            );
             let rows = Rows { data: matrix.to.add(column * height).cast(), count: V::LANES, parts: 2 * height };
             if self.offsets.is_empty() {
                 let twiddles = twiddles.add(band * height);

@@ -25,7 +25,7 @@ pub(crate) struct Pass<T: 'static> {
     pub radix: usize,
     span: usize,
     roots: &'static [Point<T>],
-    /// For each point of a span but the first, its rotation in each transform but the first.
+    /// For each point of a span, its rotation in each transform but the first.
     twiddles: &'static [Point<T>],
 }
 
@@ -33,8 +33,8 @@ pub(crate) struct Pass<T: 'static> {
 macro_rules! by_radix {
     ($radix:expr, [$($own:literal)*], $this:ident.$kernel:ident $arguments:tt) => {
         match $radix {
-            $($own => V::enter(#[inline(always)] move || $this.$kernel::<V, $own> $arguments),)*
-            _ => V::enter(#[inline(always)] move || $this.$kernel::<V, LARGEST_RADIX> $arguments),
+            $($own => V::enter(#[inline(always)] || $this.$kernel::<V, $own> $arguments),)*
+            _ => V::enter(#[inline(always)] || $this.$kernel::<V, LARGEST_RADIX> $arguments),
         }
     };
 }
@@ -44,8 +44,9 @@ impl<T: Float> Passes<T> {
         let mut span = 1;
         let mut pass = |tables: &mut Tables, radix: usize| {
             let roots = tables.of(if radix <= LARGEST_RADIX { radix } else { 0 }, |turns| Point::root(turns, radix));
-            let turns = |at: usize| (at / (radix - 1) + 1) * (at % (radix - 1) + 1);
-            let twiddles = tables.of((span - 1) * (radix - 1), |at| Point::root(turns(at), span * radix));
+            let turns = |at: usize| at / (radix - 1) * (at % (radix - 1) + 1);
+            let twiddles =
+                tables.of(if span > 1 { span * (radix - 1) } else { 0 }, |at| Point::root(turns(at), span * radix));
             let pass = Pass { radix, span, roots, twiddles };
             span *= radix;
             pass
@@ -102,17 +103,14 @@ impl<T: Float> Passes<T> {
         let (roots, step) = (&self.first.roots[..radix], self.places.len());
         // SAFETY: the indices are below the length.
         unsafe {
-            let mut points = [[from.get(0); RADIX]; 2];
-            let [x, y] = &mut points;
-            let (x, y) = (&mut x[..radix], &mut y[..radix]);
             for (start, &place) in self.places.iter().enumerate() {
-                for (index, x) in x.iter_mut().enumerate() {
-                    *x = from.get(start + index * step);
-                }
-                butterfly::<V, RADIX>(x, y, roots);
-                for (index, &y) in y.iter().enumerate() {
-                    to.put(place + index, y);
-                }
+                butterfly::<V, RADIX>(
+                    #[inline(always)]
+                    |index| from.get(start + index * step),
+                    #[inline(always)]
+                    |index, point| to.put(place + index, point),
+                    roots,
+                );
             }
         }
     }
@@ -136,24 +134,20 @@ impl<T: Float> Pass<T> {
         let (roots, span, twiddles) = (&self.roots[..radix], self.span, self.twiddles.as_ptr());
         // SAFETY: the blocks divide the length, and the table has the twiddles of a span.
         unsafe {
-            let mut points = [[from.get(0); RADIX]; 2];
-            let [x, y] = &mut points;
-            let (x, y) = (&mut x[..radix], &mut y[..radix]);
             let mut block = 0;
             while block < length {
                 for point in 0..span {
-                    for (index, x) in x.iter_mut().enumerate() {
-                        *x = from.get(block + point + index * span);
-                    }
-                    if point > 0 {
-                        for (index, x) in x[1..].iter_mut().enumerate() {
-                            *x = x.rotated(*twiddles.add((point - 1) * (radix - 1) + index));
-                        }
-                    }
-                    butterfly::<V, RADIX>(x, y, roots);
-                    for (index, &y) in y.iter().enumerate() {
-                        to.put(block + point + index * span, y);
-                    }
+                    let (first, twiddles) = (block + point, twiddles.add(point * (radix - 1)));
+                    butterfly::<V, RADIX>(
+                        #[inline(always)]
+                        |index| match from.get(first + index * span) {
+                            point if index == 0 => point,
+                            point => point.rotated(*twiddles.add(index - 1)),
+                        },
+                        #[inline(always)]
+                        |index, point| to.put(first + index * span, point),
+                        roots,
+                    );
                 }
                 block += radix * span;
             }

@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Sub};
 
-use hlolift_math::simd::{Float, Vector};
+use hlolift_math::simd::{Float, Vector, prefetch};
 
 use crate::lanes::Lanes;
 
@@ -147,12 +147,17 @@ impl<V: Vector> Sequence<V> for *mut Point<V> {
 pub(crate) struct Band<T> {
     pub data: *mut Point<T>,
     pub stride: usize,
+    /// How many points further on lies what is read next. The processor does not foresee reads in this order.
+    pub ahead: usize,
     pub ends: Ends<T>,
 }
 
 impl<V: Lanes> Sequence<V> for Band<V::Element> {
     inlined! {
         unsafe fn get(self, index: usize) -> Point<V> {
+            if V::LANES > 1 {
+                prefetch(self.data.wrapping_add(index * self.stride + self.ahead).cast());
+            }
             // SAFETY: the contract is the caller's.
             let point = unsafe { V::load_points(self.data.add(index * self.stride)) };
             Point { im: point.im * self.ends.input.widen(), ..point }

@@ -37,7 +37,14 @@ impl<T: Float> Rows<T> {
             V::enter(
                 #[inline(always)]
                 move || {
-                    let (starts, signs) = (self.starts::<V>(), [T::narrow(1.0), sign]);
+                    let signs = [T::narrow(1.0), sign];
+                    if self.count == 1 {
+                        for part in 0..self.parts {
+                            to.add(part).write(V::splat(*self.data.add(part)) * signs[part % 2].widen());
+                        }
+                        return;
+                    }
+                    let starts = self.starts::<V>();
                     if self.parts < V::LANES {
                         for part in 0..self.parts {
                             for (lane, start) in starts[..V::LANES].iter().enumerate() {
@@ -74,6 +81,16 @@ impl<T: Float> Rows<T> {
             V::enter(
                 #[inline(always)]
                 move || {
+                    if self.count == 1 {
+                        for part in 0..self.parts.div_ceil(2) {
+                            let vectors = pair(2 * part);
+                            *self.data.add(2 * part) = *(&raw const vectors[0]).cast();
+                            if 2 * part + 1 < self.parts {
+                                *self.data.add(2 * part + 1) = *(&raw const vectors[1]).cast();
+                            }
+                        }
+                        return;
+                    }
                     let starts = self.starts::<V>();
                     if self.parts < V::LANES {
                         for part in 0..self.parts {
