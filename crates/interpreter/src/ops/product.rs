@@ -227,6 +227,6 @@ fn accumulate_as<T: Number>(
         }
         meter.spend(count)
     })?;
-    sums.into_iter().enumerate().for_each(|(position, sum)| result.set(position, sum.value().narrow(result.element)));
+    sums.iter().enumerate().for_each(|(position, sum)| result.set(position, sum.value().narrow(result.element)));
     Ok(())
 }

@@ -20,7 +20,8 @@ pub(crate) fn rough_part(mut length: usize) -> usize {
 pub(crate) fn radices(length: usize) -> impl Iterator<Item = usize> + Clone {
     let next = |rest: usize, largest: usize| {
         // A pass of 2 costs more than one of 4 saves.
-        let leaves_enough = |radix: usize| rest / radix % 4 != 2 || (rest / radix).is_multiple_of(3) || radix % 4 != 0;
+        let leaves_enough =
+            |radix: usize| rest / radix % 4 != 2 || (rest / radix).is_multiple_of(3) || !radix.is_multiple_of(4);
         let own = RADICES.into_iter().filter(|&radix| radix <= largest && rest.is_multiple_of(radix));
         let first = own.clone().find(|&radix| leaves_enough(radix) && rest != 2 * radix).or(own.clone().next());
         first.or_else(|| (11..=LARGEST_RADIX).find(|&radix| rest.is_multiple_of(radix)))
