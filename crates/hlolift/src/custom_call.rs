@@ -10,7 +10,7 @@ use hlolift_passes::rewrite;
 use itertools::Itertools;
 use smallvec::SmallVec;
 
-use crate::output::{Memory, normalize};
+use crate::output::Memory;
 use crate::{Control, Element, ElementType, Error, ErrorKind, HostError, Mismatch, Output, Result, TensorView, ir};
 
 /// What a function registered with [`Options::custom_call`](crate::Options::custom_call) gets: the
@@ -103,7 +103,7 @@ impl<'a> Call<'a> {
             bytes: it.bytes_mut(),
         });
         let outcome = function(&self.operands, &mut raw.collect::<SmallVec<[_; 4]>>());
-        self.results.iter_mut().for_each(|result| normalize(result.element(), result.bytes_mut()));
+        self.results.iter_mut().for_each(|result| result.element().normalize(result.bytes_mut()));
         outcome
     }
 }

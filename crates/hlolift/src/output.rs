@@ -85,7 +85,7 @@ impl<'a> Output<'a> {
     /// # Ok::<(), hlolift::Error>(())
     /// ```
     pub fn from_bytes(element: ElementType, bytes: &'a mut [u8]) -> Result<Self> {
-        normalize(element, bytes);
+        element.normalize(bytes);
         check_alignment(element, bytes)?;
         check_length(element, &[bytes.len() / element.bytes()], bytes)?;
         let bytes = if bytes.is_empty() { bytemuck::cast_slice_mut::<u64, _>(&mut []) } else { bytes };
@@ -160,12 +160,5 @@ impl<'a> Output<'a> {
             let (element, sizes) = element.map_or((ElementType::F32, &[0][..]), |element| (element, &self.sizes));
             tensor.settle(element, sizes);
         }
-    }
-}
-
-/// Makes any bytes valid elements, and leaves valid ones as they are.
-pub(crate) fn normalize(element: ElementType, bytes: &mut [u8]) {
-    if element == ElementType::Pred {
-        bytes.iter_mut().for_each(|byte| *byte = u8::from(*byte != 0));
     }
 }

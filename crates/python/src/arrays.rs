@@ -55,7 +55,9 @@ impl Type {
         let dtype = match element {
             ElementType::Bf16 => extension("bfloat16".into()),
             _ if element.is_minifloat() => extension(format!("float{}_{}", element.bits(), &element.to_string()[2..])),
-            _ if element.bits() < 8 => extension(format!("{}int{}", if kind == 'u' { "u" } else { "" }, element.bits())),
+            _ if element.bits() < 8 => {
+                extension(format!("{}int{}", if kind == 'u' { "u" } else { "" }, element.bits()))
+            }
             _ => PyArrayDescr::new(py, format!("{kind}{}", element.bytes())),
         };
         Ok(Self { element, dtype: dtype?.unbind() })
@@ -134,6 +136,14 @@ impl Type {
     pub fn empty<'py>(&self, py: Python<'py>, sizes: &[usize]) -> PyResult<Array<'py>> {
         // SAFETY: without memory, NumPy allocates its own.
         unsafe { self.array(py, sizes, ptr::null_mut(), 0) }
+    }
+
+    /// A new array with the elements of a view of this type.
+    pub fn copy_of<'py>(&self, py: Python<'py>, view: &TensorView) -> PyResult<Array<'py>> {
+        let array = self.empty(py, view.sizes())?;
+        // SAFETY: the array is new.
+        unsafe { &mut *self.memory(&array) }.copy_from_slice(view.bytes());
+        Ok(array)
     }
 
     /// Lends an array from [`Type::empty`] as an output.

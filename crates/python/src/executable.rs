@@ -1,32 +1,54 @@
 //! The `Executable` class.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use hlolift::ir::Axes;
-use hlolift::{ArrayShape, Backend, Options, Output, Program, Tensor};
+use hlolift::{ArrayShape, Backend, Control, Options, Output, Program, Tensor};
+use hlolift_pjrt::{Callbacks, CompileError, Compiled, Length, Recipe};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList, PyString, PyTuple};
+use pyo3::pybacked::{PyBackedBytes, PyBackedStr};
+use pyo3::types::{PyDict, PyList, PyTuple};
 use smallvec::SmallVec;
 
 use crate::arrays::{Argument, Array, Type};
-use crate::exception;
-use crate::interrupt::{self, Length};
+use crate::backend::Interpreter;
+use crate::{exception, interrupt};
 
 type List<T> = SmallVec<[T; 8]>;
 
 /// A compiled program. Call it with one array for each of its parameters, from any number of threads.
 #[pyclass(frozen, module = "hlolift")]
 pub struct Executable {
-    executable: hlolift::Executable,
+    compiled: Arc<Compiled>,
+    /// The Python functions that a program of JAX's calls back.
+    callbacks: Vec<Py<PyAny>>,
     parameters: Vec<Type>,
     /// Each result's type, and its sizes if they are static.
     results: Vec<(Type, Option<Axes>)>,
     gives_tuple: bool,
-    length: Length,
-    /// The text and the options, which are what a pickle holds.
-    text: Py<PyString>,
+    /// The program and the options, which are what a pickle holds.
+    source: Source,
     options: Py<PyDict>,
+}
+
+/// A program in any form. A `bytearray`, which is what JAX serialises an export to, is copied, since it can change.
+#[derive(FromPyObject, IntoPyObjectRef)]
+enum Source {
+    #[pyo3(annotation = "str")]
+    Text(PyBackedStr),
+    #[pyo3(annotation = "bytes")]
+    Bytes(PyBackedBytes),
+}
+
+impl Source {
+    fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Text(text) => text.as_bytes(),
+            Self::Bytes(bytes) => bytes,
+        }
+    }
 }
 
 /// The memory that a result is written to.
@@ -40,13 +62,13 @@ impl Executable {
     #[new]
     #[pyo3(signature = (text, *, threads = None, memory_limit = None, sizes = None, backend = "jit"))]
     fn new(
-        text: Bound<PyString>,
+        py: Python,
+        text: Source,
         threads: Option<usize>,
         memory_limit: Option<usize>,
         sizes: Option<Bound<PyAny>>,
         backend: &str,
     ) -> PyResult<Self> {
-        let py = text.py();
         let sizes: BTreeMap<String, usize> = match sizes {
             Some(sizes) => py.get_type::<PyDict>().call1((sizes,))?.extract()?,
             None => BTreeMap::new(),
@@ -58,32 +80,41 @@ impl Executable {
         let options = memory_limit.into_iter().fold(options, Options::memory_limit);
         let options = sizes.iter().fold(options, |options, (name, &size)| options.size(name, size));
 
-        let source = text.to_str()?;
+        let source = text.bytes();
         let compile = || {
-            let program = Program::parse(source)?;
+            let program = Program::from_bytes(source)?;
             let module = program.module();
             let gives_tuple = module[module.entry()].result_shape().as_array().is_none();
-            Ok((gives_tuple, Length::of(module), program.compile(&options)?))
+            Ok((gives_tuple, Compiled { length: Length::of(module), executable: program.compile(&options)? }))
         };
-        let (gives_tuple, length, executable) = py.detach(compile).map_err(exception)?;
+        let (gives_tuple, compiled) = py.detach(compile).map_err(exception)?;
 
         let options = PyDict::new(py);
         options.set_item("threads", threads)?;
         options.set_item("memory_limit", memory_limit)?;
         options.set_item("sizes", sizes)?;
         options.set_item("backend", backend)?;
-        let signature = executable.signature();
-        let parameters = signature.parameters().iter().map(|parameter| Type::new(py, parameter.shape.element));
-        let results = signature.results().iter().map(|shape| Ok((Type::new(py, shape.element)?, shape.sizes())));
-        Ok(Self {
-            parameters: parameters.collect::<PyResult<_>>()?,
-            results: results.collect::<PyResult<_>>()?,
-            executable,
-            gives_tuple,
-            length,
-            text: text.unbind(),
-            options: options.unbind(),
-        })
+        Self::wrap(compiled.into(), gives_tuple, text, options)
+    }
+
+    /// What `jit` calls: a program of JAX's, compiled as the backend compiles it, and from the same cache.
+    #[staticmethod]
+    fn _of_jax(
+        py: Python,
+        source: Source,
+        callbacks: Vec<Py<PyAny>>,
+        threads: Option<usize>,
+        flushes_subnormals: bool,
+    ) -> PyResult<Self> {
+        hlolift_pjrt::api(&Interpreter);
+        let recipe = Recipe { aliases: Vec::new(), flushes_subnormals, threads };
+        let bytes = source.bytes();
+        let compiled =
+            py.detach(|| hlolift_pjrt::compile(&Program::from_bytes(bytes)?, recipe)).map_err(|error| match error {
+                CompileError::Program(error) => exception(error),
+                CompileError::CustomCall(message) => crate::Error::new_err(message),
+            })?;
+        Ok(Self { callbacks, ..Self::wrap(compiled, true, source, PyDict::new(py))? })
     }
 
     #[pyo3(signature = (*arguments))]
@@ -103,40 +134,55 @@ impl Executable {
     /// The name, the type and the sizes of each array that it takes.
     #[getter]
     fn parameters<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
-        let parameters = self.executable.signature().parameters().iter().zip(&self.parameters);
+        let parameters = self.compiled.executable.signature().parameters().iter().zip(&self.parameters);
         parameters.map(|(parameter, ty)| spec(py, &parameter.name, &parameter.shape, ty)).collect()
     }
 
     /// The same for each array that it gives. They are named `out0`, `out1`, ...
     #[getter]
     fn results<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
-        let results = self.executable.signature().results().iter().zip(&self.results).enumerate();
+        let results = self.compiled.executable.signature().results().iter().zip(&self.results).enumerate();
         results.map(|(number, (shape, (ty, _)))| spec(py, &format!("out{number}"), shape, ty)).collect()
     }
 
     /// What the program may not be meant to do.
     #[getter]
     fn warnings(&self) -> Vec<String> {
-        self.executable.warnings().iter().map(ToString::to_string).collect()
+        self.compiled.executable.warnings().iter().map(ToString::to_string).collect()
     }
 
-    fn __getnewargs_ex__<'py>(&self, py: Python<'py>) -> PyResult<((&Py<PyString>,), Bound<'py, PyDict>)> {
-        Ok(((&self.text,), self.options.bind(py).copy()?))
+    fn __getnewargs_ex__<'py>(&self, py: Python<'py>) -> PyResult<((&Source,), Bound<'py, PyDict>)> {
+        Ok(((&self.source,), self.options.bind(py).copy()?))
     }
 
     fn __repr__(&self) -> String {
-        format!("<hlolift.Executable {}>", self.executable.signature())
+        format!("<hlolift.Executable {}>", self.compiled.executable.signature())
     }
 }
 
 impl Executable {
+    fn wrap(compiled: Arc<Compiled>, gives_tuple: bool, source: Source, options: Bound<PyDict>) -> PyResult<Self> {
+        let (py, signature) = (options.py(), compiled.executable.signature());
+        let parameters = signature.parameters().iter().map(|parameter| Type::new(py, parameter.shape.element));
+        let results = signature.results().iter().map(|shape| Ok((Type::new(py, shape.element)?, shape.sizes())));
+        Ok(Self {
+            parameters: parameters.collect::<PyResult<_>>()?,
+            results: results.collect::<PyResult<_>>()?,
+            compiled,
+            callbacks: Vec::new(),
+            gives_tuple,
+            source,
+            options: options.unbind(),
+        })
+    }
+
     fn call<'py>(
         &self,
         py: Python<'py>,
         values: impl ExactSizeIterator<Item = Bound<'py, PyAny>>,
         checks_types: bool,
     ) -> PyResult<List<Array<'py>>> {
-        let signature = self.executable.signature();
+        let signature = self.compiled.executable.signature();
         if values.len() != self.parameters.len() {
             let given = values.len();
             return Err(PyTypeError::new_err(format!(
@@ -175,8 +221,13 @@ impl Executable {
             });
         }
 
-        let call = |cancelled: &_| self.executable.run_cancellable(&arguments, &mut outputs, cancelled);
-        interrupt::watch(py, self.length, call)?.map_err(exception)?;
+        // SAFETY: they are Python's functions, and this executable keeps them alive.
+        let callbacks = unsafe { Callbacks::new(self.callbacks.iter().map(|it| it.as_ptr().cast()).collect()) };
+        let Compiled { executable, length } = &*self.compiled;
+        let call = |flag: &_| {
+            executable.run_with(&arguments, &mut outputs, Control::new().context(&callbacks).cancelled(flag))
+        };
+        interrupt::watch(py, *length, call)?.map_err(exception)?;
         drop(outputs);
         let finish = |(destination, (ty, _)): (_, &(Type, _))| match destination {
             Destination::Static(array) => Ok(array),

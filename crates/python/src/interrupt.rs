@@ -11,14 +11,12 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 use std::{panic, thread};
 
-use hlolift::ir;
+use hlolift_pjrt::Length;
 use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::PyDict;
 
-/// A program without loops whose values have this many elements in all takes microseconds.
-const BRIEF_ELEMENTS: usize = 1 << 14;
 /// How long a signal waits for a handler of the user's.
 const PATIENCE: Duration = Duration::from_millis(10);
 const SIGINT: c_int = 2;
@@ -26,28 +24,6 @@ const SIGINT: c_int = 2;
 static MAIN_THREAD: AtomicU64 = AtomicU64::new(0);
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 static NEVER: AtomicBool = AtomicBool::new(false);
-
-/// How long the calls of a program may take.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Length {
-    /// Less than getting the GIL back from a busy thread.
-    Brief,
-    /// It has no loop.
-    Finite,
-    Unbounded,
-}
-
-impl Length {
-    pub fn of(module: &ir::Module) -> Self {
-        let instructions = || module.iter().flat_map(|(_, computation)| computation.iter().map(|(_, it)| it));
-        if instructions().any(|it| matches!(it.op, ir::Op::While { .. })) {
-            return Self::Unbounded;
-        }
-        let mut arrays = instructions().flat_map(|it| it.shape.arrays());
-        let left = arrays.try_fold(BRIEF_ELEMENTS, |left, array| left.checked_sub(array.count()?));
-        if left.is_some() { Self::Brief } else { Self::Finite }
-    }
-}
 
 /// Notes which thread runs Python's signal handlers, now and in the child of each fork.
 pub fn initialize(py: Python) -> PyResult<()> {
@@ -115,7 +91,7 @@ fn beside_handlers<T: Send>(py: Python, call: impl FnOnce(&AtomicBool) -> T + Se
 }
 
 /// Off Unix no thread counts as the main one, so an interrupt takes effect when the call returns.
-fn is_main_thread() -> bool {
+pub fn is_main_thread() -> bool {
     #[cfg(unix)]
     // SAFETY: the query has no precondition.
     return unsafe { libc::pthread_self() } as u64 == MAIN_THREAD.load(Relaxed);

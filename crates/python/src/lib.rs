@@ -1,6 +1,8 @@
-//! `hlolift._native`: executables that take and give NumPy arrays. `_native.pyi` has its types.
+//! `hlolift._native`: executables that take and give NumPy arrays, and the backend of JAX. `_native.pyi` has its types.
 
 mod arrays;
+mod backend;
+mod callback;
 mod executable;
 mod interrupt;
 
@@ -24,5 +26,9 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     interrupt::initialize(module.py())?;
     module.add("Error", module.py().get_type::<Error>())?;
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add("STABLEHLO_VERSION", hlolift_pjrt::STABLEHLO_VERSION.map(|number| number.to_string()).join("."))?;
+    module.add_function(wrap_pyfunction!(backend::pjrt_api, module)?)?;
+    module.add_function(wrap_pyfunction!(backend::cache_size, module)?)?;
+    module.add_function(wrap_pyfunction!(backend::clear_cache, module)?)?;
     module.add_class::<executable::Executable>()
 }

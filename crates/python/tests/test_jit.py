@@ -157,6 +157,24 @@ def test_clearing_the_caches_of_jax_traces_again():
     assert scale(1) == 3
 
 
+def test_callbacks_run_once_and_in_order():
+    seen = []
+
+    @hlolift.jit
+    def function(x):
+        for step in range(3):
+            jax.debug.callback(lambda x: seen.append(int(x)), x + step, ordered=True)
+        return jax.pure_callback(np.negative, x, x)
+
+    assert (function(np.int32(5)), seen) == (-5, [5, 6, 7])
+
+
+def test_functions_that_do_the_same_share_their_code():
+    jax.clear_caches()
+    assert [hlolift.jit(lambda x: x * 7)(n) for n in range(3)] == [0, 7, 14]
+    assert hlolift._native.cache_size() == 1
+
+
 def test_transformations_trace_through():
     cube = hlolift.jit(lambda x: x**3)
     assert cube(2.0) == 8

@@ -227,8 +227,7 @@ def test_a_diffrax_solve(x64):
         return solution.ys, solution.stats["num_steps"]
 
     arguments = np.array([1.0, 1.0]), np.array([1.5, 1.0, 1.0, 3.0])
-    with pytest.warns(UserWarning, match="Python callback"):
-        agree(solve, *arguments)
+    agree(solve, *arguments)
     # diffrax reports a failure through a Python callback.
-    with pytest.warns(UserWarning, match="Python callback"), pytest.raises(hlolift.Error, match="callback"):
+    with pytest.raises(hlolift.Error, match="maximum number of solver steps"):
         hlolift.jit(solve, static_argnums=2)(*arguments, 3)

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use hlolift_ir::{Error, Result};
 use itertools::Itertools;
 
-use super::{Bytes, Dense, NAME_BYTES, Text, Type};
+use super::{Bytes, Dense, NAME_BYTES, Scalar, Text, Type};
 use crate::suggest::excerpt;
 
 /// The value of an attribute. Clones share the data.
@@ -43,18 +43,30 @@ pub enum Attribute<'t> {
     /// | `channel_handle` | `handle`, `type` |
     /// | `result_accuracy` | `atol`, `rtol`, `ulps`, `mode` |
     /// | `conv` | `input_batch_dimension`, `input_feature_dimension`, `input_spatial_dimensions`, `kernel_input_feature_dimension`, `kernel_output_feature_dimension`, `kernel_spatial_dimensions`, `output_batch_dimension`, `output_feature_dimension`, `output_spatial_dimensions` |
-    /// | `mesh` (of `sdy`) | the size of each axis, under its name |
+    /// | `mesh` | `axes`, each an `axis` with a `name` and a `size`; `device_ids` |
+    /// | `sharding` | `mesh` or its name; `dimensions`, each a list of the names of axes; `unreduced` |
+    /// | `mesh_axes`, for replica groups | `mesh` or its name; the names of `axes` |
     Record(&'t str, Dictionary<'t>),
-    /// One whose contents cannot change a result on one device, such as a sharding of `sdy`, or that belongs to a
+    /// One whose contents cannot change a result on one device, such as a sharding rule of `sdy`, or that belongs to a
     /// dialect that is not known here. This is its dialect.
     Opaque(&'t str),
 }
 
 /// Attributes by name, in the order of their names. Clones share the data.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Dictionary<'t>(Option<Rc<[Entry<'t>]>>);
+pub struct Dictionary<'t>(Option<Rc<[Entry<'t>]>>, NumberTypes<'t>);
 
 pub(super) type Entry<'t> = (Text<'t>, Attribute<'t>);
+
+/// In the order of their names. They make no difference between dictionaries.
+#[derive(Clone, Debug, Default)]
+struct NumberTypes<'t>(Option<Rc<[(&'t str, Scalar)]>>);
+
+impl PartialEq for NumberTypes<'_> {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
 
 impl<'t> Attribute<'t> {
     /// An [`Attribute::Boolean`].
@@ -111,8 +123,19 @@ impl<'t> Dictionary<'t> {
         entries.sort_unstable_by(|(a, _), (b, _)| (**a).cmp(b));
         match entries.iter().tuple_windows().find(|((a, _), (b, _))| a == b) {
             Some(((name, _), _)) => Err(Error::invalid(format!("the attribute `{}` is given twice", excerpt(name)))),
-            None => Ok(Self((!entries.is_empty()).then(|| entries.into()))),
+            None => Ok(Self((!entries.is_empty()).then(|| entries.into()), NumberTypes::default())),
         }
+    }
+
+    /// Notes the types of its numbers.
+    pub(super) fn with_types(self, types: Vec<(&'t str, Scalar)>) -> Self {
+        Self(self.0, NumberTypes((!types.is_empty()).then(|| types.into())))
+    }
+
+    /// The type of the number of that name, which a foreign function tells apart. Only bytecode gives it.
+    pub fn type_of(&self, name: &str) -> Option<Scalar> {
+        let types = self.1.0.as_deref()?;
+        types.binary_search_by_key(&name, |(key, _)| key).ok().map(|position| types[position].1)
     }
 
     /// The attribute of that name.

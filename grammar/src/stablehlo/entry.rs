@@ -56,6 +56,10 @@ impl<'f> Importer<'f> {
             body.function(main, &arguments)
         })?;
         module.set_entry(entry);
+        // The parameters of an export are not those of its `main`, and JAX itself never hands one to a backend.
+        if export.is_none() {
+            module.placement = self.placement(main).map_err(|error| error.at(main.span))?;
+        }
         Ok(parameters.iter().enumerate().filter_map(|(number, &it)| donation(main, number, it)).collect())
     }
 

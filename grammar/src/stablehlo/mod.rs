@@ -8,8 +8,10 @@ mod body;
 mod entry;
 mod fields;
 mod formula;
+mod mesh;
 mod names;
 mod ops;
+mod placement;
 mod regions;
 mod site;
 mod types;
@@ -19,6 +21,7 @@ use std::sync::Arc;
 use hlolift_ir::{ComputationId, Error, Module, Result};
 use rustc_hash::FxHashMap;
 
+use self::mesh::MOST_DEVICES;
 use self::types::Types;
 use crate::mlir::{self, Attribute, File, Operation};
 use crate::origins::PythonLines;
@@ -38,7 +41,7 @@ struct Importer<'f> {
     depth: usize,
     /// The CPU's place among the platforms of an export that has several.
     platform: Option<i64>,
-    /// Over how many devices the arrays are meant to be spread. Here each is whole.
+    /// Over how many devices the arrays are spread. Outside of a manual computation each is whole.
     partitions: usize,
 }
 
@@ -58,6 +61,12 @@ fn build(file: &File) -> Result<(Module, Vec<Donation>)> {
         let message = format!("the module has {replicas} replicas, and hlolift runs on one device");
         return Err(Error::unsupported(message).at(root.span));
     }
+    let partitions = count("mhlo.num_partitions");
+    if partitions > MOST_DEVICES {
+        return Err(
+            Error::limit(format!("the module has {partitions} partitions: the limit is {MOST_DEVICES}")).at(root.span)
+        );
+    }
     let mut functions = FxHashMap::default();
     for function in source.operations().iter().filter(|operation| &*operation.name == "func.func") {
         let name = symbol(function).ok_or_else(|| Error::invalid("a function needs a `sym_name`").at(function.span))?;
@@ -73,7 +82,7 @@ fn build(file: &File) -> Result<(Module, Vec<Donation>)> {
         names: FxHashMap::default(),
         depth: 0,
         platform: None,
-        partitions: count("mhlo.num_partitions"),
+        partitions,
     };
     let mut module = Module::new(symbol(root).unwrap_or("module"));
     let donations = importer.entry(&mut module, file.export.as_ref())?;

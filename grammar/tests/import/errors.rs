@@ -49,7 +49,7 @@ fn ops_and_attributes() {
     Unsupported at "\"stablehlo.infeed\"": hlolift does not support the ops `stablehlo.infeed`, `tosa.add`
     Unsupported at "\"stablehlo.convert\"": in `stablehlo.convert`: hlolift does not support the type `i24`
     Unsupported at "!quant.uniform": quantised types (`!quant.uniform`) are not supported [lower them to integers first, with `stablehlo-opt --stablehlo-legalize-quant-to-math`]
-    Unsupported at "\"stablehlo.all_gather\"": in `stablehlo.all_gather`: it needs more than one device, and hlolift runs on one
+    Unsupported at "\"stablehlo.all_gather\"": in `stablehlo.all_gather`: it needs more than one device, and the module has one
     Invalid at "stablehlo.custom_call": in `stablehlo.custom_call`: bad `uplo`: expected 76 (L) or 85 (U), found `77`
     Unsupported at "\"stablehlo.map\"": in `stablehlo.map`: its region uses a value from outside that is not a constant
     Invalid at "call": in `func.call`: the function `mian` is not defined [did you mean `main`?]

@@ -93,7 +93,7 @@ fn numbers(text: &str) -> ir::Result<Vec<usize>> {
 }
 
 fn tell_id(call: &mut Call) -> Result<(), HostError> {
-    let id = call.control.device.map_or(0, |device| device.id);
+    let id = call.control.device.ok_or("it is outside any computation of several devices")?.id;
     *call.result::<u32>(0)?.first_mut().ok_or("its result is empty")? = id as u32;
     Ok(())
 }

@@ -14,7 +14,7 @@ from hlolift._native import Error, Executable, __version__
 if TYPE_CHECKING:
     from hlolift._jit import Jitted
 
-__all__ = ["ArraySpec", "Error", "Executable", "__version__", "compile", "jit"]
+__all__ = ["ArraySpec", "Error", "Executable", "__version__", "compile", "jit", "use"]
 
 
 class ArraySpec(NamedTuple):
@@ -23,6 +23,13 @@ class ArraySpec(NamedTuple):
     name: str
     dtype: np.dtype[Any]
     shape: tuple[int | None, ...]
+
+
+def use() -> None:
+    """Make hlolift JAX's CPU backend, as `JAX_PLATFORMS=hlolift` does. Call it before JAX runs anything."""
+    from hlolift._backend import install
+
+    install()
 
 
 def compile(

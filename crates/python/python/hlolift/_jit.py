@@ -4,23 +4,25 @@ import functools
 import inspect
 import sys
 import types
-import weakref
 from collections.abc import Callable, Hashable, Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import numpy as np
 from jax._src.config import trace_context
 from jax._src.core import eval_trace
-from jax._src.util import register_cache
+from jax._src.lib import _jax
+from jax._src.lib.mlir.dialects import hlo
 from jax.extend.core import find_top_trace
 
-import hlolift
+from hlolift._caches import FUNCTIONS
+from hlolift._native import STABLEHLO_VERSION, Executable
 
 _flatten = jax.tree_util.default_registry.flatten
 _config: Any = jax.config
 _debug_nans, _debug_infs = jax.debug_nans, jax.debug_infs
 _ndarray = np.ndarray
+_VERSION = hlo.get_smaller_version(STABLEHLO_VERSION, hlo.get_current_version())
 
 
 def _is_key(dtype: Any) -> bool:
@@ -43,7 +45,15 @@ class _Specialization:
     """The function, compiled for one signature."""
 
     def __init__(self, lowered: Any, leaves: list[Any], threads: int | None) -> None:
-        self.call = hlolift.compile(lowered.as_text("hlo"), threads=threads)._call_casting
+        lowering = lowered._lowering
+        program = _jax.mlir.serialize_portable_artifact(lowering.stablehlo(), _VERSION, True)
+        callbacks = list(lowering.compile_args["host_callbacks"])
+        flushes_subnormals = getattr(_config, "jax_cpu_flush_subnormals", True)
+        self.call: Callable[[list[Any]], list[Any]]
+        self.call = call = Executable._of_jax(program, callbacks, threads, flushes_subnormals)._call_casting
+        # JAX may pass the arrays that a function closes over as its first arguments.
+        if constants := list(lowering.const_args):
+            self.call = lambda leaves: call(constants + leaves)
         self.unflatten = lowered.out_tree.unflatten
         # A program sees a PRNG key as its integers.
         self._key_arguments = [n for n, leaf in enumerate(leaves) if _is_key(jax.typeof(leaf).dtype)]
@@ -86,31 +96,6 @@ def _static_arguments(
     return tuple(n for n, name in either_way if name in given_names), given_names
 
 
-class _CacheInfo(NamedTuple):
-    currsize: int
-
-
-class _Caches:
-    """The caches of all wrapped functions, as one that `jax.clear_caches` can clear."""
-
-    def __init__(self) -> None:
-        self.functions: weakref.WeakSet[Jitted] = weakref.WeakSet()
-
-    def cache_clear(self) -> None:
-        for function in list(self.functions):
-            function.clear_cache()
-
-    def cache_keys(self) -> list[Hashable]:
-        return [key for function in list(self.functions) for key in function._cache]
-
-    def cache_info(self) -> _CacheInfo:
-        return _CacheInfo(len(self.cache_keys()))
-
-
-_CACHES = _Caches()
-register_cache(_CACHES, "hlolift.jit")
-
-
 class Jitted:
     """A function that `hlolift.jit` has wrapped."""
 
@@ -129,7 +114,7 @@ class Jitted:
             function, static_argnums=self._numbers, static_argnames=self._names, keep_unused=True
         )
         self._cache: dict[Hashable, _Specialization] = {}
-        _CACHES.functions.add(self)
+        FUNCTIONS.add(self)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if find_top_trace(()) is not eval_trace or _config.jax_disable_jit:
@@ -174,7 +159,7 @@ class Jitted:
         return len(self._cache)
 
     def clear_cache(self) -> None:
-        """Forget what has been traced and compiled, and free the code."""
+        """Forget what has been traced and compiled."""
         self._traced.clear_cache()
         self._cache.clear()
 

@@ -54,7 +54,7 @@ impl<'t> Decoder<'_, 't> {
             ("vhlo", code) => self.vhlo_attribute(&entry, code, stream),
             ("chlo", 0) => case(stream, DIRECTIONS),
             ("chlo", 1) => case(stream, COMPARISONS),
-            ("sdy", 2) => self.mesh(stream),
+            ("sdy", code) => self.shardy_attribute(code, stream),
             (dialect, _) => Ok(Attribute::Opaque(dialect)),
         }?;
         self.attributes[index] = Some(Box::new((decoded.clone(), self.nesting.leave(outer)?)));
@@ -99,22 +99,35 @@ impl<'t> Decoder<'_, 't> {
             17 => self.next_type(stream).map(Attribute::Type),
             19 => case(stream, &["DEFAULT", "HIGHEST", "TOLERANCE"]),
             20 => self.accuracy(stream),
-            // Bounds, which belong in a type, and replica groups by the axes of a mesh.
-            18 | 21..=25 => Ok(Attribute::Opaque("stablehlo")),
+            // Bounds, which belong in a type, and a part of an axis of a mesh.
+            18 | 21 => Ok(Attribute::Opaque("stablehlo")),
+            22..=25 => self.replica_attribute(code, stream),
             _ => Err(entry.unknown("attribute", code)),
         }
     }
 
-    fn array(&mut self, stream: &mut Stream<'t>) -> Result<Attribute<'t>> {
+    pub(super) fn array(&mut self, stream: &mut Stream<'t>) -> Result<Attribute<'t>> {
         Ok(Attribute::Array(stream.list(|stream| self.next_attribute(stream))?.into()))
     }
 
     fn dictionary(&mut self, stream: &mut Stream<'t>) -> Result<Attribute<'t>> {
+        let mut types = Vec::new();
         let entries = stream.list(|stream| {
             let name = self.tables.next_string(stream)?.map_err(|_| stream.damaged("a name is not UTF-8"))?;
-            Ok((name.into(), self.next_attribute(stream)?))
-        });
-        Dictionary::new(entries?).map(Attribute::Dictionary)
+            let index = stream.index(self.attributes.len(), "attribute")?;
+            let (value, Entry { mut stream, is_encoded, .. }) =
+                (self.attribute_at(index)?, self.tables.attributes[index]);
+            if is_encoded
+                && matches!(value, Attribute::Integer(_) | Attribute::Float(_))
+                && let 8 | 9 = stream.number()?
+                && let Type::Scalar(scalar) = self.next_type(&mut stream)?
+            {
+                types.push((name, scalar));
+            }
+            Ok((name.into(), value))
+        })?;
+        types.sort_unstable_by_key(|&(name, _)| name);
+        Ok(Attribute::Dictionary(Dictionary::new(entries)?.with_types(types)))
     }
 
     fn number(&mut self, stream: &mut Stream<'t>) -> Result<Attribute<'t>> {
@@ -152,15 +165,6 @@ impl<'t> Decoder<'_, 't> {
         fields.retain(|(_, field)| !matches!(field, Attribute::Float(0.0) | Attribute::Integer(0)));
         fields.push(("mode".into(), self.next_attribute(stream)?));
         Attribute::record("result_accuracy", fields)
-    }
-
-    fn mesh(&mut self, stream: &mut Stream<'t>) -> Result<Attribute<'t>> {
-        let axes = stream.list(|stream| {
-            let mut axis = stream.pick(&self.tables.attributes, "attribute")?.stream;
-            let (_code, name) = (axis.number()?, axis.number()?);
-            Ok((self.tables.name(&axis, name)?.into(), Attribute::Integer(axis.signed()?)))
-        });
-        Attribute::record("mesh", axes?)
     }
 }
 

@@ -9,6 +9,7 @@ mod locations;
 mod operations;
 mod properties;
 mod sections;
+mod shardings;
 mod stream;
 mod types;
 mod vhlo;

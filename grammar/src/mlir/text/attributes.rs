@@ -4,7 +4,7 @@ use hlolift_ir::{Error, Result};
 use rustc_hash::FxHashMap;
 
 use super::scan::{self, ANGLES, SQUARE};
-use super::{elements, types};
+use super::{elements, shardings, types};
 use crate::cursor::{BRACES, Cursor};
 use crate::mlir::attribute::Entry;
 use crate::mlir::limits::{Extent, Nesting};
@@ -131,13 +131,17 @@ impl<'t> Decoder<'t> {
         }
         match (dialect, kind) {
             ("stablehlo" | "mhlo" | "chlo", _) => self.hlo_attribute(cursor, dialect, kind),
-            ("sdy", "mesh") => mesh(cursor),
+            ("sdy", "mesh") => shardings::mesh(cursor),
+            ("sdy", "sharding") => scan::angles(cursor).map(|text| shardings::shardy(&mut cursor.source.cursor(text))),
+            ("sdy", "sharding_per_value" | "") => scan::angles(cursor)
+                .map(|text| shardings::shardy(&mut cursor.source.cursor(text[1..].trim_start_matches("manual_axes")))),
             _ => scan::angles(cursor).map(|_| Attribute::Opaque(dialect)),
         }
     }
 
     fn hlo_attribute(&mut self, cursor: &mut Cursor<'t>, dialect: &'t str, kind: &'t str) -> Result<Attribute<'t>> {
         match kind {
+            "replica_group_mesh_axes" => shardings::mesh_axes(cursor),
             "dot"
             | "dot_algorithm"
             | "ragged_dot"
@@ -199,15 +203,4 @@ pub fn convolution_dimensions<'t>(cursor: &mut Cursor<'t>) -> Result<Attribute<'
         fields.push((spatial.into(), Attribute::list(axes)));
     }
     Attribute::record("conv", fields)
-}
-
-/// Takes `<["x"=2, "y"=4], device_ids=[...]>`.
-pub fn mesh<'t>(cursor: &mut Cursor<'t>) -> Result<Attribute<'t>> {
-    let inside = &mut cursor.source.cursor(&scan::angles(cursor)?[1..]);
-    let axes = inside.list(SQUARE, |cursor| {
-        let name = scan::text(cursor)?;
-        cursor.expect("=")?;
-        Ok((name, Attribute::Integer(cursor.parse("the size of an axis")?)))
-    });
-    Attribute::record("mesh", axes?)
 }

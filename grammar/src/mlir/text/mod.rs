@@ -14,6 +14,7 @@ mod locations;
 mod operations;
 mod pretty;
 mod scan;
+mod shardings;
 mod syntax;
 mod types;
 

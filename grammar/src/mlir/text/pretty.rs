@@ -6,11 +6,12 @@
 
 use hlolift_ir::{Error, Result, Span};
 
-use super::attributes::{convolution_dimensions, mesh};
+use super::attributes::convolution_dimensions;
 use super::clauses;
 use super::lexer::Token;
 use super::operations::{Builder, Parts};
 use super::scan::{self, ANGLES, SQUARE};
+use super::shardings::{mesh, shardy};
 use super::syntax::{Parameter, Piece, Pretty, Region};
 use crate::cursor::Cursor;
 use crate::mlir::{Attribute, LocationId};
@@ -113,8 +114,8 @@ impl<'t> Builder<'t> {
                     let attributes = &mut reading.parts.attributes;
                     match (reading.op, keyword) {
                         _ if reading.dialect == "sdy" && token != Token::Number => {
-                            cursor.take(value.len());
-                            attributes.push((keyword.into(), Attribute::Opaque("sdy")));
+                            attributes
+                                .push((keyword.into(), shardy(&mut self.source.cursor(cursor.take(value.len())))));
                         }
                         (_, "dim_numbers") => {
                             attributes.push(("dimension_numbers".into(), convolution_dimensions(cursor)?))
@@ -164,7 +165,7 @@ impl<'t> Builder<'t> {
             ("sdy", "named_computation", Token::Angles) => {
                 ("name", Attribute::String(scan::string(&mut self.source.cursor(&text[1..]))?))
             }
-            ("sdy", _, Token::Angles) => ("sharding", Attribute::Opaque("sdy")),
+            ("sdy", _, Token::Angles) => ("sharding", shardy(cursor)),
             ("sdy", "all_reduce" | "reduce_scatter", Token::Word) => ("reduction_op", Attribute::Opaque("sdy")),
             ("sdy", _, Token::Square | Token::Dictionary | Token::Empty)
                 if is_first && let Some(name) = sharded_axes(op) =>

@@ -1,4 +1,4 @@
-//! Ops between replicas, of which hlolift runs exactly one.
+//! Collectives in a module of one device. `exchange` has those among several.
 
 use hlolift_ir::{Collective, Error, Op, Operands, Result};
 
@@ -30,17 +30,12 @@ pub const OPS: Table = &[
         site.skip(&["channel_handle"]);
         match site.or_default::<Vec<i64>>("source_target_pairs")?[..] {
             [] => site.is(Op::Collective(Collective::Permute { to_self: false })),
-            [0, 0] if site.body.importer.partitions == 1 => {
-                site.is(Op::Collective(Collective::Permute { to_self: true }))
-            }
+            [0, 0] => site.is(Op::Collective(Collective::Permute { to_self: true })),
             _ => Err(other_replicas()),
         }
     }),
     ("replica_id", |site| site.is(Op::Collective(Collective::ReplicaId))),
-    ("partition_id", |site| match site.body.importer.partitions {
-        1 => site.is(Op::Collective(Collective::PartitionId)),
-        _ => Err(other_replicas()),
-    }),
+    ("partition_id", |site| site.is(Op::Collective(Collective::PartitionId))),
 ];
 
 fn unchanged(site: &mut Site) -> Result<Operands> {
@@ -65,12 +60,12 @@ fn alone(site: &mut Site) -> Result<()> {
     }
     // Groups that are given by the axes of a mesh are not a list. With one device, the axes have size 1.
     let members = site.optional::<&crate::mlir::Attribute>("replica_groups")?.and_then(|groups| groups.integers());
-    match (members.as_deref(), site.body.importer.partitions) {
-        (None | Some([] | [0]), 1) => Ok(()),
+    match members.as_deref() {
+        None | Some([] | [0]) => Ok(()),
         _ => Err(other_replicas()),
     }
 }
 
 fn other_replicas() -> Error {
-    Error::unsupported("it needs more than one device, and hlolift runs on one")
+    Error::unsupported("it needs more than one device, and the module has one")
 }

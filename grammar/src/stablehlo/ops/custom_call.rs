@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Write};
 use hlolift_ir::{Axes, Error, Operands, Result};
 use itertools::Itertools;
 
-use super::{Table, linear, meaning};
+use super::{Table, foreign, linear, meaning};
 use crate::attributes::Attributes;
 use crate::cursor::Source;
 use crate::mlir::Attribute;
@@ -50,7 +50,14 @@ fn describe_and_resolve(site: &mut Site, name: &str, computations: Vec<hlolift_i
             operand_layouts.remove(position);
         }
     }
-    let (config, result, has_side_effect) = (config(site)?, site.result()?, site.or_default("has_side_effect")?);
+    let (mut config, result, has_side_effect) = (config(site)?, site.result()?, site.or_default("has_side_effect")?);
+    let is_foreign = !targets::is_provided(name);
+    if is_foreign {
+        foreign::note_aliases(site, &mut config)?;
+        foreign::lay_out_operands(site, &operand_layouts)?;
+    }
+    let foreign_layouts =
+        result_layouts.iter().filter(|_| is_foreign).map(|it| it.minor_to_major.clone()).collect_vec();
     let row_major = || result.arrays().iter().map(|array| Layout::row_major(array.rank())).collect();
 
     // The targets read a configuration as HLO text has it, with their name for its owner.
@@ -72,7 +79,8 @@ fn describe_and_resolve(site: &mut Site, name: &str, computations: Vec<hlolift_i
         error.span = None;
         error
     })?;
-    site.results_in(id)
+    let results = site.results_in(id)?;
+    foreign::read_results(site, results, &foreign_layouts)
 }
 
 fn layouts(site: &mut Site, key: &'static str) -> Result<Vec<Layout>> {
@@ -125,9 +133,10 @@ impl Display for Spelt<'_> {
             Attribute::Dictionary(entries) | Attribute::Record(_, entries) => {
                 let entries = entries.entries().iter().format_with(", ", |(key, value), f| {
                     match key.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.')) {
-                        true => f(&format_args!("{key} = {}", Spelt(value))),
-                        false => f(&format_args!("\"{}\" = {}", targets::escaped(key.as_bytes()), Spelt(value))),
+                        true => f(&format_args!("{key} = {}", Spelt(value)))?,
+                        false => f(&format_args!("\"{}\" = {}", targets::escaped(key.as_bytes()), Spelt(value)))?,
                     }
+                    entries.type_of(key).map_or(Ok(()), |ty| f(&format_args!(" : {ty}")))
                 });
                 write!(f, "{{{entries}}}")
             }

@@ -6,8 +6,11 @@ mod custom_call;
 mod dynamic_gather;
 mod einsum;
 mod elementwise;
+mod exchange;
+mod foreign;
 mod indexing;
 mod linear;
+mod manual;
 mod movement;
 mod reduction;
 mod sharding;
@@ -38,6 +41,8 @@ type Table = &'static [(&'static str, Import)];
 pub enum Meaning {
     Unary(UnaryOp),
     Binary(BinaryOp),
+    /// With its meaning on one device.
+    Collective(Import),
     Other(Import),
 }
 
@@ -46,14 +51,14 @@ impl Meaning {
         match self {
             Self::Unary(op) => site.is(Op::Unary(op)),
             Self::Binary(op) => elementwise::unbroadcast(site, Op::Binary(op), &[]),
-            Self::Other(import) => import(site),
+            Self::Collective(_) if site.body.importer.partitions > 1 => exchange::import(site),
+            Self::Collective(import) | Self::Other(import) => import(site),
         }
     }
 }
 
 static MEANINGS: LazyLock<FxHashMap<String, Meaning>> = LazyLock::new(|| {
     let families = [
-        collective::OPS,
         control::OPS,
         custom_call::OPS,
         elementwise::OPS,
@@ -69,7 +74,8 @@ static MEANINGS: LazyLock<FxHashMap<String, Meaning>> = LazyLock::new(|| {
     let unary = UnaryOp::VARIANTS.iter().map(|&op| (spelt(op.into()), Meaning::Unary(op)));
     let binary = BinaryOp::VARIANTS.iter().map(|&op| (spelt(op.into()), Meaning::Binary(op)));
     let others = families.into_iter().flatten().map(|&(name, import)| (name.to_owned(), Meaning::Other(import)));
-    let mut meanings: FxHashMap<_, _> = unary.chain(binary).chain(others).collect();
+    let collectives = collective::OPS.iter().map(|&(name, alone)| (name.to_owned(), Meaning::Collective(alone)));
+    let mut meanings: FxHashMap<_, _> = unary.chain(binary).chain(others).chain(collectives).collect();
     let broadcasting = elementwise::BROADCASTING.split(' ').map(|name| format!("broadcast_{name}"));
     meanings.extend(broadcasting.map(|name| (name, Meaning::Other(elementwise::broadcasting))));
     meanings

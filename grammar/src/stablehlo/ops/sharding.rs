@@ -2,7 +2,7 @@
 
 use hlolift_ir::{Error, Operands, Result};
 
-use super::{Table, control, movement};
+use super::{Table, control, manual, movement};
 use crate::shape::conflict;
 use crate::stablehlo::fields::Fields;
 use crate::stablehlo::site::Site;
@@ -35,8 +35,11 @@ fn identity(site: &mut Site) -> Result<Operands> {
     site.exactly::<1>().map(|operand| operand[..].into())
 }
 
-/// The region sees one device's part of each array, which must be all of it.
+/// The region sees one device's part of each array. With one device that must be all of it.
 fn manual_computation(site: &mut Site) -> Result<Operands> {
+    if site.body.importer.partitions > 1 {
+        return manual::spread(site);
+    }
     site.skip(&["in_shardings", "out_shardings", "manual_axes"]);
     let ([block], operation) = (site.regions()?, site.operation);
     let returned = block.operations.last().into_iter().flat_map(|terminator| terminator.operands.iter().copied());
@@ -44,7 +47,7 @@ fn manual_computation(site: &mut Site) -> Result<Operands> {
     for (whole, part) in wholes.zip(block.arguments.iter().chain(returned)) {
         let (whole, part) = (site.body.shape_of(whole)?, site.body.shape_of(part)?);
         if conflict(&whole, &part) {
-            let message = format!("it splits {whole} into parts of {part}, and hlolift runs on one device");
+            let message = format!("it splits {whole} into parts of {part}, but the module has one device");
             return Err(Error::unsupported(message));
         }
     }
