@@ -6,6 +6,7 @@ use hlolift_ir::{
 use rustc_hash::FxHashMap;
 
 use crate::attributes::{Attributes, number};
+use crate::bounded;
 use crate::cursor::{Cursor, Source};
 use crate::literal;
 use crate::ops::{ANNOTATIONS, Meaning, OPCODES, Written, custom_call};
@@ -125,10 +126,7 @@ impl<'t> Body<'_, 't> {
             }
         };
         let op = op.map_err(|error| self.blame(error))?;
-        match declared {
-            Some(shape) => self.builder.add_shaped(op, &operands, shape.clone()),
-            None => self.builder.add(op, &operands),
-        }
+        bounded::emit(&mut self.builder, op, &operands, declared).map_err(|error| self.blame(error))
     }
 
     fn operand(&mut self, argument: &Argument<'t>) -> Result<Value> {

@@ -7,6 +7,7 @@
 //! meaning of a custom call to `targets/`.
 
 mod attributes;
+mod bounded;
 mod computation;
 mod cursor;
 mod distribution;

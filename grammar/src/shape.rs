@@ -2,7 +2,7 @@
 
 use std::ops::Index;
 
-use hlolift_ir::{ArrayShape, Axes, Dim, Dims, ElementType, Error, Result, Shape, limits};
+use hlolift_ir::{ArrayShape, Axes, Dim, Dims, ElementType, Error, Formula, Result, Shape, limits};
 use rustc_hash::FxHashMap;
 
 use crate::cursor::{Cursor, Source};
@@ -86,6 +86,11 @@ pub fn dims(cursor: &mut Cursor) -> Result<Dims> {
 }
 
 fn dim(cursor: &mut Cursor) -> Result<Dim> {
+    if let Some(text) = formula_text(cursor.rest()) {
+        let formula: Formula =
+            cursor.take(text.len()).parse().map_err(|error: Error| error.at(cursor.source.span(text)))?;
+        return Some(Dim::from(formula)).filter(|dim| dim.is_exact()).ok_or_else(|| cursor.misread(text, "a size"));
+    }
     if cursor.eat("?") {
         return Ok(Dim::Any);
     }
@@ -105,6 +110,19 @@ fn dim(cursor: &mut Cursor) -> Result<Dim> {
 pub fn is_size_name(word: &str) -> bool {
     word.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}
+
+/// The size that the text starts with, if it is a formula such as `max(n-2,0)`, or a name that a pass gave, such as `?0`.
+fn formula_text(text: &str) -> Option<&str> {
+    let mut depth = 0;
+    let ends = |c: char| {
+        depth += i64::from(c == '(') - i64::from(c == ')');
+        c == ']' || c == ',' && depth <= 0
+    };
+    let size = text[..text.find(ends)?].trim_end();
+    let has_name = size.contains(|c: char| c.is_ascii_alphabetic() || matches!(c, '_' | '?'));
+    let is_compound = size != "?" && size.contains(['+', '-', '*', '/', '(', '?']);
+    (has_name && is_compound && !size.starts_with("<=") && !size.contains("/*")).then_some(size)
 }
 
 /// How an array lies in XLA's memory.

@@ -59,14 +59,21 @@ impl Signature {
         let mut repeats = Vec::new();
         for (number, parameter) in parameters.iter().enumerate() {
             for (axis, dim) in parameter.shape.dims.iter().enumerate() {
-                if let Dim::Named(name) = dim
-                    && names[name] != (number, axis)
+                if let Some(name) = dim.plain_name()
+                    && names[&name] != (number, axis)
                 {
-                    repeats.push([(number, axis), names[name]]);
+                    repeats.push([(number, axis), names[&name]]);
                 }
             }
         }
-        let results = entry.result_shape().arrays().into_iter().cloned().collect_vec();
+        // The program itself checks a formula, and a name such as `?0` is one that a pass gave to a `?`.
+        let is_shown = |name: ir::SizeName| !name.starts_with('?') || repeats.iter().any(|it| it[1] == names[&name]);
+        let mut results = entry.result_shape().arrays().into_iter().cloned().collect_vec();
+        for dim in parameters.iter_mut().map(|it| &mut it.shape).chain(&mut results).flat_map(|it| &mut it.dims) {
+            if matches!(dim, Dim::Named(_)) && !dim.plain_name().is_some_and(is_shown) {
+                *dim = Dim::Any;
+            }
+        }
         let static_bytes = results.iter().map(|shape| Some(shape.count()? * shape.element.bytes())).collect();
         let aliases = module.aliases.iter().copied().sorted_by_key(|alias| alias.parameter).collect();
         Self { parameters, aliases, static_bytes, results, repeats }

@@ -96,7 +96,7 @@ fn run_on(machine: &Machine, arguments: &[Literal], options: &Options) -> Result
     let parameters = entry.parameters().iter().map(|&id| Value::unflatten(&entry[id].shape, &mut arrays));
     let held = if options.memory_limit.is_some() { arguments.iter().map(|it| it.bytes().len()).sum() } else { 0 };
     let _arguments = machine.meter.claim(held, 1)?;
-    let result = machine.call(module.entry(), parameters.collect::<Result<_>>()?)?;
+    let result = machine.enter(parameters.collect::<Result<_>>()?)?;
     let _copies = result.arrays().iter().map(|array| array.claim_copy(&machine.meter)).collect::<Result<Vec<_>>>()?;
     result.literals()
 }

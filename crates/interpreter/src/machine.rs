@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::mem::take;
 use std::rc::Rc;
 
-use hlolift_ir::{ComputationId, Error, ErrorKind, Instruction, Module, Op, Result, Shape};
+use hlolift_ir::{ComputationId, Error, ErrorKind, Instruction, Module, Op, Result, Shape, infer};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -26,6 +26,8 @@ pub struct Machine<'a> {
     /// The seed of [other roundings](crate::jitter).
     pub jitter: Option<u64>,
     plans: RefCell<FxHashMap<ComputationId, Rc<Plan<'a>>>>,
+    /// Whether sizes may turn out not to fit.
+    is_dynamic: Cell<bool>,
     /// An error names the innermost instruction, and not the loops and calls around it.
     has_blamed: Cell<bool>,
 }
@@ -41,8 +43,16 @@ impl<'a> Machine<'a> {
             disturbance,
             jitter: None,
             plans: RefCell::default(),
+            is_dynamic: Cell::new(false),
             has_blamed: Cell::new(false),
         }
+    }
+
+    /// Runs the module's entry.
+    pub fn enter(&self, arguments: Values) -> Result<Value> {
+        let mut instructions = self.module.iter().flat_map(|(_, computation)| computation.iter());
+        self.is_dynamic.set(instructions.any(|(_, it)| it.shape.as_array().is_some_and(|array| !array.is_static())));
+        self.call(self.module.entry(), arguments)
     }
 
     pub fn call(&self, computation: ComputationId, arguments: Values) -> Result<Value> {
@@ -63,19 +73,27 @@ impl<'a> Machine<'a> {
         let mut values: Vec<Value> = Vec::with_capacity(plan.steps.len());
         for step in &plan.steps {
             let Instruction { op, shape, .. } = step.instruction;
+            let may_misfit = self.is_dynamic.get() && !matches!(op, Op::Tuple | Op::GetTupleElement(_));
+            let given = may_misfit.then(|| step.operands.iter().map(|it| values[it.step].shape()).collect::<Vec<_>>());
             let operands = step.operands.iter().map(|operand| {
                 let value = &mut values[operand.step];
                 if operand.is_last { take(value) } else { value.clone() }
             });
+            // How far an axis may grow is for the operand's shape to say.
+            let resized = matches!(op, Op::SetDimensionSize { .. }).then(|| &plan.steps[step.operands[0].step]);
+            let stated = resized.map_or(shape, |operand| &operand.instruction.shape);
             let value = match (op, self.disturbance) {
                 (&Op::Parameter(number), _) => Ok(take(&mut arguments[number])),
-                _ if let Some(seed) = self.jitter => jitter::evaluate(self, seed, step.instruction, operands.collect()),
-                (Op::Tuple | Op::GetTupleElement(_), _) | (_, None) => {
-                    ops::evaluate(self, op, shape, operands.collect())
+                _ if let (Some(seed), None) = (self.jitter, resized) => {
+                    jitter::evaluate(self, seed, step.instruction, operands.collect())
                 }
-                (_, Some(disturbance)) => self.disturbed(disturbance, step.instruction, operands.collect()),
+                (Op::Tuple | Op::GetTupleElement(_), _) | (_, None) => {
+                    ops::evaluate(self, op, stated, operands.collect())
+                }
+                (_, Some(disturbance)) => self.disturbed(disturbance, step.instruction, stated, operands.collect()),
             };
             let value = value
+                .map_err(|error| self.explain(step.instruction, given.as_deref(), error))
                 .and_then(|value| self.names.check(shape, &value).map(|()| value))
                 .map_err(|error| self.blame(step.instruction, error))?;
             values.push(if step.is_used { value } else { Value::Token });
@@ -84,11 +102,29 @@ impl<'a> Machine<'a> {
     }
 
     #[inline(never)]
-    fn disturbed(&self, disturbance: Disturbance, instruction: &Instruction, operands: Values) -> Result<Value> {
+    fn disturbed(
+        &self,
+        disturbance: Disturbance,
+        instruction: &Instruction,
+        stated: &Shape,
+        operands: Values,
+    ) -> Result<Value> {
         let inputs = Value::Tuple(operands.iter().cloned().collect()).literals()?;
-        let mut results = ops::evaluate(self, &instruction.op, &instruction.shape, operands)?.literals()?;
+        let mut results = ops::evaluate(self, &instruction.op, stated, operands)?.literals()?;
         disturbance(instruction, &inputs, &mut results)?;
         Value::unflatten(&instruction.shape, &mut results.iter().map(Array::from))
+    }
+
+    /// Why an op does not take operands of the `given` shapes, in the words that static sizes would have got.
+    #[cold]
+    fn explain(&self, Instruction { op, shape, .. }: &Instruction, given: Option<&[Shape]>, mut error: Error) -> Error {
+        let is_own = error.kind == ErrorKind::Invalid && !self.has_blamed.get() && !matches!(op, Op::CustomCall(_));
+        let Some(given) = given.filter(|_| is_own) else { return error };
+        let declared = Some(shape).filter(|_| !matches!(op, Op::SetDimensionSize { .. }));
+        infer(self.module, op, &Vec::from_iter(given), declared).err().unwrap_or_else(|| {
+            error.message = format!("in this {}, {}", op.opcode(), error.message);
+            error
+        })
     }
 
     #[cold]

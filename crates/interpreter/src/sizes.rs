@@ -32,12 +32,19 @@ impl Names {
     /// The size that a written dimension stands for, unless it leaves that to the operands.
     pub fn resolve(&self, dim: Dim) -> Result<Option<usize>> {
         match dim {
-            Dim::Named(name) => match self.0.iter().find(|(bound, _)| *bound == name) {
-                Some(&(_, size)) => Ok(Some(size)),
-                None => Err(Error::invalid(format!("no argument gives the size `{name}`"))),
-            },
+            Dim::Named(name) if let Some(size) = self.size(name) => Ok(Some(size)),
+            Dim::Named(name) => {
+                let unbound = || Error::invalid(format!("no argument gives the size `{name}`"));
+                let size = dim.formula().ok_or_else(unbound)?.substitute(&|name| self.size(name).map(Into::into));
+                let size = size.ok_or_else(|| Error::limit(format!("the size `{name}` is too large")))?;
+                at_least(&format!("the size `{name}`"), size.constant().ok_or_else(unbound)?, 0).map(Some)
+            }
             _ => Ok(dim.fixed()),
         }
+    }
+
+    fn size(&self, name: SizeName) -> Option<usize> {
+        self.0.iter().find(|(bound, _)| *bound == name).map(|&(_, size)| size)
     }
 
     /// The sizes of a shape that alone has to decide them.

@@ -40,6 +40,14 @@ impl Value {
         }
     }
 
+    pub fn shape(&self) -> Shape {
+        match self {
+            Self::Array(array) => array.shape().into(),
+            Self::Tuple(elements) => Shape::tuple(elements.iter().map(Self::shape)),
+            Self::Token => Shape::Token,
+        }
+    }
+
     pub fn literals(&self) -> Result<Vec<Literal>> {
         self.arrays().into_iter().map(Array::to_literal).collect()
     }

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use crate::limits;
+use crate::{Formula, limits};
 
-/// The name of a size, such as `batch` in `f32[batch,8]`.
+/// The name of a size, such as `batch` in `f32[batch,8]`, or the text of a [`Formula`] in such names.
 pub type SizeName = ustr::Ustr;
 
 /// The size of one axis.
@@ -17,7 +17,7 @@ pub enum Dim {
     Bounded(usize),
     /// Known at the call: `?`.
     Any,
-    /// Known at the call, and the same wherever the name appears: `batch`.
+    /// Known at the call, and the same wherever the name appears: `batch`, or `2*batch+1`.
     Named(SizeName),
 }
 
@@ -46,6 +46,15 @@ impl Dim {
     /// Whether it says which size it is, and not just what the size may be.
     pub fn is_exact(self) -> bool {
         matches!(self, Self::Fixed(_) | Self::Named(_))
+    }
+
+    /// The name, if it is one that an argument can bind, and no formula.
+    pub fn plain_name(self) -> Option<SizeName> {
+        if let Self::Named(name) = self {
+            Some(name).filter(|name| !name.contains(['+', '-', '*', '/', '(']))
+        } else {
+            None
+        }
     }
 
     /// Whether the size could turn out to be `size`.
@@ -91,11 +100,24 @@ impl Dim {
         }
     }
 
+    /// What `formula` makes of a named size. Any other size is mapped by `function`, which must mean the same.
+    pub(crate) fn derive(
+        self,
+        formula: impl FnOnce(Formula) -> Formula,
+        function: impl FnOnce(usize) -> usize,
+    ) -> Self {
+        match self {
+            Self::Named(_) => self.formula().map_or(Self::Any, |size| formula(size).into()),
+            _ => self.map(function),
+        }
+    }
+
     /// The sum of two sizes.
     pub(crate) fn plus(self, other: Self) -> Self {
         match (self, other) {
             (Self::Fixed(0), dim) | (dim, Self::Fixed(0)) => dim,
-            (Self::Fixed(a), dim) | (dim, Self::Fixed(a)) => dim.map(|b| a.saturating_add(b)),
+            (Self::Fixed(a), dim) | (dim, Self::Fixed(a)) => dim.derive(|b| b + a, |b| a.saturating_add(b)),
+            _ if let Some((a, b)) = self.formula().zip(other.formula()) => (a + b).into(),
             _ => Self::at_most(self.bound().zip(other.bound()).map(|(a, b)| a.saturating_add(b))),
         }
     }
@@ -105,7 +127,7 @@ impl Dim {
         match factor {
             0 => Self::Fixed(0),
             1 => self,
-            _ => self.map(|size| size.saturating_mul(factor)),
+            _ => self.derive(|size| size * factor, |size| size.saturating_mul(factor)),
         }
     }
 
@@ -115,7 +137,7 @@ impl Dim {
             (_, 0) => None,
             (_, 1) => Some(self),
             (Self::Fixed(size), _) if size % parts != 0 => None,
-            _ => Some(self.map(|size| size / parts)),
+            _ => Some(self.derive(|size| size / parts as i128, |size| size / parts)),
         }
     }
 }

@@ -191,8 +191,8 @@ impl Module {
         let mut names = IndexMap::new();
         for (position, array) in entry.parameters.iter().flat_map(|&id| entry[id].shape.arrays()).enumerate() {
             for (axis, dim) in array.dims.iter().enumerate() {
-                if let crate::Dim::Named(name) = dim {
-                    names.entry(*name).or_insert((position, axis));
+                if let Some(name) = dim.plain_name() {
+                    names.entry(name).or_insert((position, axis));
                 }
             }
         }

@@ -98,10 +98,16 @@ impl Reach {
 }
 
 fn names_are_bound(instruction: &Instruction, names: &IndexMap<SizeName, (usize, usize)>) -> Result<()> {
-    fn unbound(shape: &Shape, names: &IndexMap<SizeName, (usize, usize)>) -> Option<Dim> {
-        let is_unbound = |dim: &Dim| matches!(dim, Dim::Named(name) if !names.contains_key(name));
+    fn unbound(shape: &Shape, names: &IndexMap<SizeName, (usize, usize)>) -> Option<SizeName> {
+        let unbound_name = |&dim: &Dim| match (dim, dim.plain_name()) {
+            (Dim::Named(_), None) if let Some(formula) = dim.formula() => {
+                formula.names().into_iter().find(|name| !names.contains_key(name))
+            }
+            (Dim::Named(name), _) => (!names.contains_key(&name)).then_some(name),
+            _ => None,
+        };
         match shape {
-            Shape::Array(array) => array.dims.iter().copied().find(is_unbound),
+            Shape::Array(array) => array.dims.iter().find_map(unbound_name),
             Shape::Tuple(elements) => elements.iter().find_map(|element| unbound(element, names)),
             Shape::Token => None,
         }

@@ -9,7 +9,7 @@ use hlolift_ir::{
 
 use super::window::window;
 use super::{Table, Written};
-use crate::attributes::{choice, flag, number, numbers, one_axis};
+use crate::attributes::{Attributes, choice, flag, number, numbers, one_axis};
 use crate::cursor::Cursor;
 use crate::distribution::draw;
 
@@ -72,7 +72,7 @@ fn rng(op: &mut Written) -> Result<Op> {
     Ok(Op::Convert)
 }
 
-fn convolution(op: &mut Written) -> Result<Arc<Convolution>> {
+pub fn convolution(op: &mut Attributes) -> Result<Arc<Convolution>> {
     op.skip(PRECISION);
     let (input, kernel, output) = op.required("dim_labels", dim_labels)?;
     let feature_group_count = op.optional("feature_group_count", number)?.unwrap_or(1);

@@ -16,6 +16,8 @@ use rustc_hash::FxHashMap;
 use strum::VariantArray;
 
 pub use self::custom_call::{custom_call, host_target};
+pub use self::linear::convolution;
+pub use self::window::window;
 use crate::attributes::Attributes;
 use crate::cursor::{BRACES, Cursor, Source};
 use crate::scope::Computations;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hlolift_ir::{Op, Padding, Result, Window, WindowAxis};
 
 use super::{Table, Written};
-use crate::attributes::{flag, number, numbers, one_axis};
+use crate::attributes::{Attributes, flag, number, numbers, one_axis};
 use crate::cursor::Cursor;
 use crate::suggest::suggest;
 
@@ -56,7 +56,7 @@ fn dilations(op: &mut Written, key: &'static str) -> Result<Arc<[usize]>> {
 }
 
 /// The `window` attribute, which XLA leaves out when it has no axes.
-pub fn window(op: &mut Written) -> Result<Window> {
+pub fn window(op: &mut Attributes) -> Result<Window> {
     Ok(op.optional("window", fields)?.unwrap_or_else(|| Window { axes: Arc::new([]), padding: Padding::Explicit }))
 }
 

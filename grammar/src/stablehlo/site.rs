@@ -72,7 +72,7 @@ impl<'s, 'b, 'f> Site<'s, 'b, 'f> {
     /// Ends an op with the instruction that gives its results.
     pub fn gives(&mut self, op: Op, operands: &[InstructionId]) -> Result<Operands> {
         let shape = self.result()?;
-        let id = self.builder().emit_shaped(op, operands, shape)?;
+        let id = crate::bounded::emit(self.builder(), op, operands, Some(&shape))?;
         self.results_in(id)
     }
 

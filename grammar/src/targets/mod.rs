@@ -7,9 +7,11 @@ mod approximate;
 mod config;
 mod gamma;
 mod lapack;
+mod padding;
 mod placement;
 mod sized;
 mod sparse;
+mod windows;
 
 use std::sync::Arc;
 
@@ -46,8 +48,16 @@ type Meaning = fn(&mut Call) -> Result<InstructionId>;
 
 type Table = &'static [(&'static str, Meaning)];
 
-const FAMILIES: &[Table] =
-    &[approximate::TARGETS, gamma::TARGETS, placement::TARGETS, sized::TARGETS, sparse::TARGETS, CALLBACKS];
+const FAMILIES: &[Table] = &[
+    approximate::TARGETS,
+    gamma::TARGETS,
+    padding::TARGETS,
+    placement::TARGETS,
+    sized::TARGETS,
+    sparse::TARGETS,
+    windows::TARGETS,
+    CALLBACKS,
+];
 
 const CALLBACKS: Table = &[
     ("xla_ffi_python_cpu_callback", callback),

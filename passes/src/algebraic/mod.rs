@@ -14,7 +14,7 @@ mod progression;
 mod reduction;
 mod slice;
 
-use hlolift_ir::{BinaryOp, ComputationId, Dim, ElementType, InstructionId as Id, Module, Op, Result, Shape};
+use hlolift_ir::{BinaryOp, ComputationId, ElementType, InstructionId as Id, Module, Op, Result, Shape};
 
 use crate::Pass;
 use crate::simplifier::{Node, Rules, Simplifier};
@@ -105,17 +105,14 @@ pub(crate) fn simplify(s: &mut Simplifier<'_>, node: &Node<'_>) -> Option<Id> {
     simpler.or_else(|| is_elementwise.then(|| movement::compute_before_broadcast(s, node))?)
 }
 
-/// The few rules for instructions that have a dynamic size.
+/// The few rules for instructions with dynamic sizes that are no [`Node`]s.
 pub(crate) fn simplify_dynamic(s: &mut Simplifier<'_>, op: &Op, operands: &[Id], shape: &Shape) -> Option<Id> {
     let (array, &x) = (shape.as_array()?, operands.first()?);
-    // Two sizes that are written `?` or `<=n` may differ, and the instruction may be what checks them.
-    let is_exact = array.dims.iter().all(|dim| matches!(dim, Dim::Fixed(_) | Dim::Named(_)));
+    // Two sizes that are written `?` or `<=n` may differ, so a reshape between such shapes may be what checks them.
     let is_identity = match op {
         Op::GetDimensionSize { dimension } => return static_size(s, x, *dimension, array.element),
         Op::Convert => true,
         Op::Transpose { permutation } => permutation.is_sorted(),
-        Op::Reshape => is_exact,
-        Op::Broadcast { dimensions } => is_exact && dimensions.is_sorted(),
         _ => false,
     };
     (is_identity && s[x].shape == *shape).then_some(x)

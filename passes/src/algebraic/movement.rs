@@ -60,7 +60,7 @@ pub(super) fn broadcast_in_order(s: &mut Simplifier<'_>, node: &Node<'_>) -> Opt
 
 /// A broadcast that repeats nothing is a reshape.
 pub(super) fn broadcast_as_reshape(s: &mut Simplifier<'_>, node: &Node<'_>) -> Option<Id> {
-    (s.count(node.operands[0]) == node.count()).then(|| s.reshape(node.operands[0], &node.sizes))
+    s.labels.are_equally_many(&s.sizes(node.operands[0]), &node.sizes).then(|| s.reshape(node.operands[0], &node.sizes))
 }
 
 /// A broadcast does not need its operand's axes of size 1.
@@ -87,8 +87,9 @@ pub(super) fn reshape_of_broadcast(s: &mut Simplifier<'_>, node: &Node<'_>) -> O
     let (source, dimensions) = s.as_broadcast(node.operands[0])?;
     let sizes = s.sizes(node.operands[0]);
     // An axis survives a reshape if there is one of the same size with as many elements before it.
-    let place = |sizes: &[usize], axis: usize| (sizes[..axis].iter().product::<usize>(), sizes[axis]);
-    let survivor = |&axis: &usize| (0..node.sizes.len()).find(|&new| place(&node.sizes, new) == place(&sizes, axis));
+    let is_at =
+        |axis, new| sizes[axis] == node.sizes[new] && s.labels.are_equally_many(&sizes[..axis], &node.sizes[..new]);
+    let survivor = |&axis: &usize| (0..node.sizes.len()).find(|&new| is_at(axis, new));
     let dimensions = dimensions.iter().map(survivor).collect::<Option<_>>()?;
     Some(s.broadcast(source, dimensions, &node.sizes))
 }

@@ -11,7 +11,7 @@ use itertools::Itertools;
 
 use super::uses::{Needs, copy_pattern, is_pattern};
 use super::{Site, element_shapes, elements, parameter_element, parameter_shape, placeholder, subset};
-use crate::simplifier::{Simplifier, is_static_array};
+use crate::simplifier::{Simplifier, is_exact_array};
 
 pub(super) struct Plan {
     /// What becomes of each result, unless the results stay as they are.
@@ -51,8 +51,8 @@ fn outputs(site: &Site<'_>, branches: &[(&Computation, Id)], is_read: &[bool]) -
         branches.iter().map(|(branch, _)| elements(branch, branch.root())).collect::<Option<_>>()?;
     let output = |place: usize| {
         let returned = branches.iter().zip(&roots).map(|(&(branch, operand), root)| (branch, operand, root[place]));
-        let shapes = returned.clone().map(|(branch, _, value)| &branch[value].shape);
-        if !shapes.chain([site.result_shape(place)]).all(is_static_array) {
+        let mut shapes = returned.clone().map(|(branch, _, value)| &branch[value].shape);
+        if !shapes.all(|shape| is_exact_array(shape) && shape == site.result_shape(place)) {
             return Output::Kept;
         }
         let mut sources = returned.map(|(branch, operand, value)| {
@@ -83,7 +83,7 @@ fn inputs(site: &Site<'_>, branch: &Computation, operand: Id, results: Option<&[
     let mut is_needed = vec![false; given.len()];
     needs.elements().into_iter().for_each(|place| is_needed[place] = true);
     let input = |place: usize| match given[place] {
-        value if !is_static_array(&shapes[place]) || site.caller[value].shape != shapes[place] => Input::Kept,
+        value if !is_exact_array(&shapes[place]) || site.caller[value].shape != shapes[place] => Input::Kept,
         _ if !is_needed[place] => Input::Unused,
         value if is_pattern(site.caller, value) => Input::Pattern(value),
         _ => Input::Kept,

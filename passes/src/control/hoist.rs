@@ -6,13 +6,16 @@ use slotmap::SecondaryMap;
 use super::{Loop, Site, element_shapes, parameter_element, parameter_shape, parts, rewrite_loops};
 use crate::Pass;
 use crate::lower::is_sized;
-use crate::simplifier::{Simplifier, is_static_array};
+use crate::simplifier::{Simplifier, always_fits, is_exact_array};
 
 /// A result of up to this many bytes is worth keeping, however little it is made from.
 const SMALL_BYTES: usize = 256;
 
 /// The most bytes that are spent on keeping a costly result that is larger than what it is made from.
 const COSTLY_BYTES: usize = 16 << 20;
+
+/// What a named size is taken to be.
+const TYPICAL_SIZE: usize = 64;
 
 /// Computes once, before a loop, what its body would compute on every trip, and passes it in as state.
 ///
@@ -73,7 +76,7 @@ fn plan(site: &Site<'_>) -> Option<Plan> {
     for (id, instruction) in body.iter().rev() {
         let operands = instruction.operands.iter().map(|&operand| (operand, ()));
         let is_needed = inside.contains_key(id) || site.context.effects.of(instruction);
-        let is_passed = is_needed && is_hoisted(id) && is_static_array(&instruction.shape);
+        let is_passed = is_needed && is_hoisted(id) && is_exact_array(&instruction.shape);
         if is_passed {
             passed.push(id);
         } else if is_needed {
@@ -101,7 +104,7 @@ fn invariants(site: &Site<'_>, &Loop { body, initial, next, .. }: &Loop<'_>) -> 
             (_, Op::Parameter(_)) => None,
             (_, Op::Constant(_)) => stored(false),
             _ if !instruction.operands.iter().all(|&operand| invariants.contains_key(operand)) => None,
-            _ if !is_harmless(site, instruction) => None,
+            _ if !is_harmless(site, instruction) || !fits(body, instruction) => None,
             (_, op) => stored(true).map(|kept| {
                 let operands = instruction.operands.iter().map(|&operand| invariants[operand]);
                 let loads = operands.clone().fold(0, |sum: usize, it| sum.saturating_add(it.loads));
@@ -116,18 +119,33 @@ fn invariants(site: &Site<'_>, &Loop { body, initial, next, .. }: &Loop<'_>) -> 
     invariants
 }
 
-/// The size of a value that holds only static arrays.
+/// About the size of a value that holds only arrays of exact sizes.
 fn bytes(shape: &Shape) -> Option<usize> {
     match shape {
-        Shape::Array(array) => Some(array.count()?.saturating_mul(array.element.bytes())),
+        Shape::Array(array) => is_exact_array(shape).then(|| {
+            let sizes = array.dims.iter().map(|dim| dim.fixed().unwrap_or(TYPICAL_SIZE));
+            sizes.fold(array.element.bytes(), usize::saturating_mul)
+        }),
         Shape::Tuple(elements) => elements.iter().try_fold(0, |sum: usize, it| Some(sum.saturating_add(bytes(it)?))),
         Shape::Token => None,
     }
 }
 
-/// Whether running an instruction on static arrays, for nothing, only takes time.
+/// Whether no call can find fault with the sizes of an instruction.
+fn fits(computation: &Computation, instruction: &Instruction) -> bool {
+    let shapes = || instruction.operands.iter().map(|&operand| &computation[operand].shape);
+    let is_static = |shape: &Shape| shape.arrays().iter().all(|array| array.is_static());
+    let operands = shapes().map(Shape::as_array).collect::<Option<Vec<_>>>();
+    shapes().chain([&instruction.shape]).all(is_static)
+        || operands
+            .zip(instruction.shape.as_array())
+            .is_some_and(|(operands, result)| always_fits(&instruction.op, &operands, result))
+}
+
+/// Whether running an instruction that [`fits`], for nothing, only takes time.
 fn is_harmless(site: &Site<'_>, instruction: &Instruction) -> bool {
-    let is_straight = |callee| site.module[callee].iter().all(|(_, it)| is_harmless(site, it));
+    let is_straight =
+        |callee| site.module[callee].iter().all(|(_, it)| is_harmless(site, it) && fits(&site.module[callee], it));
     match &instruction.op {
         Op::CustomCall(call) => matches!(call.target, Target::Lapack(_)) && !call.has_side_effect,
         Op::While { .. } | Op::Conditional(_) | Op::Call(_) | Op::RngGetAndUpdateState { .. } => false,

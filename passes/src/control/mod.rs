@@ -224,8 +224,9 @@ fn subset(shape: &Shape, places: &[usize]) -> Shape {
     Shape::tuple(places.iter().map(|&place| element_shapes(shape)[place].clone()))
 }
 
-/// Something to stand for a static array that nothing reads.
+/// Something to stand for an array of exact sizes that nothing reads.
 fn placeholder(s: &mut Simplifier<'_>, shape: &Shape) -> Id {
     let array = shape.as_array().expect("only arrays are dropped");
-    s.splat(array.element, 0, &array.sizes().expect("only static arrays are dropped"))
+    let sizes = s.labels.sizes(array).expect("only arrays of exact sizes are dropped");
+    s.splat(array.element, 0, &sizes)
 }

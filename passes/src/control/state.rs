@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 use super::uses::{Needs, copy_pattern, is_pattern};
 use super::{Loop, Site, element_shapes, parameter_element, parameter_shape, parts, placeholder, subset};
-use crate::simplifier::{Simplifier, is_static_array};
+use crate::simplifier::{Simplifier, is_exact_array};
 
 pub(super) struct Plan {
     slots: Vec<Slot>,
@@ -47,14 +47,15 @@ enum Update {
 
 pub(super) fn plan(site: &Site<'_>, is_read: &[bool]) -> Option<Plan> {
     let the_loop @ Loop { condition, body, initial, next } = site.as_loop()?;
-    let is_static = |place: usize| {
+    // Any other element has its sizes checked on every trip.
+    let is_settled = |place: usize| {
         let seen = [condition, body].map(|it| &element_shapes(parameter_shape(it))[place]);
         let values = [&site.caller[initial[place]].shape, &body[next[place]].shape, site.result_shape(place)];
-        values.into_iter().chain(seen).all(is_static_array)
+        values.into_iter().chain(seen).all(|shape| is_exact_array(shape) && shape == values[0])
     };
     let mut firsts = FxHashMap::default();
     let slot = |place: usize| {
-        if !is_static(place) {
+        if !is_settled(place) {
             return Slot { source: Source::Place(place), is_invariant: false };
         }
         let update = update(site, &the_loop, place);
@@ -70,7 +71,7 @@ pub(super) fn plan(site: &Site<'_>, is_read: &[bool]) -> Option<Plan> {
     // An element is live if the caller, the condition or a side effect needs it, or a live element's update does.
     let [mut tested, mut needs] = [condition, body].map(|it| Needs::new(it, &site.context.effects));
     tested.require(condition.root());
-    let is_result = |&place: &usize| is_read[place] && !slots[place].is_invariant || !is_static(place);
+    let is_result = |&place: &usize| is_read[place] && !slots[place].is_invariant || !is_settled(place);
     let mut pending: Vec<usize> =
         (0..slots.len()).filter(is_result).chain(tested.elements()).chain(needs.elements()).collect();
     let mut is_live = vec![false; slots.len()];

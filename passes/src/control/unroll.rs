@@ -12,7 +12,7 @@
 //! constants, and the trips fuse into one pass over memory.
 
 use hlolift_ir::analysis::Induction;
-use hlolift_ir::{ComputationId, Instruction, InstructionId as Id, Module, Op, Result, Shape};
+use hlolift_ir::{ComputationId, Instruction, InstructionId as Id, Module, Op, Result};
 
 use super::{Site, instructions, parameter_shape};
 use crate::simplifier::Simplifier;
@@ -48,14 +48,17 @@ pub(super) fn plan(site: &Site<'_>, runs_once: bool, budget: &mut Budget) -> Opt
         Op::Constant(goes_on) => (goes_on.integer(0)? == 0).then_some(0)?,
         _ => Induction::of(site.module, site.caller, site.id)?.trips.filter(|&trips| trips <= MOST_TRIPS)?,
     };
-    let is_static = |shape: &Shape| shape.arrays().iter().all(|array| array.is_static());
-    let shapes = [&site.caller[instruction.operands[0]].shape, parameter_shape(body), body.result_shape()];
-    if site.context.effects.within(condition) || !shapes.into_iter().all(is_static) {
+    // Only a loop checks that its state keeps its sizes.
+    let is_exact = instruction.shape.arrays().iter().all(|array| array.dims.iter().all(|dim| dim.is_exact()));
+    let initial = &site.caller[instruction.operands[0]].shape;
+    let shapes = [initial, parameter_shape(test), parameter_shape(body), body.result_shape()];
+    if site.context.effects.within(condition) || !is_exact || shapes.iter().any(|&it| *it != instruction.shape) {
         return None;
     }
     if trips > 1 {
         let size = body.iter().map(|(_, instruction)| cost(instruction)).sum::<Option<usize>>()?;
-        let is_large = instruction.shape.arrays().iter().any(|array| array.count() >= Some(WORTH_FUSING));
+        let is_large =
+            instruction.shape.arrays().iter().any(|array| array.count().is_none_or(|count| count >= WORTH_FUSING));
         if size * trips as usize > LARGEST || runs_once && !is_large {
             return None;
         }

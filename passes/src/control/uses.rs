@@ -1,11 +1,11 @@
 //! Which values are needed, and which are cheaper to make again than to pass along.
 
-use hlolift_ir::{Computation, InstructionId as Id, Op, SideEffects};
+use hlolift_ir::{ArrayShape, Computation, Instruction, InstructionId as Id, Op, SideEffects};
 use rustc_hash::FxHashMap;
 use slotmap::SecondaryMap;
 
 use super::{element_shapes, is_control, parameter_element, parameter_shape};
-use crate::simplifier::{Simplifier, is_static_array};
+use crate::simplifier::{Simplifier, always_fits, is_static_array};
 
 /// Which elements of the result of each loop and conditional a computation reads.
 pub(super) struct Reads(FxHashMap<Id, Vec<bool>>);
@@ -77,7 +77,12 @@ pub(super) fn is_pattern(computation: &Computation, x: Id) -> bool {
         Op::Broadcast { .. } | Op::Reshape => Some(&computation[it.operands[0]]),
         _ => None,
     });
-    let mut chain = chain.take(3).take_while(|it| is_static_array(&it.shape));
+    let is_sound = |it: &&Instruction| {
+        let source = it.operands.first().and_then(|&source| computation[source].shape.as_array());
+        is_static_array(&it.shape) && source.is_none_or(ArrayShape::is_static)
+            || it.shape.as_array().is_some_and(|result| always_fits(&it.op, source.as_slice(), result))
+    };
+    let mut chain = chain.take(3).take_while(is_sound);
     chain.any(|it| matches!(it.op, Op::Constant(_) | Op::Iota { .. }))
 }
 

@@ -93,7 +93,10 @@ impl<'e> Batch<'e> {
 
     /// Holds an operand to the sizes of the batch, or to one value for each feature.
     fn expect(&self, operand: Value<'e>) -> Result<Value<'e>> {
-        operand.expect(if operand.rank() == 1 { &self.sizes[self.feature_index..][..1] } else { &self.sizes })
+        match operand.rank() {
+            1 => operand.expect("each operand that has one value for each feature", &[self.sizes[self.feature_index]]),
+            _ => operand.expect("the gradient of its output", &self.sizes),
+        }
     }
 
     /// Repeats one value for each feature over the batch.

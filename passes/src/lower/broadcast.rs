@@ -51,6 +51,12 @@ fn make_explicit<'e>(
     for &operand in operands {
         izip!(&mut sizes, padded_sizes(operand, rank)).for_each(|(size, own)| *size = size.join(own));
     }
+    let own = operands.iter().flat_map(|&operand| izip!(padded_sizes(operand, rank), sizes.clone()));
+    let pairs = own.filter(|(own, size)| own != size).map(|(own, size)| [own.if_one(size, own), size]).collect_vec();
+    let arrays = operands.iter().filter(|it| it.rank() > 0).map(|it| (it.element(), it.sizes())).collect_vec();
+    let message = format!("cannot broadcast {}", vec!["{}"; arrays.len()].join(" with "));
+    emitter.require(&pairs, &message, &arrays.iter().map(|(element, sizes)| (*element, &sizes[..])).collect_vec())?;
+
     let is_static = sizes.iter().all(|size| size.constant().is_some());
     let stretch = |operand: &Value<'e>| match operand.rank() {
         0 if !is_static => Ok(*operand),
@@ -82,7 +88,11 @@ fn sum_back<'e>(dy: Value<'e>, x: Value<'e>) -> Result<Value<'e>> {
             split.push(size);
         }
     }
-    dy.expect(&expected)?.reshape(&split)?.sum(summed)?.reshape(&x.sizes())
+    let (sizes, element) = (dy.sizes(), dy.element());
+    let pairs = izip!(expected, &sizes).map(|(a, &b)| [a, b]).collect_vec();
+    let message = "cannot sum {} back to {}, which does not broadcast to it";
+    dy.emitter.require(&pairs, message, &[(element, &sizes), (element, &x.sizes())])?;
+    dy.reshape(&split)?.sum(summed)?.reshape(&x.sizes())
 }
 
 /// The sizes of an array, with 1s in front to make up a rank.

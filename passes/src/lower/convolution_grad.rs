@@ -8,7 +8,9 @@ use hlolift_ir::{Convolution, ImageAxes, KernelAxes, Padding, Result, Window, Wi
 use itertools::{Itertools, izip};
 
 use super::emit::{Size, Value};
-use super::windows::{Slide, convolve, kernel_sizes, slides};
+use super::windows::{Slide, checked_kernel, convolve, slides};
+
+const DY: &str = "dy, like the convolution's result,";
 
 /// Convolves `dy`, spread out by the stride, with the reversed kernel.
 pub(super) fn input_grad<'e>(
@@ -18,8 +20,8 @@ pub(super) fn input_grad<'e>(
     dy: Value<'e>,
 ) -> Result<Value<'e>> {
     let (emitter, slides) = (x.emitter, slides(forward, x));
-    let kernel = kernel.expect(&kernel_sizes(forward, kernel))?;
-    let dy = dy.expect(&output_sizes(forward, x, kernel, &slides))?;
+    let kernel = checked_kernel(forward, x, kernel)?;
+    let dy = dy.expect(DY, &output_sizes(forward, x, kernel, &slides))?;
     if has_no_terms([x, kernel, dy]) {
         return emitter.zeros(x.element(), &x.sizes());
     }
@@ -49,7 +51,8 @@ pub(super) fn input_grad<'e>(
     sizes[forward.input.feature] = kernel.size(input_feature);
     let (op, operands) = convolve(backward, dy, kernel, &edges)?;
     let dx = emitter.add_sized(op, &operands, x.element(), &sizes)?;
-    move_groups(dx, forward.batch_group_count, forward.input.feature, forward.input.batch)?.expect(&x.sizes())
+    move_groups(dx, forward.batch_group_count, forward.input.feature, forward.input.batch)?
+        .expect("its result, like the input,", &x.sizes())
 }
 
 /// Slides `dy` over `x` as a kernel, summing over the batch as if it were the features.
@@ -60,7 +63,8 @@ pub(super) fn kernel_grad<'e>(
     dy: Value<'e>,
 ) -> Result<Value<'e>> {
     let (emitter, slides) = (x.emitter, slides(forward, x));
-    let dy = dy.expect(&output_sizes(forward, x, kernel, &slides))?;
+    let kernel = checked_kernel(forward, x, kernel)?;
+    let dy = dy.expect(DY, &output_sizes(forward, x, kernel, &slides))?;
     if has_no_terms([x, kernel, dy]) {
         return emitter.zeros(x.element(), &kernel.sizes());
     }
@@ -72,8 +76,7 @@ pub(super) fn kernel_grad<'e>(
     let edges = izip!(forward.window.axes.iter(), &slides).map(edges).collect_vec();
 
     let Convolution { input, kernel: taps, output, .. } = forward.clone();
-    let mut sizes = kernel_sizes(forward, kernel);
-    sizes[taps.input_feature] = x.size(input.feature) / forward.feature_group_count;
+    let sizes = kernel.sizes();
     let backward = Convolution {
         window: window(forward, |axis| WindowAxis {
             stride: axis.window_dilation,
@@ -88,7 +91,7 @@ pub(super) fn kernel_grad<'e>(
     };
     let (op, operands) = convolve(backward, x, dy, &edges)?;
     let dk = emitter.add_sized(op, &operands, x.element(), &sizes)?;
-    dk.reverse(spatial_axes(forward, |axis| axis.reversed))?.expect(&kernel.sizes())
+    dk.reverse(spatial_axes(forward, |axis| axis.reversed))?.expect("its result, like the kernel,", &kernel.sizes())
 }
 
 /// The sizes of the forward convolution's result.

@@ -24,7 +24,10 @@ fn run(module: &mut Module) -> Result<bool> {
         |emitter, it, operands| {
             let (&Op::Map { to_apply }, Some(result)) = (&it.op, it.shape.as_array()) else { return Ok(None) };
             let sizes = operands[0].sizes();
-            let operands = operands.iter().map(|operand| operand.expect(&sizes)).collect::<Result<Vec<_>>>()?;
+            let operands = operands
+                .iter()
+                .map(|operand| operand.expect("each operand, like the first,", &sizes))
+                .collect::<Result<Vec<_>>>()?;
             if emitter.callee(to_apply).iter().all(|(_, instruction)| is_scalar_op(instruction)) {
                 all_at_once(to_apply, &operands).map(Some)
             } else {

@@ -46,7 +46,7 @@ fn sum_grids<'e>(gradients: &[Value<'e>], inputs: &[Value<'e>], indexing: GridIn
     let sizes = grid_sizes(inputs, indexing);
     let sum = |(number, dy): (usize, &Value<'e>)| {
         let kept = (inputs[number].rank() == 1).then(|| grid_axis(indexing, inputs.len(), number));
-        dy.expect(&sizes)?.sum((0..sizes.len()).filter(|&axis| Some(axis) != kept))
+        dy.expect("each dy, like the grids,", &sizes)?.sum((0..sizes.len()).filter(|&axis| Some(axis) != kept))
     };
     gradients.iter().enumerate().map(sum).collect()
 }

@@ -35,7 +35,6 @@ mod meshgrid;
 mod ragged;
 mod random;
 mod scan;
-mod static_op;
 mod tile;
 mod windows;
 
@@ -55,7 +54,8 @@ pub use scan::ExpandScan;
 pub use tile::LowerTile;
 pub use windows::DynamicWindows;
 
-use crate::{Inline, Pipeline};
+use crate::Pipeline;
+use crate::simplifier::Rules;
 
 /// Every lowering.
 ///
@@ -79,13 +79,13 @@ pub(crate) fn lowerings() -> Pipeline {
         .then(ExpandScan)
 }
 
-/// A call hides where a size comes from, and which ops a `map` applies. Other modules are inlined
+/// A call or a tuple hides where a size comes from, and which ops a `map` applies. Other modules are inlined
 /// later, in the same sweep that simplifies them.
 struct InlineEarly;
 
 pass!(InlineEarly, "inline-early", "inlines a module that has dynamic sizes or a map", |module: &mut Module| {
     let gains = instructions(module).any(|(_, it)| is_dynamic(it) || matches!(it.op, Op::Map { .. }));
-    Ok(gains && Inline.run(module)?)
+    Ok(gains && Rules { inline: true, tuples: true, ..Rules::NONE }.apply(module)?)
 });
 
 /// Every instruction of a module, with its computation.

@@ -61,8 +61,9 @@ impl<'a> Groups<'a> {
     fn multiply<'e>(&self, [lhs, rhs, groups]: [Value<'e>; 3], element: ElementType) -> Result<Value<'e>> {
         // Slices would hide sizes that do not fit each other.
         let (emitter, count) = (lhs.emitter, groups.size(self.outer.len()));
-        let groups = groups.expect(&self.outer.iter().map(|&axis| lhs.size(axis)).chain([count]).collect_vec())?;
-        let rhs = rhs.expect(&self.for_rhs(&lhs.sizes(), count, rhs.sizes()))?;
+        let groups = groups
+            .expect("the group sizes", &self.outer.iter().map(|&axis| lhs.size(axis)).chain([count]).collect_vec())?;
+        let rhs = rhs.expect("its right operand", &self.for_rhs(&lhs.sizes(), count, rhs.sizes()))?;
 
         let is_narrow = self.accumulates() && element.is_float() && element.bits() < 32;
         let zero =

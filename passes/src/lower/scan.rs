@@ -30,7 +30,7 @@ fn run(module: &mut Module) -> Result<bool> {
             for input in inputs {
                 let mut sizes = input.sizes();
                 sizes[dimension] = length;
-                state.push(input.expect(&sizes)?);
+                state.push(input.expect("each input, as long as the first,", &sizes)?);
             }
             for output in outputs {
                 state.push(blank(emitter, output, dimension, length)?);

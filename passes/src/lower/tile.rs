@@ -41,7 +41,7 @@ fn tile<'e>(x: Value<'e>, reps: &[usize]) -> Result<Value<'e>> {
 
 fn sum_tiles<'e>(dy: Value<'e>, sizes: &[Size<'e>], reps: &[usize]) -> Result<Value<'e>> {
     let tiles = Tiles::of(dy.emitter, sizes, reps);
-    let dy = dy.expect(&tiles.whole)?;
+    let dy = dy.expect("dy, like the result of tile,", &tiles.whole)?;
     match reps.iter().copied().fold(1, usize::saturating_mul) {
         1 => Ok(dy),
         2..=MOST_SLICES => {

@@ -41,7 +41,7 @@ fn run(module: &mut Module) -> Result<bool> {
             }
             (Op::Convolution(convolution), &[x, kernel]) => {
                 let edges = slides(convolution, x).iter().map(|slide| slide.edges).collect_vec();
-                let kernel = kernel.expect(&kernel_sizes(convolution, kernel))?;
+                let kernel = checked_kernel(convolution, x, kernel)?;
                 let (op, operands) = convolve(Convolution::clone(convolution), x, kernel, &edges)?;
                 emitter.add_shaped(op, &operands, it.shape.clone()).map(Some)
             }
@@ -84,13 +84,17 @@ pub(super) fn slides<'e>(convolution: &Convolution, x: Value<'e>) -> Vec<Slide<'
     izip!(window.axes.iter(), &input.spatial).map(slide).collect()
 }
 
-/// The sizes that a kernel must have: its own features, and the window's spatial sizes.
-pub(super) fn kernel_sizes<'e>(convolution: &Convolution, kernel: Value<'e>) -> Vec<Size<'e>> {
-    let mut sizes = kernel.sizes();
+/// A kernel, which the call refuses unless it has the window's spatial sizes, and takes the features of `x`.
+pub(super) fn checked_kernel<'e>(convolution: &Convolution, x: Value<'e>, kernel: Value<'e>) -> Result<Value<'e>> {
+    let (emitter, mut sizes, groups) = (x.emitter, kernel.sizes(), convolution.feature_group_count);
+    let features = [x.size(convolution.input.feature), sizes[convolution.kernel.input_feature] * groups];
+    let message =
+        format!("has other features in {{}} than the kernel {{}} takes with a feature_group_count of {groups}");
+    emitter.require(&[features], &message, &[(x.element(), &x.sizes()), (kernel.element(), &sizes)])?;
     for (axis, &along) in izip!(convolution.window.axes.iter(), &convolution.kernel.spatial) {
-        sizes[along] = kernel.emitter.size(axis.size);
+        sizes[along] = emitter.size(axis.size);
     }
-    sizes
+    kernel.expect("its kernel, by its window,", &sizes)
 }
 
 /// The op and the operands of a convolution with the given padding, whose window has the kernel's size.
@@ -118,10 +122,14 @@ fn pool<'e>(
     window: &Window,
     operands: &[Value<'e>],
 ) -> Result<Value<'e>> {
-    let slide = |(axis, size)| Slide::of(emitter, axis, window.padding, size).edges;
-    let edges = izip!(window.axes.iter(), operands[0].sizes()).map(slide).collect_vec();
+    let slides = izip!(window.axes.iter(), operands[0].sizes())
+        .map(|(axis, size)| Slide::of(emitter, axis, window.padding, size));
+    let (edges, outputs): (Vec<_>, Vec<_>) = slides.map(|slide| (slide.edges, slide.output)).unzip();
     let each = |field: fn(&WindowAxis) -> usize| window.axes.iter().map(field);
     let mut operands = operands.to_vec();
+    if let Op::SelectAndScatter { .. } = instruction.op {
+        operands[1] = operands[1].expect("its source, one value for each window,", &outputs)?;
+    }
     let op = match (instruction.op.clone(), with_edges(window, &edges)) {
         (Op::ReduceWindow { to_apply, .. }, Some(window)) => Op::ReduceWindow { window, to_apply },
         (Op::SelectAndScatter { select, scatter, .. }, Some(window)) => {

@@ -1,8 +1,6 @@
-//! What rules build with. Every size here is static, and every new instruction is simplified in turn.
+//! What rules build with. Every size here is a number or a label, and every new instruction is simplified in turn.
 
-use hlolift_ir::{
-    ArrayShape, Axes, BinaryOp, Direction, ElementType, InstructionId as Id, Literal, Op, Shape, SliceAxis, UnaryOp,
-};
+use hlolift_ir::{Axes, BinaryOp, Direction, ElementType, InstructionId as Id, Literal, Op, Shape, SliceAxis, UnaryOp};
 
 use super::Simplifier;
 
@@ -42,7 +40,7 @@ fn scalar(element: ElementType, value: i128) -> Literal {
 impl Simplifier<'_> {
     /// An array of the given type and sizes.
     pub fn array_op(&mut self, op: &Op, operands: &[Id], element: ElementType, sizes: &[usize]) -> Id {
-        self.emit(op, operands, &ArrayShape::fixed(element, sizes).into())
+        self.emit(op, operands, &self.labels.shape(element, sizes).into())
     }
 
     /// An op whose result has the type of its first operand.

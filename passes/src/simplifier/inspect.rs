@@ -5,9 +5,15 @@ use std::ops::RangeInclusive;
 use hlolift_ir::{ArrayShape, Axes, BinaryOp, ElementType, InstructionId as Id, Literal, Op, Shape, UnaryOp};
 
 use super::Simplifier;
+use super::labels::most_elements;
 
 pub(crate) fn is_static_array(shape: &Shape) -> bool {
     shape.as_array().is_some_and(ArrayShape::is_static)
+}
+
+/// Whether a value is an array whose shape gives every size, as a number or by names.
+pub(crate) fn is_exact_array(shape: &Shape) -> bool {
+    shape.as_array().is_some_and(|array| array.dims.iter().all(|dim| dim.is_exact()))
 }
 
 /// The values of an integer type, or of `pred`.
@@ -34,18 +40,19 @@ impl Simplifier<'_> {
     }
 
     pub fn sizes(&self, x: Id) -> Axes {
-        self.array(x).sizes().expect("rules look only at static sizes")
+        self.labels.sizes(self.array(x)).expect("rules look only at exact sizes")
     }
 
     pub fn has_sizes(&self, x: Id, sizes: &[usize]) -> bool {
-        self.array(x).dims.iter().map(|dim| dim.fixed()).eq(sizes.iter().copied().map(Some))
+        self.array(x).dims.iter().copied().eq(sizes.iter().map(|&size| self.labels.dim(size)))
     }
 
+    /// How many elements it has, or can have.
     pub fn count(&self, x: Id) -> usize {
-        self.array(x).count().expect("rules look only at static sizes")
+        self.array(x).count().unwrap_or_else(|| most_elements(&self.sizes(x)))
     }
 
-    /// The op and operands that make `x`, if they are all arrays of static sizes.
+    /// The op and operands that make `x`, if it is a [`Node`](super::Node).
     pub fn producer(&self, x: Id) -> Option<(&Op, &[Id])> {
         (!self.opaque.contains_key(x)).then(|| (&self[x].op, &self[x].operands[..]))
     }

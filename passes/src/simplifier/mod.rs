@@ -6,6 +6,7 @@
 
 mod build;
 mod inspect;
+mod labels;
 
 use std::ops::Index;
 use std::sync::Arc;
@@ -20,8 +21,10 @@ use slotmap::SecondaryMap;
 use smallvec::SmallVec;
 
 pub(crate) use build::{Run, floats};
-pub(crate) use inspect::{integer_range, is_static_array};
+pub(crate) use inspect::{integer_range, is_exact_array, is_static_array};
+pub(crate) use labels::always_fits;
 
+use self::labels::Labels;
 use crate::{algebraic, cse, fold, inline, tuples};
 
 /// How deeply rules may build on one another. It bounds the stack, and the work for one instruction.
@@ -109,7 +112,8 @@ impl Context {
     }
 }
 
-/// An instruction that is about to be added, whose operands and result are all arrays of static sizes.
+/// An instruction that is about to be added, whose operands and result are all arrays of static sizes, or of named
+/// ones that fit each other. Its `sizes` are then [`labels`].
 ///
 /// No such instruction checks a size at run time, so a rule can replace it without losing a check.
 pub(crate) struct Node<'a> {
@@ -120,8 +124,9 @@ pub(crate) struct Node<'a> {
 }
 
 impl Node<'_> {
+    /// How many elements it has, or can have.
     pub fn count(&self) -> usize {
-        self.sizes.iter().product()
+        labels::most_elements(&self.sizes)
     }
 }
 
@@ -130,6 +135,7 @@ pub(crate) struct Simplifier<'a> {
     builder: Builder<'a>,
     pub context: &'a mut Context,
     seen: cse::Table,
+    pub labels: Labels,
     /// The instructions that are not [`Node`]s, and that rules therefore must not look through.
     opaque: SecondaryMap<Id, ()>,
     /// Whether some array so far has a dynamic size, which a later instruction may check.
@@ -144,7 +150,16 @@ impl<'a> Simplifier<'a> {
         let capacity = old.order().len() * 2;
         let builder = Builder::with_capacity(module, old.name.clone(), capacity);
         let (seen, opaque) = (cse::Table::with_capacity(capacity), SecondaryMap::with_capacity(capacity));
-        Self { builder, context, seen, opaque, has_dynamic_sizes: false, depth: 0, changed: false }
+        Self {
+            builder,
+            context,
+            seen,
+            labels: Labels::default(),
+            opaque,
+            has_dynamic_sizes: false,
+            depth: 0,
+            changed: false,
+        }
     }
 
     fn finish(self, root: Id) -> Result<Computation> {
@@ -292,8 +307,8 @@ impl<'a> Simplifier<'a> {
         }
         if node.is_none() {
             self.opaque.insert(id, ());
-            self.has_dynamic_sizes |= shape.as_array().is_some_and(|array| !array.is_static());
         }
+        self.has_dynamic_sizes |= shape.as_array().is_some_and(|array| !array.is_static());
         id
     }
 
@@ -317,8 +332,10 @@ impl<'a> Simplifier<'a> {
 
     fn node<'n>(&self, op: &'n Op, operands: &'n [Id], shape: &Shape) -> Option<Node<'n>> {
         let array = shape.as_array()?;
-        let is_static = operands.iter().all(|&operand| is_static_array(&self[operand].shape));
-        Some(Node { op, operands, element: array.element, sizes: is_static.then(|| array.sizes())?? })
+        let arrays = || operands.iter().filter_map(|&operand| self[operand].shape.as_array());
+        let is_static = array.is_static() && arrays().all(|operand| operand.is_static());
+        let is_node = arrays().count() == operands.len() && (is_static || labels::is_plain(op, arrays(), array));
+        Some(Node { op, operands, element: array.element, sizes: is_node.then(|| self.labels.sizes(array))?? })
     }
 
     fn fired(&mut self, value: Id) -> Id {

@@ -132,17 +132,25 @@ fn broadcasts_become_explicit() {
 #[test]
 fn a_dynamic_size_may_turn_out_to_be_one() {
     assert_snapshot!(check("infer-broadcast", "
-        x = f32[?] parameter(0)  y = f32[?] parameter(1)  z = add(x, y)"), @"
+        x = f32[?] parameter(0)  y = f32[?] parameter(1)  z = add(x, y)"), @r#"
     z = s64[] get-dimension-size(x), dimensions={0}
     z.1 = s64[] constant(1)
     z.2 = pred[] compare(z, z.1), direction=EQ
-    z.3 = s64[] get-dimension-size(y), dimensions={0}
-    z.4 = s64[] select(z.2, z.3, z)
-    z.5 = s64[1] reshape(z.4)
-    z.6 = f32[?] dynamic-broadcast(x, z.5), dimensions={0}
-    z.7 = f32[?] dynamic-broadcast(y, z.5), dimensions={0}
-    ROOT z.8 = f32[?] add(z.6, z.7)
-    ");
+    z.3 = pred[] compare(z, z.1), direction=EQ
+    z.4 = s64[] get-dimension-size(y), dimensions={0}
+    z.5 = s64[] select(z.3, z.4, z)
+    z.6 = s64[] select(z.2, z.5, z)
+    z.7 = pred[] compare(z.6, z.5), direction=EQ
+    z.8 = pred[] compare(z.4, z.1), direction=EQ
+    z.9 = s64[] select(z.8, z.5, z.4)
+    z.10 = pred[] compare(z.9, z.5), direction=EQ
+    z.11 = pred[] and(z.7, z.10)
+    z.12 = () custom-call(z.11, z, z.4), custom_call_target="shape_assertion", custom_call_has_side_effect=true, backend_config="add cannot broadcast f32[{0}] with f32[{1}]"
+    z.13 = s64[1] reshape(z.5)
+    z.14 = f32[?] dynamic-broadcast(x, z.13), dimensions={0}
+    z.15 = f32[?] dynamic-broadcast(y, z.13), dimensions={0}
+    ROOT z.16 = f32[?] add(z.14, z.15)
+    "#);
 }
 
 #[test]
@@ -179,7 +187,7 @@ fn broadcast_grad_sums_back() {
     }
     ");
     assert_snapshot!(check("infer-broadcast", "
-        dy = f32[n] parameter(0)  x = f32[m] parameter(1)  dx = broadcast-grad(dy, x)"), @"
+        dy = f32[n] parameter(0)  x = f32[m] parameter(1)  dx = broadcast-grad(dy, x)"), @r#"
     sum {
       dx = f32[] parameter(0)
       dx.1 = f32[] parameter(1)
@@ -193,18 +201,15 @@ fn broadcast_grad_sums_back() {
       dx.2 = pred[] compare(dx, dx.1), direction=EQ
       dx.3 = s64[] get-dimension-size(dy), dimensions={0}
       dx.4 = s64[] select(dx.2, dx.3, dx)
-      dx.5 = s64[] subtract(dx.4, dx.3)
-      dx.6 = s64[1] reshape(dx.5)
-      dx.7 = s64[1] reshape(dx.4)
-      dx.8 = s64[1] constant({1})
-      dx.9 = f32[?] real-dynamic-slice(dy, dx.6, dx.7, dx.8)
-      dx.10 = pred[] compare(dx, dx.1), direction=EQ
-      dx.11 = s64[] select(dx.10, dx.3, dx.1)
-      dx.12 = f32[?,m] dynamic-reshape(dx.9, dx.11, dx)
-      dx.13 = f32[] constant(0)
-      ROOT dx.14 = f32[m] reduce(dx.12, dx.13), dimensions={0}, to_apply=sum
+      dx.5 = pred[] compare(dx.4, dx.3), direction=EQ
+      dx.6 = () custom-call(dx.5, dx.3, dx), custom_call_target="shape_assertion", custom_call_has_side_effect=true, backend_config="broadcast-grad cannot sum f32[{0}] back to f32[{1}], which does not broadcast to it"
+      dx.7 = pred[] compare(dx, dx.1), direction=EQ
+      dx.8 = s64[] select(dx.7, dx.3, dx.1)
+      dx.9 = f32[?,m] dynamic-reshape(dy, dx.8, dx)
+      dx.10 = f32[] constant(0)
+      ROOT dx.11 = f32[m] reduce(dx.9, dx.10), dimensions={0}, to_apply=sum
     }
-    ");
+    "#);
 }
 
 #[test]
@@ -249,7 +254,7 @@ fn dynamic_padding_is_scalar_arithmetic() {
     y.17 = s64[1] reshape(y.16)
     y.18 = s64[2] concatenate(y.15, y.17), dimensions={0}
     y.19 = s64[1,2] reshape(y.18)
-    ROOT y.20 = f32[?] dynamic-reduce-window(x, zero, y, y.1, y.19), to_apply=sum
+    ROOT y.20 = f32[(n+1)/2] dynamic-reduce-window(x, zero, y, y.1, y.19), to_apply=sum
     ");
 }
 

@@ -3,7 +3,7 @@
 use hlolift_passes::{FixSizes, Pipeline};
 use insta::assert_snapshot;
 
-use crate::harness::{check, check_pipeline, keeps};
+use crate::harness::{check, check_pipeline, keeps, lowered, parse};
 
 #[test]
 fn constant_sizes_give_static_ops() {
@@ -99,4 +99,39 @@ fn sizes_that_cannot_be_are_refused() {
         x = f32[n] parameter(0)  y = f32[4] parameter(1)  z = add(x, y)"), @"
     error: in `z`: add cannot broadcast f32[3] with f32[4]
     ");
+}
+
+#[test]
+fn a_division_that_rounds_up_becomes_a_formula() {
+    let folded = check_pipeline(
+        &Pipeline::standard(),
+        "x = f32[n] parameter(0)  n = s64[] get-dimension-size(x), dimensions={0}
+         zero = s64[] constant(0)  one = s64[] constant(1)  two = s64[] constant(2)
+         a = negate(n)  q = divide(a, two)  r = remainder(a, two)  inexact = compare(r, zero), direction=NE
+         less = subtract(q, one)  down = select(inexact, less, q)  up = negate(down)  sizes = s64[1] reshape(up)
+         y = f32[?] dynamic-iota(sizes), iota_dimension=0",
+    );
+    assert!(folded.contains("f32[n-n/2] iota()"), "{folded}");
+}
+
+/// A loop of `trips` trips that multiplies `x` by `exp(w)`, where `w` has the named size.
+fn scaling(trips: usize, size: &str) -> String {
+    let state = format!("s = (s32[], f32[n], f32[{size}]) parameter(0)  i = get-tuple-element(s), index=0");
+    let text = format!(
+        "more {{ {state}  end = s32[] constant({trips})  go = compare(i, end), direction=LT }}
+         step {{ {state}  x = get-tuple-element(s), index=1  w = get-tuple-element(s), index=2  one = s32[] constant(1)
+                 j = add(i, one)  e = f32[n] exponential(w)  y = multiply(x, e)  t = tuple(j, y, w) }}
+         ENTRY main {{ x = f32[n] parameter(0)  w = f32[{size}] parameter(1)  zero = s32[] constant(0)
+                       s = tuple(zero, x, w)  t = while(s), condition=more, body=step  y = get-tuple-element(t), index=1 }}"
+    );
+    check_pipeline(&Pipeline::standard(), &text);
+    lowered(&parse(&text)).to_string()
+}
+
+#[test]
+fn a_loop_over_named_sizes_is_unrolled_or_lightened() {
+    assert!(!scaling(3, "n").contains("while("));
+    let is_hoisted = |text: String| text.find("exponential(") > text.find("ENTRY");
+    assert!(is_hoisted(scaling(30, "n")));
+    assert!(!is_hoisted(scaling(30, "m")), "what a call may refuse stays where it is");
 }

@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use hlolift::{Backend, Complex32, Options, Program, TensorView};
 use hlolift_tests::{Coverage, Verdict, check, generate_false};
 
-/// The ops that give no array with an axis, or whose shape is what decides their sizes.
-const WITHOUT_CLAIMS: [&str; 10] = [
+/// The ops that give no array with an axis, whose shape is what decides their sizes, or that are read as another.
+const WITHOUT_CLAIMS: [&str; 13] = [
     "after-all",
     "bitcast",
+    "collective-reduce",
     "constant",
+    "dot-general",
     "fusion",
     "get-dimension-size",
     "iota",
@@ -17,6 +19,7 @@ const WITHOUT_CLAIMS: [&str; 10] = [
     "partition-id",
     "replica-id",
     "reshape",
+    "rng",
 ];
 
 #[test]

@@ -12,6 +12,18 @@ fn assert_exact(text: &str, argument: TensorView) {
 }
 
 #[test]
+fn division_by_one_variable() {
+    let text = "main { all = s32[25] parameter(0)  x = slice(all), slice={[0:24]}  last = slice(all), slice={[24:25]}
+                       d = s32[] reshape(last)  q = divide(x, d)  r = remainder(x, d)  y = tuple(q, r) }";
+    for divisor in [0, 1, -1, 3, -7, 641, 1 << 16, (1 << 30) + 1, i32::MAX, i32::MIN] {
+        let multiples = [0, divisor, i32::MAX.checked_div(divisor).unwrap_or(0) * divisor, i32::MAX];
+        let near = multiples.iter().flat_map(|&x| [x.wrapping_sub(1), x, x.wrapping_add(1)]);
+        let all: Vec<_> = near.flat_map(|x| [x, x.wrapping_neg()]).chain([divisor]).collect();
+        assert_exact(text, TensorView::vector(&all));
+    }
+}
+
+#[test]
 fn division_by_a_constant() {
     for divisor in [2, 3, 7, 10, 641, 65_537, (1 << 30) + 1, i32::MAX] {
         let multiples = [0, divisor, i32::MAX / divisor * divisor, i32::MAX];

@@ -1,5 +1,6 @@
 //! The whole compiler, against the interpreter and at its limits.
 
+mod bounded;
 mod claims;
 mod complex;
 mod exact;
@@ -7,6 +8,7 @@ mod identities;
 mod limits;
 mod linear;
 mod loops;
+mod misfits;
 mod overflow;
 mod random;
 mod rare_ops;

@@ -51,8 +51,8 @@ fn old_faults_stay_fixed() {
 #[test]
 fn every_op_is_generated() {
     let mut missing = BTreeSet::from_iter(hlolift_grammar::opcodes());
-    // The parser reads this as a `call`.
-    missing.remove("fusion");
+    // The parser reads these as other ops.
+    missing.retain(|opcode| !["collective-reduce", "dot-general", "fusion", "rng"].contains(opcode));
     for seed in 0..4000 {
         let Case { module, .. } = generate(seed, Dialect::Extended, None);
         for (_, instruction) in module.iter().flat_map(|(_, computation)| computation.iter()) {

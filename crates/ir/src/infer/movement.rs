@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::Inference;
 use super::checks::*;
 use crate::window::dilated;
-use crate::{ArrayShape, Dim, Dims, ElementType, PadAxis, Result, SliceAxis};
+use crate::{ArrayShape, Dim, Dims, ElementType, Formula, PadAxis, Result, SliceAxis};
 
 impl Inference<'_> {
     pub(super) fn iota(&self, dimension: usize) -> Result<ArrayShape> {
@@ -100,7 +100,7 @@ impl Inference<'_> {
                     !is_negative,
                     "gives axis {axis} of {operand} a negative size with the padding {low}_{high}_{interior}"
                 );
-                Ok(dim.map(|size| padded(size).unwrap_or(usize::MAX)))
+                Ok(dim.derive(|size| size.spread(interior + 1) + low + high, |size| padded(size).unwrap_or(usize::MAX)))
             });
         Ok(ArrayShape { element: operand.element, dims: dims.collect::<Result<_>>()? })
     }
@@ -162,6 +162,11 @@ impl Count {
         Self { factor, dynamic: dims.iter().copied().filter(|dim| factor != 0 && dim.fixed().is_none()).collect() }
     }
 
+    fn formula(&self, size: fn(Dim) -> Option<Formula>) -> Option<Formula> {
+        let sizes = self.dynamic.iter().map(|&dim| size(dim)).collect::<Option<Vec<_>>>()?;
+        Formula::product(sizes.into_iter().chain([self.factor.into()]))
+    }
+
     fn can_equal(&self, other: &Self) -> bool {
         match (self.dynamic.is_empty(), other.dynamic.is_empty()) {
             (true, true) => self.factor == other.factor,
@@ -173,6 +178,12 @@ impl Count {
 
     /// The size that the one unnamed axis of `target` needs, or `None` if no size would do.
     fn remainder(mut self, target: &Self) -> Option<Dim> {
+        let exact = || {
+            self.formula(Dim::formula)?.exact_quotient(&target.formula(|dim| Some(dim.formula().unwrap_or(1.into())))?)
+        };
+        if let Some(dim @ Dim::Named(_)) = exact().map(Dim::from) {
+            return Some(dim);
+        }
         for name in target.dynamic.iter().filter(|dim| matches!(dim, Dim::Named(_))) {
             let Some(position) = self.dynamic.iter().position(|dim| dim == name) else { return Some(Dim::Any) };
             self.dynamic.remove(position);

@@ -4,7 +4,7 @@ use super::Inference;
 use super::checks::*;
 use super::sized::size_operand;
 use crate::window::dilated;
-use crate::{ArrayShape, ComputationId, Dim, Dims, ElementType, Padding, Result, Shape, Window, WindowAxis};
+use crate::{ArrayShape, ComputationId, Dim, Dims, ElementType, Formula, Padding, Result, Shape, Window, WindowAxis};
 
 impl Inference<'_> {
     pub(super) fn reduce_window(&self, window: &Window, to_apply: ComputationId) -> Result<Shape> {
@@ -91,7 +91,11 @@ pub(super) fn windows_along(input: Dim, axis: &WindowAxis, padding: Padding) -> 
     if makes_up_for_span && axis.stride == 1 && axis.base_dilation == 1 {
         return Ok(input);
     }
-    Ok(input.map(|size| axis.output_size(size, padding)))
+    let formula = |size: Formula| match padding {
+        Padding::Same => (size + axis.stride - 1) / axis.stride as i128,
+        _ => (size.spread(axis.base_dilation) + axis.low + axis.high).windows(axis.span(), axis.stride),
+    };
+    Ok(input.derive(formula, |size| axis.output_size(size, padding)))
 }
 
 pub(super) fn window_steps(axis: &WindowAxis) -> Result<()> {

@@ -211,6 +211,14 @@ impl Builder {
             || !affine.terms.is_empty() && self.facts.iter().any(|fact| self.bounds(&(affine - fact)).low >= 0)
     }
 
+    /// Whether the interval or a fact shows each end of a range. Nothing is subtracted from an expression that may be
+    /// near the ends of `i64`.
+    pub fn knows_within(&self, affine: &Affine, range: Range) -> bool {
+        let (bounds, is_fact) = (self.bounds(affine), |slack: Affine| self.facts.contains(&slack));
+        (bounds.low >= range.low || is_fact(affine - range.low))
+            && (bounds.high <= range.high || is_fact(-affine + range.high))
+    }
+
     /// The `Bool` that says whether an expression is at least 0.
     pub fn is_non_negative(&mut self, affine: &Affine) -> Value {
         if self.proves(affine) {

@@ -3,7 +3,9 @@
 //! A declared size is a claim, and may be false. So an op works out its sizes, and sizes its memory, from its
 //! operands and attributes alone. [`Lowerer::claim`] then holds the result to the shape, before anything reads it.
 
-use hlolift_ir::{ArrayShape, Dim, Instruction, Op, Shape, limits};
+use std::rc::Rc;
+
+use hlolift_ir::{ArrayShape, Dim, ErrorKind, Factor, Formula, Instruction, Op, Shape, limits};
 
 use super::Lowerer;
 use super::array::{Array, Datum, Extents, Source};
@@ -32,8 +34,12 @@ impl Lowerer {
             ),
             (Shape::Array(shape), Datum::Array(array)) => {
                 let extent = |(&dim, extent): (&Dim, &Affine)| match self.stated(dim) {
+                    Some(stated) if stated == *extent || self.checked_sizes.get(&stated) == Some(extent) => stated,
                     Some(stated) => {
-                        self.agree("the size of its result and the declared size", extent, &stated);
+                        let holds = self.code.are_equal(extent, &stated);
+                        let cause =
+                            || format!("the result has a size of {{}} where the declared shape {shape} has {{}}");
+                        self.check(holds, ErrorKind::Invalid, cause, &[extent, &stated]);
                         stated
                     }
                     None => self.within("the size of its result", extent, 0, most(dim)),
@@ -59,15 +65,17 @@ impl Lowerer {
         shape.dims.iter().map(|&dim| self.stated(dim)).collect()
     }
 
-    /// The size of an axis of an argument. The host has checked it against its bound or its name.
+    /// The size of an axis of an argument. The host has checked it against its bound or its name, but not a formula.
     pub(super) fn argument_extent(&mut self, number: usize, axis: usize, dim: Dim) -> Affine {
-        self.stated(dim).unwrap_or_else(|| {
-            let size = Affine::atom(self.code.argument_size(number, axis));
-            match dim {
-                Dim::Named(name) => self.names.entry(name).or_insert(size).clone(),
-                _ => self.code.refine_affine(&size, Range::new(0, most(dim))),
+        let mut given = || Affine::atom(self.code.argument_size(number, axis));
+        match (dim, dim.plain_name()) {
+            (Dim::Fixed(size), _) => (size as i64).into(),
+            (_, Some(name)) => self.names.entry(name).or_insert_with(given).clone(),
+            _ => {
+                let size = given();
+                self.code.refine_affine(&size, Range::new(0, most(dim)))
             }
-        })
+        }
     }
 
     /// The sizes that a branch yields for an array that conforms to a shape: those that the shape leaves open.
@@ -90,9 +98,35 @@ impl Lowerer {
     /// The size that a shape gives an axis, if it gives one.
     fn stated(&mut self, dim: Dim) -> Option<Affine> {
         match dim {
-            Dim::Named(name) => self.names.get(&name).cloned(),
+            Dim::Named(name) if dim.plain_name().is_some() => self.names.get(&name).cloned(),
+            Dim::Named(name) => {
+                let parse = || Rc::new(dim.formula().expect("the verifier has read the formula"));
+                let formula = self.formulas.entry(name).or_insert_with(parse).clone();
+                let size = self.formula(&formula);
+                Some(self.size_as_it_stands(&format!("the size `{name}`"), size))
+            }
             _ => dim.fixed().map(|size| (size as i64).into()),
         }
+    }
+
+    fn formula(&mut self, formula: &Formula) -> Affine {
+        formula.terms().fold(0.into(), |sum, (coefficient, factors)| {
+            let factor = |factor: &Factor| match factor {
+                Factor::Name(name) => self.names[name].clone(),
+                Factor::Quotient(dividend, divisor) => {
+                    let dividend = self.formula(dividend);
+                    self.code.quotient(&dividend, &(*divisor as i64).into())
+                }
+                Factor::Positive(inner) => {
+                    let inner = self.formula(inner);
+                    self.code.max(&inner, &0.into())
+                }
+            };
+            let factors: Extents = factors.iter().map(factor).chain([(coefficient.abs() as i64).into()]).collect();
+            // With each term limited, their sum does not wrap.
+            self.limit_product("a size", 1, &factors);
+            sum + self.code.product_of(&factors) * coefficient.signum() as i64
+        })
     }
 }
 

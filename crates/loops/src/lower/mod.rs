@@ -19,13 +19,13 @@ mod stage;
 
 use std::rc::Rc;
 
-use hlolift_ir::{ComputationId, InstructionId, Module, SizeName};
+use hlolift_ir::{ComputationId, Formula, InstructionId, Module, Op, SizeName};
 use rustc_hash::FxHashMap;
 use slotmap::SecondaryMap;
 
 use crate::Program;
 use crate::build::{Affine, Builder};
-use crate::plan::{Plan, Step};
+use crate::plan::{Plan, Role, Step};
 use array::Datum;
 use dense::Dense;
 use ops::Site;
@@ -35,8 +35,11 @@ struct Lowerer {
     module: Module,
     plans: FxHashMap<ComputationId, Rc<Plan>>,
     names: FxHashMap<SizeName, Affine>,
+    formulas: FxHashMap<SizeName, Rc<Formula>>,
     /// Sizes that have passed a check, each with the same size in the range that the check gave it.
     checked_sizes: FxHashMap<Affine, Affine>,
+    /// The opcode of the instruction that is being lowered, for messages.
+    opcode: Option<&'static str>,
     /// About how often the code that is being added runs in one call.
     heat: f64,
     /// The number of instructions in the computation that is being lowered.
@@ -55,7 +58,9 @@ pub(crate) fn module(module: &Module) -> Program {
         module: module.clone(),
         plans: FxHashMap::default(),
         names: FxHashMap::default(),
+        formulas: FxHashMap::default(),
         checked_sizes: FxHashMap::default(),
+        opcode: None,
         heat: 1.0,
         crowd: 0,
         dynamic_scratch: 0.into(),
@@ -82,12 +87,16 @@ impl Lowerer {
     ) -> Datum {
         let computation = self.module.shared(id);
         let plan = self.plans.entry(id).or_insert_with(|| Rc::new(Plan::new(&self.module, &computation))).clone();
-        let caller = (self.code.origin.clone(), std::mem::replace(&mut self.crowd, computation.order().len()));
+        let crowd = std::mem::replace(&mut self.crowd, computation.order().len());
+        let caller = (self.code.origin.clone(), self.opcode, crowd);
         let mut values = Values::with_capacity(computation.order().len());
         for step in &plan.steps {
             self.code.origin = computation[step.instruction()].origin.clone();
             match *step {
                 Step::Define(id, role) => {
+                    // A `convert` that only carries a claim is the work of a pass, and no op of the user's.
+                    let op = &computation[id].op;
+                    self.opcode = (*op != Op::Convert || role != Role::View).then(|| op.opcode());
                     let site = Site::new(&computation, &plan, id, role, &values);
                     let datum = self.define(&site, arguments);
                     if let (Datum::Array(array), 2..) = (&datum, plan.uses[id]) {
@@ -102,7 +111,7 @@ impl Lowerer {
                 Step::Tile(ref group) => self.store_by_tiles(&computation, group, &values),
             }
         }
-        (self.code.origin, self.crowd) = caller;
+        (self.code.origin, self.opcode, self.crowd) = caller;
         values.remove(computation.root()).expect("the plan defines every instruction")
     }
 

@@ -9,16 +9,26 @@ use super::Lowerer;
 use super::array::{Array, Extents};
 use crate::build::{Affine, Index, Range};
 use crate::plan::TYPICAL_SIZE;
-use crate::{Binary, Cast, Kind};
+use crate::{Binary, Cast, Kind, Value};
 
 const EXTENT: i64 = limits::EXTENT as i64;
 
 impl Lowerer {
+    /// Refuses the call unless a condition holds, in the name of the op that is being lowered.
+    pub(super) fn check(&mut self, holds: Value, kind: ErrorKind, cause: impl FnOnce() -> String, values: &[&Affine]) {
+        let opcode = self.opcode;
+        let message = || match opcode {
+            Some(opcode) => format!("in this {opcode}, {}", cause()),
+            None => cause(),
+        };
+        self.code.check(holds, kind, message, values);
+    }
+
     /// Refuses the call unless `slack` is at least 0. Each `{}` of the message stands for one of `values`.
     pub(super) fn require(&mut self, slack: Affine, message: &str, values: &[&Affine]) {
         if !self.code.proves(&slack) {
             let holds = self.code.is_non_negative(&slack);
-            self.code.check(holds, ErrorKind::Invalid, || message.to_owned(), values);
+            self.check(holds, ErrorKind::Invalid, || message.to_owned(), values);
             self.code.assume(slack);
         }
     }
@@ -28,7 +38,7 @@ impl Lowerer {
         if a != b {
             let holds = self.code.are_equal(a, b);
             let message = || format!("{what} must agree, but they are {{}} and {{}}");
-            self.code.check(holds, ErrorKind::Invalid, message, &[a, b]);
+            self.check(holds, ErrorKind::Invalid, message, &[a, b]);
         }
         if self.code.bounds(b).high < self.code.bounds(a).high || b.as_constant().is_some() { b } else { a }.clone()
     }
@@ -61,6 +71,21 @@ impl Lowerer {
         if self.limit_product("its result", ty.bytes(), &extents) { extents } else { vec![0.into(); extents.len()] }
     }
 
+    /// Refuses the call unless a number, which has not wrapped, can be a dynamic size. It still cancels against others.
+    pub(super) fn size_as_it_stands(&mut self, what: &str, size: Affine) -> Affine {
+        let most = limits::DYNAMIC_SIZE as i64;
+        let checked = self.within(what, &size, 0, most);
+        if checked.as_constant().is_some() {
+            return checked;
+        }
+        for slack in [size.clone(), -&size + most] {
+            if !self.code.knows_within(&slack, Range::new(0, i64::MAX)) {
+                self.code.assume(slack);
+            }
+        }
+        size
+    }
+
     /// Refuses the call if a product of sizes is over the limit on bytes. Says whether the call can go on.
     pub(super) fn limit_product(&mut self, what: &str, bytes: usize, factors: &[Affine]) -> bool {
         let most: f64 = factors.iter().map(|factor| self.code.bounds(factor).high.max(1) as f64).product();
@@ -77,7 +102,7 @@ impl Lowerer {
         });
         let (holds, shown) = (self.code.at_most(product, limit), factors.iter().take(8).collect::<Vec<_>>());
         let message = || format!("{what} is too large, with the sizes {}", vec!["{}"; shown.len()].join(", "));
-        self.code.check(holds, ErrorKind::Limit, message, &shown);
+        self.check(holds, ErrorKind::Limit, message, &shown);
         self.code.bits(holds) != Some(0)
     }
 
@@ -96,7 +121,7 @@ impl Lowerer {
     /// Refuses the call unless a number is in a range.
     pub(super) fn within(&mut self, what: &str, number: &Affine, least: i64, most: i64) -> Affine {
         let (range, bounds) = (Range::new(least, most), self.code.bounds(number));
-        if range.contains(bounds) {
+        if range.contains(bounds) || self.code.knows_within(number, range) {
             return number.clone();
         }
         let known = self.checked_sizes.get(number).filter(|it| self.code.is_available(it));
@@ -107,18 +132,8 @@ impl Lowerer {
         let [value, low, high] = [number, &least.into(), &most.into()].map(|it| self.code.value(it));
         let (is_above, is_below) = (self.code.at_most(low, value), self.code.at_most(value, high));
         let kind = if most >= limits::DYNAMIC_SIZE as i64 { ErrorKind::Limit } else { ErrorKind::Invalid };
-        self.code.check(
-            is_above,
-            ErrorKind::Invalid,
-            || format!("{what} is {{}}, but must be at least {least}"),
-            &[number],
-        );
-        self.code.check(
-            is_below,
-            kind,
-            || format!("{what} is {{}}, which is too large: the most is {most}"),
-            &[number],
-        );
+        self.check(is_above, ErrorKind::Invalid, || format!("{what} is {{}}, but must be at least {least}"), &[number]);
+        self.check(is_below, kind, || format!("{what} is {{}}, which is too large: the most is {most}"), &[number]);
         if bounds.high < least || bounds.low > most {
             return least.max(0).into();
         }

@@ -53,14 +53,15 @@ pub(super) fn read(computation: &Computation, instruction: &Instruction, role: R
             moved(1.0, aligned(result, operand, |axis| permutation.iter().position(|&from| from == axis)))
         }
         (Op::Reverse { dimensions }, _) => moved(1.0, untouched(&|axis| !dimensions.contains(&axis))),
-        (Op::Slice(_) | Op::DynamicSlice { .. }, 0) => {
-            moved(ratio(), untouched(&|axis| result[axis].is_same(operand[axis])))
+        (Op::Slice(_) | Op::DynamicSlice { .. } | Op::RealDynamicSlice, 0) => {
+            moved(ratio().min(1.0), untouched(&|axis| result[axis].is_same(operand[axis])))
         }
         (Op::Pad(axes), 0) => {
             moved(1.0, untouched(&|axis| (axes[axis].low, axes[axis].high, axes[axis].interior) == (0, 0, 0)))
         }
         (Op::Concatenate { dimension }, _) => moved(1.0, untouched(&|axis| axis != *dimension)),
-        (Op::RealDynamicSlice | Op::DynamicPad | Op::SetDimensionSize { .. }, 0) => moved(1.0, 0),
+        (Op::SetDimensionSize { dimension }, 0) => moved(1.0, untouched(&|axis| axis != *dimension)),
+        (Op::DynamicPad, 0) => moved(1.0, 0),
         (Op::BitcastConvert, _) if result.len() == operand.len() => Read::Same,
         (Op::BitcastConvert, _) => moved(ratio().max(1.0), untouched(&|axis| axis < result.len())),
         (Op::Gather(_), 0) | (Op::Convolution(_) | Op::DynamicConvolution(_), 0 | 1) | (Op::Sort { .. }, _) => {

@@ -47,6 +47,10 @@ pub(super) fn dims(shape: &Shape) -> &[Dim] {
     first_array(shape).map_or(&[], |array| &array.dims)
 }
 
+fn element(shape: &Shape) -> ElementType {
+    first_array(shape).map_or(ElementType::Pred, |array| array.element)
+}
+
 impl Role {
     pub(super) fn of(module: &Module, computation: &Computation, instruction: &Instruction) -> Self {
         let operand = |number: usize| dims(&computation[instruction.operands[number]].shape);
@@ -62,6 +66,11 @@ impl Role {
             | Op::DynamicReshape
             | Op::DynamicBroadcast { .. }
             | Op::RealDynamicSlice => Self::View,
+            Op::Convert if element(&instruction.shape) == element(&computation[instruction.operands[0]].shape) => {
+                Self::View
+            }
+            // An axis of a fixed size cannot grow.
+            Op::SetDimensionSize { dimension } if operand(0)[*dimension].fixed().is_some() => Self::View,
             Op::Iota { .. } | Op::DynamicIota { .. } | Op::BitcastConvert => Self::Formula { cost: 1.0 },
             Op::Pad(_) | Op::DynamicPad | Op::SetDimensionSize { .. } => Self::Formula { cost: 2.0 },
             Op::Gather(_) => Self::Formula { cost: 3.0 },
@@ -92,7 +101,6 @@ impl Role {
     }
 
     fn of_elementwise(computation: &Computation, instruction: &Instruction) -> Self {
-        let element = |shape: &Shape| first_array(shape).map_or(ElementType::Pred, |array| array.element);
         let (result, element) = (element(&instruction.shape), element(&computation[instruction.operands[0]].shape));
         let count = estimate(dims(&instruction.shape));
         match conversion_of(&instruction.op, element, result) {

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use hlolift_ir::{Computation, Instruction, InstructionId, Op};
+use hlolift_ir::{Computation, Instruction, InstructionId, Op, Target};
 use slotmap::SecondaryMap;
 use smallvec::SmallVec;
 
@@ -16,9 +16,11 @@ pub(super) fn updated(instruction: &Instruction) -> Option<InstructionId> {
 /// anything else can run.
 pub(super) fn order(computation: &Computation) -> Vec<InstructionId> {
     let order = computation.order();
-    if computation.iter().all(|(_, it)| updated(it).is_none())
-        || computation.iter().any(|(_, it)| it.op.has_side_effect())
-    {
+    // An assertion waits only for its own operands, so it keeps its place before what it speaks for.
+    let has_effects = |it: &Instruction| {
+        it.op.has_side_effect() && !matches!(&it.op, Op::CustomCall(call) if call.target == Target::Assertion)
+    };
+    if computation.iter().all(|(_, it)| updated(it).is_none()) || computation.iter().any(|(_, it)| has_effects(it)) {
         return order.to_vec();
     }
     let mut users: SecondaryMap<_, SmallVec<[usize; 2]>> = order.iter().map(|&id| (id, SmallVec::new())).collect();

@@ -74,6 +74,8 @@ pub(crate) fn running_axis(window: &Window, input: &[Dim], reducer: &Computation
     let reach = size as i64 - 1;
     let running = WindowAxis { low: low.min(1) * reach, high: (1 - low.min(1)) * reach, ..WindowAxis::of_size(size) };
     let fits = |(at, it): (usize, &WindowAxis)| *it == if at == axis { running } else { WindowAxis::of_size(1) };
-    let is_running = low >= 0 && input[axis].bound()? <= size && window.axes.iter().enumerate().all(fits);
+    let is_running = low >= 0
+        && input[axis].bound().unwrap_or(hlolift_ir::limits::DYNAMIC_SIZE) <= size
+        && window.axes.iter().enumerate().all(fits);
     (is_running && monoid(reducer).is_some()).then_some((axis, low == 0))
 }

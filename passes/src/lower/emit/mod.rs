@@ -3,12 +3,13 @@
 //! A [`Size`] is a constant where it can be, and a [`Value`] picks the static op where its sizes are
 //! constants and the sized op where they are not. So each lowering is written once for both.
 
+mod check;
 mod provenance;
 mod repeat;
 mod size;
 mod value;
 
-use std::cell::{RefCell, RefMut};
+use std::cell::{Cell, RefCell, RefMut};
 
 use hlolift_ir::{
     ArrayShape, BinaryOp, Builder, Computation, ComputationId, ElementType, Error, Instruction, InstructionId, Literal,
@@ -40,6 +41,7 @@ pub(super) fn lower(
             if !wanted(old, instruction) {
                 return Ok(None);
             }
+            emitter.opcode.set(instruction.op.opcode());
             let replacement = emitter.settle(replace(&emitter, instruction, operands))?;
             changed |= replacement.is_some();
             replacement.map(|value| value.declare(&instruction.shape)).transpose()
@@ -51,6 +53,8 @@ pub(super) fn lower(
 /// Builds one computation. Values and sizes share it, which is what lets them have operators.
 pub(super) struct Emitter<'e> {
     builder: RefCell<Option<Builder<'e>>>,
+    /// That of the instruction that is being replaced, for messages.
+    opcode: Cell<&'static str>,
     arithmetic: RefCell<Arithmetic>,
     provenance: RefCell<Provenance>,
     adders: RefCell<FxHashMap<ElementType, ComputationId>>,
@@ -62,6 +66,7 @@ impl<'e> Emitter<'e> {
     fn new(builder: Builder<'e>) -> Self {
         Self {
             builder: RefCell::new(Some(builder)),
+            opcode: Cell::default(),
             arithmetic: RefCell::default(),
             provenance: RefCell::default(),
             adders: RefCell::default(),
@@ -148,7 +153,7 @@ impl<'e> Emitter<'e> {
         let origin = outer.origin().clone();
         let mut builder = Builder::new(outer.module_mut(), name);
         builder.set_origin(origin);
-        let inner = Emitter::new(builder);
+        let inner = Emitter { opcode: self.opcode.clone(), ..Emitter::new(builder) };
         let parameter = |(number, shape): (usize, &Shape)| inner.add_shaped(Op::Parameter(number), &[], shape.clone());
         let parameters = parameters.iter().enumerate().map(parameter).collect::<Result<Vec<_>>>()?;
         let root = inner.settle(body(&inner, &parameters))?;

@@ -60,7 +60,7 @@ impl<'e> Value<'e> {
     pub fn with_layer(self, axis: usize, index: Size<'e>, layer: Self) -> Result<Self> {
         let mut sizes = self.sizes();
         sizes.remove(axis);
-        let layer = layer.expect(&sizes)?;
+        let layer = layer.expect("the result of each step", &sizes)?;
         sizes.insert(axis, self.emitter.size(1));
         let operands = with_indices(&[self, layer.reshape(&sizes)?], &self.corner(axis, index))?;
         self.emitter.add(Op::DynamicUpdateSlice, &operands)

@@ -68,19 +68,6 @@ impl<'e> Value<'e> {
         self.emitter.add(Op::Tuple, &elements.collect::<Result<Vec<_>>>()?)
     }
 
-    /// The same array, which the call refuses unless it has exactly these sizes.
-    ///
-    /// It is the slice from `expected - actual` to `expected`: an axis that is too long makes the
-    /// start negative, and one that is too short ends before the limit.
-    pub fn expect(self, expected: &[Size<'e>]) -> Result<Self> {
-        let actual = self.sizes();
-        if actual == expected {
-            return Ok(self);
-        }
-        let starts = izip!(expected, actual).map(|(&expected, actual)| expected - actual).collect_vec();
-        self.dynamic_slice(&starts, expected, expected)
-    }
-
     /// The block of the given sizes that begins at `starts`.
     pub fn slice(self, starts: &[Size<'e>], sizes: &[Size<'e>]) -> Result<Self> {
         if starts.iter().all(|start| start.is(0)) && sizes == self.sizes() {
@@ -90,15 +77,11 @@ impl<'e> Value<'e> {
         let axis = |(start, limit): (&Size<'e>, &Size<'e>)| {
             Some(SliceAxis { start: start.fixed()?, limit: limit.fixed()?, stride: 1 })
         };
-        match izip!(starts, &limits).map(axis).collect() {
-            Some(axes) => self.emitter.add(Op::Slice(axes), &[self]),
-            None => self.dynamic_slice(starts, &limits, sizes),
+        if let Some(axes) = izip!(starts, &limits).map(axis).collect() {
+            return self.emitter.add(Op::Slice(axes), &[self]);
         }
-    }
-
-    fn dynamic_slice(self, starts: &[Size<'e>], limits: &[Size<'e>], sizes: &[Size<'e>]) -> Result<Self> {
         let (emitter, strides) = (self.emitter, vec![self.emitter.size(1); starts.len()]);
-        let operands = [self, emitter.vector(starts)?, emitter.vector(limits)?, emitter.vector(&strides)?];
+        let operands = [self, emitter.vector(starts)?, emitter.vector(&limits)?, emitter.vector(&strides)?];
         emitter.add_sized(Op::RealDynamicSlice, &operands, self.element(), sizes)
     }
 

@@ -138,6 +138,7 @@ impl Lowerer {
                 let extents: Vec<_> = literal.sizes().iter().map(|&size| Affine::from(size as i64)).collect();
                 Datum::Array(Dense::new(literal.element(), self.code.literal(literal), &extents).array(&mut self.code))
             }
+            Op::Convert if site.role == Role::View => self.same_elements(site),
             op if op.is_elementwise() => self.elementwise(site),
             Op::BitcastConvert => self.bitcast_convert(site),
 

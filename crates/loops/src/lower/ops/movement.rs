@@ -59,7 +59,7 @@ impl Lowerer {
             let (is_same, is_one) = (self.code.are_equal(extent, &extents[to]), self.code.are_equal(extent, &1.into()));
             let fits = self.code.or(is_same, is_one);
             let message = || "an axis of size {} does not broadcast to the size {}".to_owned();
-            self.code.check(fits, hlolift_ir::ErrorKind::Invalid, message, &[extent, &extents[to]]);
+            self.check(fits, hlolift_ir::ErrorKind::Invalid, message, &[extent, &extents[to]]);
             let is_same = self.code.convert(Element::real(ElementType::Pred, is_same), ElementType::S64).re;
             (to, if extent.is(1) { 0.into() } else { self.code.affine(is_same) })
         };
@@ -94,6 +94,16 @@ impl Lowerer {
         let reshaped = self.code.product_of(&extents);
         self.agree("the numbers of elements in the operand and the result", &count, &reshaped);
         self.result(site, &extents, Source::Reshaped(arrays[0].clone()))
+    }
+
+    /// A `convert` to the operand's own type, which only carries a claim about sizes.
+    pub(super) fn same_elements(&mut self, site: &Site) -> Datum {
+        let operand = site.array(0);
+        let source = match operand.as_dense() {
+            Some(_) => Source::Reshaped(operand.clone()),
+            None => Source::view(operand, |_, index| index.into()),
+        };
+        self.result(site, &operand.extents, source)
     }
 
     pub(super) fn transpose(&mut self, site: &Site, permutation: &Axes) -> Datum {

@@ -138,10 +138,29 @@ impl Builder {
         let negates = if is_signed { self.equal(b, minus_one) } else { self.boolean(false) };
         let would_trap = self.or(is_zero, negates);
         let divisor = self.select(would_trap, one, b);
-        let quotient = self.binary(if is_signed { Binary::Divide } else { Binary::DivideUnsigned }, a, divisor);
+        let quotient = match (kind, is_signed, self.ty(a).lanes, self.ty(divisor).lanes) {
+            (Kind::I32, true, 2.., 1) => self.divide_lanes(a, divisor),
+            _ => self.binary(if is_signed { Binary::Divide } else { Binary::DivideUnsigned }, a, divisor),
+        };
         let negated = self.unary(Unary::Negate, a);
         let quotient = self.select(negates, negated, quotient);
         self.select(is_zero, minus_one, quotient)
+    }
+
+    /// Divides signed 32-bit lanes by one number other than 0. For a magnitude, which is at most `2^31`, a reciprocal
+    /// that is rounded down gives the quotient or one less.
+    fn divide_lanes(&mut self, a: Value, b: Value) -> Value {
+        let ([dividend, divisor], all_ones) =
+            ([a, b].map(|it| self.unary(Unary::Abs, it)), self.constant(Kind::I32, -1));
+        let reciprocal = self.binary(Binary::DivideUnsigned, all_ones, divisor);
+        let estimate = self.binary(Binary::MultiplyHigh, dividend, reciprocal);
+        let (taken, next) = (self.multiply(estimate, divisor), self.with(Binary::Add, estimate, 1));
+        let rest = self.subtract(dividend, taken);
+        let is_short = self.compare(Relation::AtMostUnsigned, divisor, rest);
+        let (quotient, signs) = (self.select(is_short, next, estimate), self.xor(a, b));
+        let sign = self.with(Binary::ShiftRight, signs, 31);
+        let flipped = self.xor(quotient, sign);
+        self.subtract(flipped, sign)
     }
 
     /// Divides by a power of two, or a 32-bit number by any constant above 1.
