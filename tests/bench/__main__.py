@@ -9,6 +9,7 @@ from typing import TypeVar
 
 import calls
 import chart
+import exports
 import race
 import scaling
 import sizes
@@ -16,9 +17,9 @@ import tables
 from command import Failure, Hlolift
 
 ROOT = Path(__file__).resolve().parents[2]
-PARTS = [*race.SETTINGS, "dynamic", "growth", "calls"]
+PARTS = [*race.SETTINGS, "dynamic", "exports", "growth", "calls"]
 
-Case = TypeVar("Case", sizes.Case, scaling.Case)
+Case = TypeVar("Case", sizes.Case, exports.Case, scaling.Case)
 Result = TypeVar("Result")
 
 
@@ -62,6 +63,8 @@ def main() -> int:
         regions["losses"] = tables.losses(races)
     if "dynamic" in options.parts:
         regions["dynamic"] = tables.dynamic(each(sizes.CASES, sizes.measure))
+    if "exports" in options.parts:
+        regions["exports"] = tables.symbolic(each(exports.CASES, exports.measure))
     if "growth" in options.parts:
         regions["growth"] = tables.growth(each(scaling.CASES, scaling.measure))
     if "calls" in options.parts:

@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import calls
+import exports
 import race
 import scaling
 import sizes
@@ -107,6 +108,20 @@ def dynamic(results: list[sizes.Result]) -> str:
         return [result.title, number(static * 1e6), number(dynamic * 1e6), ratio(dynamic / static)]
 
     return table(["program", "static, µs", "dynamic, µs", "dynamic / static"], map(row, results))
+
+
+def symbolic(results: list[exports.Result]) -> str:
+    def row(result: exports.Result) -> list[str]:
+        runs = [
+            number(result.fixed_s * 1e6),
+            number(result.symbolic_s * 1e6),
+            ratio(result.symbolic_s / result.fixed_s),
+        ]
+        return [result.title, *runs, number(result.compile_s * 1e3), number(result.xla_compile_s * 1e3)]
+
+    mean = ratio(geometric_mean(result.symbolic_s / result.fixed_s for result in results)) if results else "failed"
+    header = ["function", "fixed, µs", "symbolic, µs", "symbolic / fixed", "compile once, ms", "XLA, each size, ms"]
+    return table(header, [*map(row, results), ["geometric mean", "", "", mean, "", ""]])
 
 
 def growth(results: list[scaling.Result]) -> str:
