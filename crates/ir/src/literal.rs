@@ -1,5 +1,6 @@
 //! Arrays of known values.
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -7,12 +8,30 @@ use smallvec::SmallVec;
 use crate::{ArrayShape, Axes, Element, ElementType, Error, ErrorKind, Result};
 
 /// An immutable row-major array. Clones share the data, and equality is of bits.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Eq)]
 pub struct Literal {
     element: ElementType,
     sizes: Axes,
     /// Whole words keep every element type aligned; the bytes past the last element are zero.
     words: Arc<Vec<u64>>,
+}
+
+impl PartialEq for Literal {
+    fn eq(&self, other: &Self) -> bool {
+        let has_same_words = || Arc::ptr_eq(&self.words, &other.words) || self.words == other.words;
+        self.element == other.element && self.sizes == other.sizes && has_same_words()
+    }
+}
+
+/// Each sweep of the simplifier hashes every constant, so of a model's weights only a sample is read.
+impl Hash for Literal {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        const MOST_WORDS: usize = 1 << 13;
+        (self.element, &self.sizes).hash(state);
+        // An odd step does not keep to one column of a matrix.
+        let step = self.words.len().div_ceil(MOST_WORDS) | 1;
+        self.words.iter().step_by(step).for_each(|&word| state.write_u64(word));
+    }
 }
 
 impl Literal {
