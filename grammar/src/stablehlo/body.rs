@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use corosensei::stack::DefaultStack;
 use hlolift_ir::{
-    Builder, ComputationId, Error, InstructionId, Module, Op, Operands, Origin, Result, Shape, Span, limits,
+    Builder, ComputationId, Error, ErrorKind, InstructionId, Module, Op, Operands, Origin, Result, Shape, Span, limits,
 };
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -14,6 +15,10 @@ use crate::emit::Emit;
 use crate::mlir::{Attribute, Block, Operation, Type, Value};
 use crate::shape::conflict;
 use crate::suggest::{excerpt, suggest};
+
+/// Importing recurses for each call and region, by up to 16 KB in a build without optimisation. After this many
+/// levels it goes on in a new stack, so that the deepest module asks no more of the host's than a shallow one.
+const LEVELS_PER_STACK: usize = 24;
 
 /// A computation while it is built.
 pub struct Body<'b, 'f> {
@@ -108,7 +113,6 @@ impl<'f> Body<'_, 'f> {
 
     /// Imports a block into this computation, and gives what it returns.
     pub fn block(&mut self, block: &'f Block<'f>, arguments: &[InstructionId]) -> Result<Operands> {
-        // Each level is a few frames of the stack, whether it is a call or a region.
         if self.importer.depth > limits::CALL_DEPTH {
             return Err(Error::limit(format!("calls nest too deeply: the limit is {}", limits::CALL_DEPTH)));
         }
@@ -118,7 +122,12 @@ impl<'f> Body<'_, 'f> {
         self.values.extend(block.arguments.iter().zip(arguments.iter().copied()));
 
         self.importer.depth += 1;
-        operations.iter().try_for_each(|operation| self.operation(operation))?;
+        let needs_stack = self.importer.depth.is_multiple_of(LEVELS_PER_STACK);
+        let mut import = || operations.iter().try_for_each(|operation| self.operation(operation));
+        match needs_stack {
+            true => corosensei::on_stack(new_stack()?, import)?,
+            false => import()?,
+        }
         self.importer.depth -= 1;
 
         self.builder.set_origin(self.importer.origin("result", terminator.span));
@@ -165,6 +174,10 @@ impl<'f> Body<'_, 'f> {
         let actual = values.iter().map(|&value| &self.builder[value].shape).format(", ");
         Err(Error::invalid(format!("the {role} are ({actual}), but are written as ({})", written.iter().format(", "))))
     }
+}
+
+fn new_stack() -> Result<DefaultStack> {
+    DefaultStack::new(1 << 20).map_err(|_| Error::new(ErrorKind::OutOfMemory, "out of memory: no room for a stack"))
 }
 
 /// The last op of a block, and the others.

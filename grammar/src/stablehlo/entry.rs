@@ -3,7 +3,7 @@
 use hlolift_ir::{ArrayShape, Dim, ElementType, Error, Module, Operands, Origin, Result, Shape};
 use itertools::Itertools;
 
-use super::names::name_sizes;
+use super::names::{name_arguments, name_sizes};
 use super::{Importer, symbol};
 use crate::Donation;
 use crate::emit::Emit;
@@ -31,6 +31,7 @@ impl<'f> Importer<'f> {
         let shapes = block.arguments.iter().map(|argument| self.types.shape(&self.source[argument]));
         let mut shapes: Vec<Shape> = shapes.try_collect().map_err(|error: Error| error.at(main.span))?;
         name_sizes(self, block, &mut shapes);
+        let names = name_arguments(self, block);
 
         let entry = self.computation(module, name, |body| {
             let mut arguments = Operands::new();
@@ -40,10 +41,7 @@ impl<'f> Importer<'f> {
             let mut arrays = 0;
             for (number, &parameter) in parameters.iter().enumerate() {
                 let (name, shape) = match parameter {
-                    Parameter::Argument(position) => {
-                        let name = block.arguments.get(position).and_then(|it| body.importer.argument_name(it));
-                        (name, shapes[position].clone())
-                    }
+                    Parameter::Argument(position) => (names[position], shapes[position].clone()),
                     Parameter::Dropped(input) => (None, abstract_shape(input)?.into()),
                 };
                 let name = name.or((shape == Shape::Token).then_some("order"));

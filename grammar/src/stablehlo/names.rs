@@ -1,4 +1,4 @@
-//! The names of an export's sizes.
+//! The names of an export's arguments and sizes.
 //!
 //! In the types every symbolic size is `?`. But JAX's `main` reads each variable from an axis of an argument, asserts
 //! that the variable's other axes agree, and passes it on under its name:
@@ -10,13 +10,30 @@
 //! ```
 
 use hlolift_ir::{Dim, Shape};
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::Importer;
-use crate::mlir::{Attribute, Block, Operation, Value};
+use crate::mlir::{Attribute, Block, Operation, Scalar, Type, Value};
 
 /// An argument of `main`, and one of its axes.
 type Place = (usize, usize);
+
+/// Python's name for each argument of `main`. An export has those on the function that `main` hands its arguments to.
+pub fn name_arguments<'f>(importer: &Importer<'f>, main: &Block) -> Vec<Option<&'f str>> {
+    let mut inner = FxHashMap::default();
+    if let [.., call, _] = &main.operations[..]
+        && let Some(body) = callee(importer, call).and_then(|callee| callee.regions.first())
+    {
+        inner.extend(call.operands.iter().copied().zip(body.arguments.iter()));
+    }
+    let name = |argument| importer.argument_name(argument).or_else(|| importer.argument_name(*inner.get(&argument)?));
+    main.arguments.iter().map(name).collect()
+}
+
+fn callee<'f>(importer: &Importer<'f>, call: &Operation) -> Option<&'f Operation<'f>> {
+    importer.functions.get(call.attributes.get("callee")?.string()?).copied()
+}
 
 /// Names the axes of `main`'s arguments that are a variable and nothing more. One such as `2*b` stays `?`.
 pub fn name_sizes(importer: &Importer, main: &Block, shapes: &mut [Shape]) {
@@ -49,7 +66,7 @@ pub fn name_sizes(importer: &Importer, main: &Block, shapes: &mut [Shape]) {
             }
             // One name for two axes claims that they are equal, which only an assertion may do.
             "func.call" if named.is_empty() => {
-                let variables = itertools::Itertools::unique_by(variables(importer, operation), |&(_, name)| name);
+                let variables = variables(importer, operation).unique_by(|&(_, name)| name);
                 named.extend(variables.filter_map(|(position, name)| Some((size(position)?, name))));
             }
             _ => {}
@@ -70,14 +87,12 @@ pub fn name_sizes(importer: &Importer, main: &Block, shapes: &mut [Shape]) {
 }
 
 fn holds_any_size(importer: &Importer, value: Value) -> bool {
-    use crate::mlir::{Scalar, Type};
     matches!(&importer.source[value], Type::Tensor(tensor) if matches!(tensor.element, Scalar::I32 | Scalar::I64))
 }
 
 /// The operands of a call that are variables, with their names. HLO text must be able to spell those.
 fn variables<'f>(importer: &Importer<'f>, call: &Operation) -> impl Iterator<Item = (usize, &'f str)> {
-    let callee = call.attributes.get("callee").and_then(|name| importer.functions.get(name.string()?).copied());
-    let arguments = match callee.and_then(|callee| callee.attributes.get("arg_attrs")) {
+    let arguments = match callee(importer, call).and_then(|callee| callee.attributes.get("arg_attrs")) {
         Some(Attribute::Array(arguments)) => &arguments[..],
         _ => &[],
     };

@@ -3,6 +3,7 @@
 mod docs;
 mod errors;
 mod files;
+mod forms;
 #[cfg(target_os = "linux")]
 mod limits;
 
