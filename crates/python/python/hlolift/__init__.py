@@ -1,4 +1,4 @@
-"""A compiler from XLA's HLO text to native CPU code, and a one-line jit for JAX."""
+"""A compiler from XLA's HLO and StableHLO to native CPU code, and a one-line jit for JAX."""
 
 from __future__ import annotations
 
@@ -33,19 +33,19 @@ def use() -> None:
 
 
 def compile(
-    text: str,
+    text: str | bytes | bytearray,
     *,
     threads: int | None = None,
     memory_limit: int | None = None,
     sizes: Mapping[str, int] | None = None,
     backend: Literal["jit", "interpreter"] = "jit",
 ) -> Executable:
-    """Compile HLO text to a function on NumPy arrays.
+    """Compile a program to a function on NumPy arrays.
 
     The function gives an array, or a flat tuple of them if the program's root is a tuple.
 
     Args:
-        text: the program.
+        text: the program: HLO text, StableHLO text or bytecode, or what `jax.export(...).serialize()` gives.
         threads: how many threads share a large kernel; by default, one for each core.
         memory_limit: the most bytes that a call may hold for intermediate values, workspace and dynamic results.
         sizes: named sizes to fix now.
