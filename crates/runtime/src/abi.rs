@@ -58,7 +58,7 @@ pub struct Context {
 }
 
 /// The most numbers that the message of a failed check can hold.
-pub const FAILURE_VALUES: usize = 8;
+pub const FAILURE_VALUES: usize = 32;
 
 /// The element type of a call that takes more than one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::VariantArray)]
