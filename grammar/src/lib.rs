@@ -26,7 +26,10 @@ mod suggest;
 mod syntax;
 mod targets;
 
-lalrpop_util::lalrpop_mod!(hlo);
+lalrpop_util::lalrpop_mod!(
+    #[expect(clippy::ptr_arg, reason = "every generated action takes the list that two of them push to")]
+    hlo
+);
 
 use hlolift_ir::{Error, Literal, Module, Result, limits};
 

@@ -36,7 +36,7 @@ pub fn lgamma<V: Lanes>(x: V) -> V {
 }
 
 /// `(ln(2 pi) - 1) / 2`.
-const STIRLING_CONSTANT: f64 = 0.418_938_533_204_672_74;
+const STIRLING_CONSTANT: f64 = 0.418_938_533_204_672_7;
 
 #[inline(always)]
 pub fn digamma<V: Lanes>(x: V) -> V {
