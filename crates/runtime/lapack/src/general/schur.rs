@@ -184,6 +184,7 @@ impl<W: Scalar<Part = f64>> Schur<'_, W> {
 
 /// `a = a * H`, for some rows and the `N` columns from `k` on. `v[0]` stands for 1.
 #[inline(always)]
+#[expect(clippy::needless_range_loop, reason = "the index runs down every column")]
 fn reflect_rows<W: Scalar, const N: usize>(a: &mut Columns<W>, k: usize, rows: Range<usize>, v: [W; N], tau: W) {
     let (mut rest, height) = (&mut a.data[k * a.height..], a.height);
     let x: [_; N] = std::array::from_fn(|_| {
