@@ -157,8 +157,11 @@ impl Named {
 
     /// Its value, if it is an integer of that name.
     pub fn integer(&self, name: &str) -> Option<i64> {
+        if *self.name != *name.as_bytes() || self.kind != Self::INTEGER {
+            return None;
+        }
         // SAFETY: the kind says which field is set.
-        (*self.name == *name.as_bytes() && self.kind == Self::INTEGER).then(|| unsafe { self.value.integer })
+        Some(unsafe { self.value.integer })
     }
 }
 

@@ -51,6 +51,7 @@ struct Frame {
     operands: Buffers,
     results: Buffers,
     attributes: Table,
+    #[expect(clippy::redundant_allocation, reason = "the handler holds a pointer to the `Arc`, which it clones")]
     future: Option<Box<Arc<Future>>>,
 }
 

@@ -139,7 +139,7 @@ fn reduce(builder: &mut Builder, stack: InstructionId, to_apply: ComputationId) 
 
 fn layer(builder: &mut Builder, stack: InstructionId, number: usize) -> Result<InstructionId> {
     let sizes = sizes(builder, stack)?;
-    let ranges = [number..number + 1].into_iter().chain(sizes[1..].iter().map(|&size| 0..size));
+    let ranges = std::iter::once(number..number + 1).chain(sizes[1..].iter().map(|&size| 0..size));
     let slice = Op::Slice(ranges.map(|it| SliceAxis { start: it.start, limit: it.end, stride: 1 }).collect());
     let layer = builder.emit(slice, &[stack])?;
     reshape(builder, layer, &sizes[1..])

@@ -45,7 +45,7 @@ pub fn read_results(site: &mut Site, mut results: Operands, layouts: &[Axes]) ->
         let builder = site.builder();
         if let Some(order) = order(builder, *result, layout)? {
             let mut shape = builder.array(*result)?.clone();
-            shape.dims = order.iter().map(|&axis| shape.dims[axis].clone()).collect();
+            shape.dims = order.iter().map(|&axis| shape.dims[axis]).collect();
             let ordered = builder.emit_shaped(Op::Reshape, &[*result], shape)?;
             let permutation = (0..order.len()).sorted_by_key(|&position| order[position]).collect();
             *result = builder.emit(Op::Transpose { permutation }, &[ordered])?;
