@@ -6,7 +6,7 @@ use hlolift_ir::BinaryOp::{Atan2, Complex, Minimum, Power, Xor};
 use hlolift_ir::Direction::{Eq, Ge, Gt, Le, Lt, Ne};
 use hlolift_ir::ElementType::{F32, F64, U16, U32, U64};
 use hlolift_ir::UnaryOp::{
-    Abs, Digamma, Erf, Exponential, Floor, Imag, Lgamma, Log, LogPlusOne, Real, Rsqrt, Sign, Sqrt,
+    Abs, Digamma, Erf, Exponential, Floor, Imag, IsFinite, Lgamma, Log, LogPlusOne, Real, Rsqrt, Sign, Sqrt,
 };
 use hlolift_ir::{ElementType, Error, Operands, Result};
 
@@ -59,7 +59,7 @@ fn square(x: Term) -> Term {
         return x * x;
     }
     let (re, im) = (x.unary(Real), x.unary(Imag));
-    let real = ((re - im) * (re + im)).unless(re.unary(Abs).is(Eq, im.unary(Abs)) & (re - re).is(Eq, 0.0), 0.0);
+    let real = ((re - im) * (re + im)).unless(re.unary(Abs).is(Eq, im.unary(Abs)) & re.unary(IsFinite), 0.0);
     real.binary(Complex, re * im * 2.0)
 }
 
