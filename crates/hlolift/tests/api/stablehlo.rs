@@ -49,6 +49,20 @@ fn a_dynamic_gather_moves_whole_slices_into_range() {
 }
 
 #[test]
+fn a_dynamic_gather_of_one_slice_is_moved_into_range_too() {
+    let text = r#"func.func @main(%x: tensor<?x?xi32>, %at: tensor<2xi8>, %sizes: tensor<2xi64>) -> tensor<?xi32> {
+      %y = "stablehlo.dynamic_gather"(%x, %at, %sizes) {
+        dimension_numbers = #stablehlo.gather<offset_dims = [0], collapsed_slice_dims = [0], start_index_map = [1, 0]>
+      } : (tensor<?x?xi32>, tensor<2xi8>, tensor<2xi64>) -> tensor<?xi32>
+      return %y : tensor<?xi32>
+    }"#;
+    let arguments =
+        |sizes| [TensorView::new(&[3, 4], &MATRIX).unwrap(), TensorView::vector(&[9_i8, 1]), TensorView::vector(sizes)];
+    assert_gives(text, &arguments(&[1_i64, 3]), &[3], &[11, 12, 13]);
+    assert!(on_both(text, &arguments(&[1, 5])).iter().all(Result::is_err));
+}
+
+#[test]
 fn the_older_ops() {
     let check = |op: &str, result: &str, sizes: &[usize], values: &[i32]| {
         let text = format!(

@@ -1,7 +1,7 @@
 //! `dynamic_gather`, whose slices have sizes that are known only at the call.
 //!
 //! The graph's `gather` has fixed slices. So each axis on which the slice is dynamic becomes one more axis of the
-//! indices, and the slice has size 1 on it.
+//! indices, and the slice has size 1 on it. But a gather of one slice, which is how JAX writes `x[1:]`, is a slice.
 
 use std::sync::Arc;
 
@@ -44,6 +44,20 @@ pub fn dynamic_gather(site: &mut Site, dimensions: Indexing) -> Result<Operands>
 
     let (indices, paired) = vectors_last(builder, indices, &dimensions)?;
     let batch = builder.array(indices)?.rank() - 1;
+    if batch == 0 {
+        let is_open = |axis| open.iter().any(|it| it.0 == axis);
+        let length = |axis| match is_open(axis) {
+            true => Ok(sizes[axis]),
+            false => builder.integer(ElementType::S64, slice_sizes[axis] as i64),
+        };
+        let lengths: Vec<_> = (0..rank).map(length).try_collect()?;
+        let slice = one_slice(builder, [operand, indices], &lengths, &dimensions.index_map)?;
+        if windows.len() == rank {
+            return site.gives(Op::Convert, &[slice]);
+        }
+        let kept = std::iter::once(slice).chain(windows.iter().map(|&(axis, _)| lengths[axis])).collect_vec();
+        return site.gives(Op::DynamicReshape, &kept);
+    }
     let open_axes = open.iter().map(|&(axis, _)| axis).collect_vec();
     let operand = trim(builder, operand, &sizes, &open_axes, &dimensions.index_map)?;
     let indices = spread(builder, [operand, indices], &sizes, &open_axes, &dimensions.index_map)?;
@@ -77,6 +91,27 @@ pub fn dynamic_gather(site: &mut Site, dimensions: Indexing) -> Result<Operands>
     let order = batch_places.chain(open.iter().chain(fixed).map(|&(_, place)| place)).collect_vec();
     let permutation = (0..places).sorted_by_key(|&axis| order[axis]).collect();
     site.gives(Op::Transpose { permutation }, &[gathered])
+}
+
+/// The slice that starts at one vector of indices, moved into range.
+fn one_slice(
+    builder: &mut Builder,
+    [operand, indices]: [InstructionId; 2],
+    lengths: &[InstructionId],
+    index_map: &[usize],
+) -> Result<InstructionId> {
+    let (zero, one) = (builder.integer(ElementType::S64, 0)?, builder.integer(ElementType::S64, 1)?);
+    let mut starts = vec![zero; lengths.len()];
+    for (&axis, index) in index_map.iter().zip(builder.entries(indices)?) {
+        let whole = builder.size(operand, axis)?;
+        let room = builder.emit(Op::Binary(BinaryOp::Subtract), &[whole, lengths[axis]])?;
+        starts[axis] = builder.emit(Op::Clamp, &[zero, index, room])?;
+    }
+    let shape = builder.shape_with(builder.array(operand)?.element, lengths);
+    let (starts, strides) = (builder.vector(&starts)?, builder.vector(&vec![one; lengths.len()])?);
+    let lengths = builder.vector(lengths)?;
+    let limits = builder.emit(Op::Binary(BinaryOp::Add), &[starts, lengths])?;
+    builder.emit_shaped(Op::RealDynamicSlice, &[operand, starts, limits, strides], shape)
 }
 
 /// The indices as s64 with their vectors on the last axis, and where their batching axes then are.
