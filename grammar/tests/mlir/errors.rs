@@ -135,3 +135,13 @@ fn bytecode_of_a_later_release() {
     Unsupported: the op `vhlo.sine_v3` is not supported [a later StableHLO wrote this; serialise for 1.27.4]
     ");
 }
+
+#[test]
+fn a_configuration_that_hlo_text_could_not_spell() {
+    let text = "func.func @main() -> tensor<f32> {
+        %y = stablehlo.custom_call @f() {backend_config = dense<1> : tensor<i8>} : () -> tensor<f32>
+        return %y : tensor<f32>
+    }";
+    let error = hlolift_grammar::read(text.as_bytes()).unwrap_err();
+    assert!(error.message.contains("`backend_config` must be a string or a dictionary"), "{error}");
+}

@@ -101,6 +101,9 @@ fn config(site: &mut Site) -> Result<String> {
     for key in ["error_message", "mhlo.backend_config", "backend_config"] {
         let is_empty = |it: &&Attribute| matches!(it, Attribute::String(bytes) if bytes.is_empty());
         if let Some(attribute) = site.optional::<&Attribute>(key)?.filter(|it| !is_empty(it) && text.0.is_empty()) {
+            if !matches!(attribute, Attribute::String(_) | Attribute::Dictionary(_)) {
+                return Err(Error::invalid(format!("`{key}` must be a string or a dictionary")));
+            }
             let too_long = |_| Error::limit(format!("`{}` is over the limit of {CONFIG_BYTES} bytes", excerpt(key)));
             write!(text, "{}", Spelt(attribute)).map_err(too_long)?;
         }
