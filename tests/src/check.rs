@@ -65,7 +65,7 @@ pub fn check(case: &Case, coverage: Coverage) -> Result<Verdict, Failure> {
             native(module, arguments, cpu, if is_threaded { &THREADS } else { &[] }, &mut oracle)?;
         }
     }
-    Ok(Verdict::Agreed)
+    Ok(oracle.verdict())
 }
 
 fn is_too_much(error: &hlolift_ir::Error) -> bool {

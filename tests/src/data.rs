@@ -1,5 +1,7 @@
 //! Random arrays.
 
+use std::ops::{Add, Mul};
+
 use fastrand::Rng;
 use hlolift::Complex64;
 use hlolift_ir::{ElementType, Literal};
@@ -16,6 +18,14 @@ pub enum Flavor {
     Full,
     /// Also NaN, infinities, signed zeros, and the ends of the type's range.
     Wild,
+    /// Whole numbers up to 255, as in an image, among whose quotients many are whole.
+    Counts,
+    /// One number that uses all its digits, whose roundings in a sum do not cancel.
+    Constant,
+    /// A few such numbers, with many ties.
+    Repeated,
+    /// Matrices along the last two axes, of rank 1 or 2.
+    LowRank,
     /// Positions along axes of any size, a few of them out of range.
     Index,
 }
@@ -27,21 +37,51 @@ pub fn array(element: ElementType, sizes: &[usize], flavor: Flavor, seed: u64) -
     let rarity = if flavor == Flavor::Wild { rng.usize(2..=4 + count / 4) } else { 12 };
     let reach = 1 << rng.u32(1..=7);
     if element.real().is_float() {
-        let mut part = || match flavor {
-            Flavor::Wild if rng.usize(..rarity) == 0 => wild_float(&mut rng, Format::of(element)),
-            Flavor::Full => (rng.f64() - 0.4) * 5.0,
-            _ => rng.i32(-3..=5).into(),
+        let mut number = || {
+            let mut part = || match flavor {
+                Flavor::Wild if rng.usize(..rarity) == 0 => wild_float(&mut rng, Format::of(element)),
+                Flavor::Full | Flavor::Constant | Flavor::Repeated | Flavor::LowRank => (rng.f64() - 0.4) * 5.0,
+                Flavor::Counts => rng.u8(..).into(),
+                _ => rng.i32(-3..=5).into(),
+            };
+            let z = Complex64::new(part(), part());
+            if element.is_complex() { z } else { z.re.into() }
         };
-        return floats(element, sizes, (0..count).map(|_| Complex64::new(part(), part())));
+        let drawn: Vec<_> = (0..count).map(|_| number()).collect();
+        return floats(element, sizes, arranged(drawn, sizes, flavor, &mut rng).into_iter());
     }
     let value = |_| match flavor {
         _ if element == ElementType::Pred => rng.i64(0..=1),
         Flavor::Wild | Flavor::Index if rng.usize(..rarity) == 0 => wild_integer(&mut rng, element),
         Flavor::Index => rng.i64(0..reach),
+        Flavor::Counts => rng.u8(..).into(),
         Flavor::Full => rng.i64(..) >> (64 - element.bits()),
         _ => rng.i64(if element.is_signed() { -4 } else { 0 }..=9),
     };
-    integers(element, sizes, (0..count).map(value))
+    let drawn = (0..count).map(value).collect();
+    integers(element, sizes, arranged(drawn, sizes, flavor, &mut rng))
+}
+
+/// Gives independent numbers the structure of a flavor.
+fn arranged<T: Copy + Add<Output = T> + Mul<Output = T>>(
+    drawn: Vec<T>,
+    sizes: &[usize],
+    flavor: Flavor,
+    rng: &mut Rng,
+) -> Vec<T> {
+    let (count, few, rank) = (drawn.len(), rng.usize(2..=4), rng.usize(1..=2));
+    let element = |at: usize| match flavor {
+        Flavor::Constant => drawn[0],
+        Flavor::Repeated => drawn[rng.usize(..few) % count],
+        Flavor::LowRank => {
+            let columns = sizes.last().copied().unwrap_or(1);
+            let (row, column) = (at / columns, at % columns);
+            let term = |k| drawn[(rank * row + k) % count] * drawn[count - 1 - (rank * column + k) % count];
+            (1..rank).map(term).fold(term(0), Add::add)
+        }
+        _ => drawn[at],
+    };
+    (0..count).map(element).collect()
 }
 
 fn wild_float(rng: &mut Rng, format: Format) -> f64 {

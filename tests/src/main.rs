@@ -53,7 +53,7 @@ struct Checker {
 impl Checker {
     fn check(&mut self, case: &Case, coverage: Coverage) -> Result<Verdict, Failure> {
         match (self.worker.check(case, coverage)?, &mut self.xla) {
-            (Verdict::Agreed, Some(xla)) => xla.check(case),
+            (verdict @ (Verdict::Agreed | Verdict::Open), Some(xla)) => Ok(verdict.max(xla.check(case)?)),
             (verdict, _) => Ok(verdict),
         }
     }

@@ -8,6 +8,9 @@ pub enum Verdict {
     /// Every run gave the interpreter's results.
     #[strum(serialize = "agree")]
     Agreed,
+    /// No run is known to be wrong, but only what the contract leaves open explains an element of one.
+    #[strum(serialize = "have an open result")]
+    Open,
     /// The sizes do not fit, and the runs said so.
     #[strum(serialize = "are refused at the call")]
     Refused,

@@ -33,6 +33,6 @@ impl Xla {
         let result = |(bytes, like): (&Vec<u8>, &Literal)| Literal::from_bytes(like.element(), like.sizes(), bytes);
         let results: Result<Vec<Literal>, _> = answer.iter().zip(oracle.expected()).map(result).collect();
         let results = results.map_err(|error| Failure::new("XLA's shapes", error))?;
-        oracle.judge(&results).map(|()| Verdict::Agreed).map_err(|detail| Failure::new("XLA", detail))
+        oracle.judge(&results).map(|()| oracle.verdict()).map_err(|detail| Failure::new("XLA", detail))
     }
 }

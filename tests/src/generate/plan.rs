@@ -68,7 +68,15 @@ impl Plan {
         plan.capacity = 2 * count + 32;
         let element = |_| plan.weighted(&[(7, F32), (2, F64), (3, S32), (8, plan.any_element())]);
         plan.elements = (0..plan.within(1..=3)).map(element).collect();
-        plan.flavor = plan.weighted(&[(5, Flavor::Whole), (2, Flavor::Full), (3, Flavor::Wild)]);
+        plan.flavor = plan.weighted(&[
+            (7, Flavor::Whole),
+            (3, Flavor::Full),
+            (5, Flavor::Wild),
+            (2, Flavor::Counts),
+            (1, Flavor::Constant),
+            (1, Flavor::Repeated),
+            (1, Flavor::LowRank),
+        ]);
         plan
     }
 

@@ -1,6 +1,6 @@
 //! Moving the results of an op at random, within their leeway.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 
 use fastrand::Rng;
@@ -18,6 +18,9 @@ pub struct Disturber<'a> {
     contract: Contract,
     rng: RefCell<Rng>,
     aim: Aim,
+    /// Whether what is open may be replaced by anything, and whether it has been.
+    may_open: bool,
+    has_opened: Cell<bool>,
     /// The share of open signs, of NaNs and zeros, that are negative. A routine tends to give them all one sign.
     negative_share: f64,
     /// Whether NaNs get payloads. Without them, those of one sign tie in the total order.
@@ -34,8 +37,8 @@ enum Aim {
     Middle,
     /// Where exact arithmetic would have put it, if the leeway holds a whole number. What is open is finite.
     Whole,
-    /// Likewise, but what is open stays as the interpreter has it.
-    Exact,
+    /// To the same end for all the elements of an array, as equal terms are rounded alike.
+    Together,
     /// Like `Ends`, but all that is open in an array gets one number, as after an overflow.
     Alike,
 }
@@ -44,17 +47,29 @@ impl<'a> Disturber<'a> {
     pub fn new(module: &'a Module, contract: Contract, trial: u64) -> Self {
         use Aim::*;
         let mut rng = Rng::with_seed(trial);
-        let aim = [Ends, Middle, Ends, Middle, Whole, Exact, Alike][trial as usize % 7];
+        let aim = [Ends, Middle, Ends, Middle, Whole, Together, Alike][trial as usize % 7];
         let negative_share = [0.5, 0.0, 1.0, rng.f64(), rng.f64()][trial as usize % 5];
         Self {
             module,
             contract,
             rng: RefCell::new(rng),
             aim,
+            may_open: trial % 2 == 1,
+            has_opened: Cell::new(false),
             negative_share,
             has_payloads: !trial.is_multiple_of(3),
             unrounded: RefCell::default(),
         }
+    }
+
+    pub fn has_opened(&self) -> bool {
+        self.has_opened.get()
+    }
+
+    /// Whether this run replaces something that is open.
+    fn opens(&self) -> bool {
+        self.has_opened.set(self.may_open);
+        self.may_open
     }
 
     pub fn disturb(&self, op: &Op, operands: &[Literal], results: &mut [Literal]) -> Result<()> {
@@ -65,15 +80,19 @@ impl<'a> Disturber<'a> {
             let leeway = inherited.map_or_else(|| evaluation.leeway(number), |radii| Ok(Leeway::Within(radii)))?;
             let moved = match &leeway {
                 Leeway::None => result.clone(),
-                Leeway::Order(axis) => self.shuffled(result, *axis)?,
-                Leeway::Open if !result.element().real().is_float() => self.any_integers(result),
+                Leeway::Order(axis) if self.opens() => self.shuffled(result, *axis)?,
+                Leeway::Open if !result.element().real().is_float() && self.opens() => self.any_integers(result),
                 _ if !result.element().real().is_float() => result.clone(),
-                Leeway::NanBits => self.map_parts(result, |_, x, rng| self.any_nan(x, rng)),
-                Leeway::Within(radii) => self.moved(result, |at| radii[at]),
-                Leeway::Open => self.moved(result, |_| f64::INFINITY),
+                Leeway::NanBits | Leeway::Order(_) => self.map_parts(result, |_, x, rng| self.any_nan(x, rng)),
+                Leeway::Rounded(radii) => self.moved(result, |at| Some(radii[at]).filter(|&radius| radius != 0.0)),
+                Leeway::Within(radii) => self.moved(result, |at| Some(radii[at])),
+                Leeway::WithinOrNan(radii) => self.with_nans(&self.moved(result, |at| Some(radii[at]))),
+                Leeway::Open => self.moved(result, |_| Some(f64::INFINITY)),
             };
             *result = self.flushed(&moved);
-            if let (Leeway::Within(radii), ElementType::F16 | ElementType::Bf16) = (leeway, result.element()) {
+            if let (Leeway::Rounded(radii) | Leeway::Within(radii), ElementType::F16 | ElementType::Bf16) =
+                (leeway, result.element())
+            {
                 self.unrounded.borrow_mut().insert(result.clone(), radii);
             }
         }
@@ -89,30 +108,41 @@ impl<'a> Disturber<'a> {
         self.map_parts(array, |_, x, rng| if x.abs() < least && rng.bool() { 0_f64.copysign(x) } else { x })
     }
 
-    fn moved(&self, array: &Literal, radius: impl Fn(usize) -> f64) -> Literal {
+    /// An element without a radius keeps even the sign of a zero.
+    fn moved(&self, array: &Literal, radius: impl Fn(usize) -> Option<f64>) -> Literal {
         // The largest number stands for one that has not overflowed, since it was kept in a wider type.
         let commons = [f64::INFINITY, f64::NEG_INFINITY, f64::NAN, 0.0, Format::of(array.element()).largest];
         let common = commons[self.rng.borrow_mut().usize(..commons.len())];
+        let outwards = if self.rng.borrow_mut().bool() { 1.0 } else { -1.0 };
         self.map_parts(array, |at, x, rng| {
-            let (radius, sign) = (radius(at), if rng.bool() { 1.0 } else { -1.0 });
+            let Some(radius) = radius(at).filter(|radius| radius.is_finite() || self.opens()) else {
+                return self.any_nan(x, rng);
+            };
+            let sign = if rng.bool() { 1.0 } else { -1.0 };
             if !radius.is_finite() {
                 let choices = [f64::NAN, f64::INFINITY, x, 0.0, 1.0, rng.f64(), 100.0 * rng.f64()];
                 let choices = match self.aim {
-                    Aim::Exact => return self.any_nan(x, rng),
                     Aim::Alike => return self.any_nan(common, rng),
                     Aim::Whole => &choices[3..],
-                    Aim::Ends | Aim::Middle => &choices,
+                    Aim::Ends | Aim::Middle | Aim::Together => &choices,
                 };
                 return self.any_nan(sign * choices[rng.usize(..choices.len())], rng);
             }
             let reach = match self.aim {
+                Aim::Together if x != 0.0 => return self.any_nan(x + outwards * radius.copysign(x), rng),
                 Aim::Ends | Aim::Alike => radius,
-                Aim::Whole | Aim::Exact if x.round() == 0.0 && x.abs() <= radius => return self.any_sign(0.0, rng),
-                Aim::Whole | Aim::Exact if (x.round() - x).abs() <= radius => return x.round(),
+                Aim::Whole if x.round() == 0.0 && x.abs() <= radius => return self.any_sign(0.0, rng),
+                Aim::Whole if (x.round() - x).abs() <= radius => return x.round(),
                 _ => radius * rng.f64().powi(4),
             };
             if x == 0.0 { self.any_sign(reach, rng) } else { self.any_nan(x + sign * reach, rng) }
         })
+    }
+
+    /// Turns none, some or all of the numbers into NaNs.
+    fn with_nans(&self, array: &Literal) -> Literal {
+        let share = [0.0, 0.5, 1.0][self.rng.borrow_mut().usize(..3)];
+        self.map_parts(array, |_, x, rng| if rng.f64() < share { self.any_nan(f64::NAN, rng) } else { x })
     }
 
     fn shuffled(&self, array: &Literal, axis: usize) -> Result<Literal> {

@@ -3,7 +3,9 @@
 use hlolift::Complex64;
 use hlolift_interpreter::{Constant, evaluate};
 use hlolift_ir::BinaryOp::{self, *};
-use hlolift_ir::{Computation, ComputationId, CustomCall, Lapack, Literal, Module, Op, Result, Shape, Target, UnaryOp};
+use hlolift_ir::{
+    Computation, ComputationId, CustomCall, ElementType, Lapack, Literal, Module, Op, Result, Shape, Target, UnaryOp,
+};
 
 use super::Contract;
 use crate::numbers::{Format, floats, numbers};
@@ -13,8 +15,12 @@ pub enum Leeway {
     None,
     /// The sign and the payload of a NaN.
     NanBits,
-    /// That, the sign of a zero, and this much of each element. An infinite radius leaves the element open.
+    /// Those, and this much of each element. An infinite radius leaves the element open.
+    Rounded(Vec<f64>),
+    /// That, and the sign of a zero.
     Within(Vec<f64>),
+    /// That, or a NaN for any element.
+    WithinOrNan(Vec<f64>),
     /// The order of the elements along an axis.
     Order(usize),
     /// Everything.
@@ -44,9 +50,10 @@ impl Evaluation<'_> {
             | &Op::SelectAndScatter { scatter: to_apply, .. }
             | &Op::DynamicSelectAndScatter { scatter: to_apply, .. } => {
                 match combiner(&self.module[to_apply], number) {
-                    Op::Binary(Add) if is_float(result) => self.sum(number)?,
+                    Op::Binary(Add) if is_float(result) => Leeway::Within(self.sum(number)?),
                     Op::Binary(Multiply) if is_float(result) => self.product(number)?,
-                    _ if self.is_order(to_apply) => zero_signs(result),
+                    // Both of our backends apply any other reducer in row-major order, even one that is not associative.
+                    _ if self.contract == Contract::Own || self.is_order(to_apply) => zero_signs(result),
                     _ => Leeway::Open,
                 }
             }
@@ -56,23 +63,31 @@ impl Evaluation<'_> {
             }
             _ if !is_float(result) => Leeway::None,
             Op::Dot(_) | Op::RaggedDot(_) | Op::TileGrad { .. } | Op::BroadcastGrad | Op::MeshgridGrad(_) => {
-                self.sum(number)?
+                Leeway::Within(self.sum(number)?)
             }
             // Padding may be left out of the sum, or enter it as zeros, which differs against an infinity.
+            Op::Convolution(_) | Op::DynamicConvolution(_)
+                if numbers(&self.operands[1]).iter().all(|z| z.is_finite()) =>
+            {
+                Leeway::Within(self.sum(number)?)
+            }
             Op::Convolution(_)
             | Op::DynamicConvolution(_)
             | Op::ConvolutionInputGrad(_)
             | Op::ConvolutionKernelGrad(_) => {
-                if self.all_operands(|z| z.is_finite()) {
-                    self.sum(number)?
-                } else {
-                    Leeway::Open
-                }
+                (if self.all_operands(|z| z.is_finite()) { Leeway::Within } else { Leeway::WithinOrNan })(
+                    self.sum(number)?,
+                )
             }
-            Op::Fft { .. } | Op::Cholesky { .. } | Op::TriangularSolve(_) => self.normwise(result, 1.0),
+            Op::Fft { length, .. } => {
+                self.normwise(result, 2.0 + (length.iter().product::<usize>().max(1) as f64).log2())
+            }
+            Op::Cholesky { .. } | Op::TriangularSolve(_) => self.normwise(result, self.matrix_roundings()),
             Op::BatchNorm { .. } => {
                 let scale = self.operands.iter().map(|operand| largest(operand).max(1.0)).product::<f64>();
-                self.normwise(result, scale * largest(&self.operands[0]).max(1.0) / largest(result).max(1.0))
+                let sensitivity = scale * largest(&self.operands[0]).max(1.0) / largest(result).max(1.0);
+                let features = self.operands[1].count().max(1);
+                self.normwise(result, sensitivity * (8.0 + roundings((self.operands[0].count() / features) as f64)))
             }
             &Op::Unary(op) => self.unary(op, result),
             &Op::Binary(op) => self.binary(op, result),
@@ -91,6 +106,7 @@ impl Evaluation<'_> {
             _ if self.operands[0].element().is_complex() => self.complex_function(result),
             Abs | Sign => Leeway::NanBits,
             Lgamma | Digamma => self.gamma(op, result),
+            Sqrt if self.is_as_written(result) => Leeway::NanBits,
             Sqrt => self.rounded(result, 1.0, false),
             _ => self.rounded(result, self.function_ulps(), false),
         }
@@ -104,11 +120,23 @@ impl Evaluation<'_> {
                 let pairs = numbers(&self.operands[0]).into_iter().zip(numbers(&self.operands[1]));
                 open_where(pairs.map(|(z, w)| z.re == w.re || z.is_nan() || w.is_nan()))
             }
-            Maximum | Minimum | Remainder => zero_signs(result),
+            Maximum | Minimum => zero_signs(result),
+            Remainder => Leeway::NanBits,
             Add | Subtract => self.rounded(result, 1.0, true),
-            Multiply if result.element().is_complex() && !self.all_operands(|z| z.is_finite()) => Leeway::Open,
+            Multiply if self.has_xla_complex_specials(result) => Leeway::Open,
             Multiply => self.rounded(result, 1.0, true),
             _ if result.element().is_complex() => self.complex_function(result),
+            // A division by a power of two may be a product, and so fuse. That shows only at the ends of the range.
+            Divide if self.is_as_written(result) => {
+                let least = Format::of(result.element()).least_normal;
+                let (radii, quotients) = (self.radii(result, 1.0, false).into_iter(), numbers(result));
+                Leeway::Rounded(
+                    radii
+                        .zip(quotients)
+                        .map(|(radius, z)| if z.is_finite() && z.norm() > least { 0.0 } else { radius })
+                        .collect(),
+                )
+            }
             Divide => self.rounded(result, 1.0, false),
             _ => self.rounded(result, self.function_ulps(), false),
         }
@@ -124,6 +152,16 @@ impl Evaluation<'_> {
                 * format.ulp(magnitude(z) + if x.re < 0.0 && z.is_finite() { term(x.re) } else { 0.0 })
         };
         Leeway::Within(numbers(&self.operands[0]).into_iter().zip(numbers(result)).map(radius).collect())
+    }
+
+    /// Whether an op is computed in the type of its result, and as it stands.
+    fn is_as_written(&self, result: &Literal) -> bool {
+        self.contract == Contract::Own && matches!(result.element(), ElementType::F32 | ElementType::F64)
+    }
+
+    /// XLA has several formulas for a complex product, which differ at infinities.
+    fn has_xla_complex_specials(&self, result: &Literal) -> bool {
+        self.contract == Contract::Xla && result.element().is_complex() && !self.all_operands(|z| z.is_finite())
     }
 
     fn function_ulps(&self) -> f64 {
@@ -144,18 +182,30 @@ impl Evaluation<'_> {
         all
     }
 
-    /// A result that is rounded, unless it is a small whole number made of whole numbers. Whether it overflows
-    /// is open, since it may stay in a wider type.
     fn rounded(&self, result: &Literal, ulps: f64, keeps_whole: bool) -> Leeway {
+        let radii = self.radii(result, ulps, keeps_whole);
+        if self.contract == Contract::Own { Leeway::Rounded(radii) } else { Leeway::Within(radii) }
+    }
+
+    /// A result is rounded, unless it is a small whole number made of whole numbers. Whether it overflows is open
+    /// if it may stay in a wider type, or fuse.
+    fn radii(&self, result: &Literal, ulps: f64, keeps_whole: bool) -> Vec<f64> {
+        let may_be_wider = !self.is_as_written(result) || matches!(self.op, Op::Binary(Multiply | Divide | Power));
         let format = Format::of(result.element());
         let whole = self.sources(result, is_whole);
         let ordinary = self.sources(result, |z| z.is_finite() && z != Complex64::ZERO);
         let radius = |(at, z): (usize, Complex64)| match magnitude(z) {
-            _ if !z.is_finite() && ordinary[at] && (z.is_infinite() || result.element().is_complex()) => f64::INFINITY,
+            _ if may_be_wider
+                && !z.is_finite()
+                && ordinary[at]
+                && (z.is_infinite() || result.element().is_complex()) =>
+            {
+                f64::INFINITY
+            }
             size if keeps_whole && whole[at] && size * format.epsilon < 0.5 => 0.0,
             size => ulps * format.ulp(size),
         };
-        Leeway::Within(numbers(result).into_iter().enumerate().map(radius).collect())
+        numbers(result).into_iter().enumerate().map(radius).collect()
     }
 
     /// A complex function is accurate relative to its modulus, and only for arguments of ordinary size.
@@ -170,19 +220,32 @@ impl Evaluation<'_> {
         Leeway::Within(numbers(result).into_iter().zip(ordinary).map(radius).collect())
     }
 
-    /// A sum in any order. Its error is bounded by the sum of the terms' magnitudes.
-    fn sum(&self, number: usize) -> Result<Leeway> {
+    /// The radii of a sum in any order. Its error is bounded by the sum of the terms' magnitudes.
+    fn sum(&self, number: usize) -> Result<Vec<f64>> {
         let (result, format) = (&self.results[number], Format::of(self.results[number].element()));
-        if result.element().is_complex() && !self.all_operands(|z| z.is_finite()) {
-            return Ok(Leeway::Open);
+        if self.has_xla_complex_specials(result) {
+            return Ok(vec![f64::INFINITY; result.count()]);
         }
-        let is_whole = self.all_operands(is_whole);
-        let radius = |total: f64| match total {
+        let (is_whole, steps) = (self.all_operands(is_whole), self.steps(number));
+        let radius = |(total, terms, z): (f64, f64, Complex64)| match total {
             _ if total.is_nan() || total > format.largest / 4.0 => f64::INFINITY,
             _ if is_whole && total * format.epsilon < 1.0 => 0.0,
-            _ => self.roundings() * format.ulp(total),
+            _ => roundings(terms) * steps.ulp(total) + format.ulp(magnitude(z)),
         };
-        Ok(Leeway::Within(self.again(number, magnitude)?.into_iter().map(radius).collect()))
+        let totals = self.again(number, magnitude)?;
+        Ok(itertools::izip!(totals, self.again(number, |_| 1.0)?, numbers(result)).map(radius).collect())
+    }
+
+    /// What each step of a sum is rounded to. A plain sum of narrow floats is one in `f32`.
+    fn steps(&self, number: usize) -> Format {
+        let is_plain = self.contract == Contract::Own
+            && self.results.len() == 1
+            && !matches!(
+                self.op,
+                Op::Scatter { .. } | Op::SelectAndScatter { .. } | Op::DynamicSelectAndScatter { .. }
+            );
+        let element = self.results[number].element();
+        Format::of(if is_plain && element.bytes() < 4 { ElementType::F32 } else { element })
     }
 
     /// A product in any order. It is open if some of its factors would leave the range of the type.
@@ -191,18 +254,19 @@ impl Evaluation<'_> {
         let most = self.again(number, |z| magnitude(z).max(1.0))?;
         let least = self.again(number, |z| if magnitude(z) == 0.0 { 1.0 } else { magnitude(z).min(1.0) })?;
         let is_whole = self.all_operands(is_whole);
+        let factors = self.operands.iter().map(Literal::count).max().unwrap_or(0) as f64;
         let radius = |(at, z): (usize, Complex64)| match most[at] {
             most if most > format.largest / 4.0 || least[at] < format.least_normal * 4.0 => f64::INFINITY,
             most if is_whole && most * format.epsilon < 1.0 => 0.0,
-            _ => self.roundings() * format.ulp(magnitude(z)),
+            _ => (1.0 + factors / 8.0) * format.ulp(magnitude(z)),
         };
         Ok(Leeway::Within(numbers(result).into_iter().enumerate().map(radius).collect()))
     }
 
-    /// How many roundings of a reduction may add up. It grows with the operands, which bound its length.
-    fn roundings(&self) -> f64 {
-        let longest = self.operands.iter().map(Literal::count).max().unwrap_or(0) as f64;
-        2.0 + longest.sqrt() / 2.0 + longest / 64.0
+    /// How many roundings a routine on matrices may make, which grows with their order.
+    fn matrix_roundings(&self) -> f64 {
+        let sizes = self.operands.iter().flat_map(|operand| operand.sizes().iter().rev().take(2));
+        8.0 + sizes.max().map_or(0.0, |&order| order as f64)
     }
 
     /// The same op on a measure of each float operand that enters the arithmetic.
@@ -244,22 +308,28 @@ impl Evaluation<'_> {
             (Lapack::Geev { .. }, _) if !is_info => Leeway::Open,
             // A factorisation that fails leaves its matrix part-way done.
             (Lapack::Potrf { .. }, 0) if numbers(&self.results[1]).iter().any(|info| info.re != 0.0) => Leeway::Open,
-            _ => self.normwise(&self.results[number], 1.0),
+            _ => self.normwise(&self.results[number], self.matrix_roundings()),
         }
     }
 
-    /// A whole algorithm, which is accurate relative to its largest result if its operands are of ordinary size.
-    fn normwise(&self, result: &Literal, sensitivity: f64) -> Leeway {
-        if !self.all_operands(|z| z.is_finite() && (z == Complex64::ZERO || (1e-9..1e9).contains(&z.norm()))) {
+    /// A whole algorithm, which is accurate relative to its largest result. A huge operand may leave it ill-conditioned.
+    fn normwise(&self, result: &Literal, roundings: f64) -> Leeway {
+        if !self.all_operands(|z| z.is_finite() && z.norm() < 1e9) {
             return Leeway::Open;
         }
-        let radius = 4.0 * self.roundings() * sensitivity * Format::of(result.element()).ulp(largest(result).max(1.0));
+        let radius = roundings * Format::of(result.element()).ulp(largest(result).max(1.0));
         Leeway::Within(vec![radius; result.count()])
     }
 
     fn all_operands(&self, holds: impl Fn(Complex64) -> bool) -> bool {
         self.operands.iter().filter(|operand| is_float(operand)).flat_map(numbers).all(holds)
     }
+}
+
+/// The radius, in ULP, of a sum of so many terms. With the oracle's margin that is one rounding for each, up to the
+/// bound on long sums.
+fn roundings(terms: f64) -> f64 {
+    1.0 + terms.min(167.0) / 8.0
 }
 
 /// The op that gives one result of a reducer.
