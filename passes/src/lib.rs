@@ -26,7 +26,7 @@ pub use fold::FoldConstants;
 pub use inline::Inline;
 pub use lower::{
     DynamicWindows, ExpandBatchNorm, ExpandBitcast, ExpandMap, ExpandRaggedDot, ExpandRng, ExpandScan, FixSizes,
-    FoldSizes, InferBroadcast, LowerMeshgrid, LowerTile, RemoveIdentities,
+    FoldSizes, InferBroadcast, LowerMeshgrid, LowerTile, RemoveIdentities, SplitReductions,
 };
 pub use pipeline::{Pass, Pipeline};
 pub use products::RealProducts;

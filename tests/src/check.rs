@@ -162,8 +162,12 @@ fn refusal(
     }
 }
 
-/// Whether an error is that of an instruction that the program returns, which no pass may remove.
+/// Whether an error is that of an instruction that the program returns, which no pass may remove. The broadcast of an
+/// operand that it does not depend on, as in `select(p, a, a)`, may still go.
 fn blames_a_result(module: &Module, error: &hlolift_ir::Error) -> bool {
+    if error.message.contains("do not broadcast") {
+        return false;
+    }
     let entry = &module[module.entry()];
     let instructions = module.iter().flat_map(|(_, computation)| computation.iter());
     let named = instructions.filter(|(_, it)| error.message.starts_with(&format!("in `{}`", it.origin.name)));

@@ -34,6 +34,7 @@ mod map;
 mod meshgrid;
 mod ragged;
 mod random;
+mod reductions;
 mod scan;
 mod tile;
 mod windows;
@@ -50,6 +51,7 @@ pub use map::ExpandMap;
 pub use meshgrid::LowerMeshgrid;
 pub use ragged::ExpandRaggedDot;
 pub use random::ExpandRng;
+pub use reductions::SplitReductions;
 pub use scan::ExpandScan;
 pub use tile::LowerTile;
 pub use windows::DynamicWindows;
@@ -77,6 +79,7 @@ pub(crate) fn lowerings() -> Pipeline {
         .then(ExpandRng)
         .then(ExpandMap)
         .then(ExpandScan)
+        .then(SplitReductions)
 }
 
 /// A call or a tuple hides where a size comes from, and which ops a `map` applies. Other modules are inlined

@@ -184,3 +184,17 @@ fn random_bits_fold_for_a_constant_state() {
     ROOT y = ((u64[2], u32[3]), (u64[2], u8[5])) tuple(a.2, b.1)
     ");
 }
+
+#[test]
+fn independent_reductions_part() {
+    let program = |second: &str| {
+        format!(
+            "both {{ a = f32[] parameter(0)  b = f32[] parameter(1)  c = f32[] parameter(2)  d = f32[] parameter(3)
+                     t = tuple(add(a, c), {second}) }}
+             ENTRY main {{ x = f32[9] parameter(0)  zero = f32[] constant(0)
+                           y = reduce(x, x, zero, zero), dimensions={{0}}, to_apply=both }}"
+        )
+    };
+    assert_eq!(check("split-reductions", &program("maximum(d, b)")).matches("f32[] reduce(x, zero)").count(), 2);
+    keeps("split-reductions", &program("maximum(b, c)"));
+}

@@ -39,15 +39,12 @@ fn dominant(s: &mut Scope, element: ElementType, sizes: &[usize]) -> Option<Id> 
     s.binary(Add, diagonal, rest)
 }
 
-fn lapack(s: &mut Scope, names: [&str; 2], routine: Lapack, operands: &[Id], shape: Option<Shape>) -> Option<Id> {
+pub fn lapack(s: &mut Scope, names: [&str; 2], routine: Lapack, operands: &[Id]) -> Option<Id> {
     let element = s.element(operands[0]);
     let letter = ["s", "d", "c", "z"][[F32, F64, C64, C128].iter().position(|&it| it == element)?];
     let name = format!("lapack_{letter}{}_ffi", names[usize::from(element.is_complex())]);
     let op = Op::CustomCall(Arc::new(CustomCall::new(name.into(), Target::Lapack(routine), "".into(), false)));
-    match shape {
-        Some(shape) => s.builder.add_shaped(op, operands, shape).ok(),
-        None => s.add(op, operands),
-    }
+    s.add(op, operands)
 }
 
 pub fn linear_algebra(s: &mut Scope) -> Option<Id> {
@@ -62,35 +59,19 @@ pub fn linear_algebra(s: &mut Scope) -> Option<Id> {
     let solve = TriangularSolve { left_side: left, lower, unit_diagonal: n < 6 && plan.chance(30), transpose_a };
     let (square, oblong) = (dominant(s, element, &batched(&[n, n]))?, batched(&[n, m]));
     let b = s.value(element, &if left { oblong.clone() } else { batched(&[m, n]) })?;
-    match plan.within(0..=10) {
+    match plan.within(0..=7) {
         // XLA does not ignore the imaginary parts of the diagonal.
         0 if element.is_complex() && !plan.is_extended() => None,
         0 => s.add(Op::Cholesky { lower }, &[square]),
         1 => s.add(Op::TriangularSolve(solve), &[square, b]),
-        2 => lapack(s, ["potrf"; 2], Lapack::Potrf { lower }, &[square], None),
-        3 => lapack(s, ["trsm"; 2], Lapack::Trsm(solve), &[square, b], None),
-        4 => lapack(s, ["syevd", "heevd"], Lapack::Syevd { lower, vectors: flag }, &[square], None),
-        5 => lapack(s, ["geev"; 2], Lapack::Geev { left, right: flag }, &[square], None),
-        6 => {
+        2 => lapack(s, ["potrf"; 2], Lapack::Potrf { lower }, &[square]),
+        3 => lapack(s, ["trsm"; 2], Lapack::Trsm(solve), &[square, b]),
+        4 => {
             let a = dominant(s, element, &oblong)?;
             let a = s.add(Op::Reverse { dimensions: flag.then_some(batch.len()).into_iter().collect() }, &[a])?;
-            lapack(s, ["getrf"; 2], Lapack::Getrf, &[a], None)
+            lapack(s, ["getrf"; 2], Lapack::Getrf, &[a])
         }
-        7 => {
-            let (a, k) = (dominant(s, element, &oblong)?, n.min(m));
-            let (columns, rows) = if flag { (k, k) } else { (n, m) };
-            let results: [(_, &[usize]); 5] = [
-                (element, &[n, m]),
-                (element.real(), &[k]),
-                (element, &[n, columns]),
-                (element, &[rows, m]),
-                (S32, &[]),
-            ];
-            let shape =
-                Shape::tuple(results.map(|(element, sizes)| ArrayShape::fixed(element, &batched(sizes)).into()));
-            lapack(s, ["gesdd"; 2], Lapack::Gesdd { vectors: true, full: !flag }, &[a], Some(shape))
-        }
-        8 => {
+        5 => {
             let mut band = || s.fresh(element, &batched(&[n]), Flavor::Whole);
             let (below, diagonal, above) = (band()?, band()?, band()?);
             let operands = [below, s.with_number(Add, diagonal, 24)?, above, s.value(element, &oblong)?];
@@ -99,22 +80,18 @@ pub fn linear_algebra(s: &mut Scope) -> Option<Id> {
                 return s
                     .add(Op::CustomCall(Arc::new(CustomCall::new(name.into(), target, "".into(), false))), &operands);
             }
-            lapack(s, ["gtsv"; 2], Lapack::Gtsv, &operands, None)
+            // The bands come back as scratch.
+            let results = lapack(s, ["gtsv"; 2], Lapack::Gtsv, &operands).map(|results| s.unpack(results))?;
+            s.add(Op::Tuple, &results[3..])
         }
         _ => {
             let a = dominant(s, element, &oblong)?;
-            let factors = lapack(s, ["geqrf"; 2], Lapack::Geqrf, &[a], None)?;
+            let factors = lapack(s, ["geqrf"; 2], Lapack::Geqrf, &[a])?;
             let parts = s.unpack(factors);
             match plan.within(0..=2) {
                 0 => Some(factors),
-                1 => lapack(s, ["orgqr", "ungqr"], Lapack::Orgqr, &parts, None),
-                _ => lapack(
-                    s,
-                    ["ormqr", "unmqr"],
-                    Lapack::Ormqr { left, transpose: flag },
-                    &[parts[0], parts[1], b],
-                    None,
-                ),
+                1 => lapack(s, ["orgqr", "ungqr"], Lapack::Orgqr, &parts),
+                _ => lapack(s, ["ormqr", "unmqr"], Lapack::Ormqr { left, transpose: flag }, &[parts[0], parts[1], b]),
             }
         }
     }

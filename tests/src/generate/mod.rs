@@ -14,6 +14,7 @@ mod plan;
 mod products;
 mod reduction;
 mod scope;
+mod spectra;
 
 use hlolift_ir::{InstructionId as Id, Module, Op};
 use itertools::Itertools;
@@ -64,6 +65,7 @@ const STEPS: &[(usize, Step)] = &[
     (4, products::convolution),
     (1, library::fft),
     (2, library::linear_algebra),
+    (1, spectra::decomposition),
     (1, library::batch_norm),
     (1, library::random_bits),
     (1, library::identity),

@@ -301,11 +301,8 @@ impl Evaluation<'_> {
 
     fn library_call(&self, call: &CustomCall, number: usize) -> Leeway {
         let Target::Lapack(routine) = call.target else { return Leeway::None };
-        let is_info = number + 1 == self.results.len();
-        // Vectors have any phase, general eigenvalues any order, and some operands come back as scratch.
+        // No program shows the phase of a vector, or the order of general eigenvalues.
         match (routine, number) {
-            (Lapack::Syevd { .. }, 0) | (Lapack::Gesdd { .. }, 0 | 2 | 3) | (Lapack::Gtsv, 0..=2) => Leeway::Open,
-            (Lapack::Geev { .. }, _) if !is_info => Leeway::Open,
             // A factorisation that fails leaves its matrix part-way done.
             (Lapack::Potrf { .. }, 0) if numbers(&self.results[1]).iter().any(|info| info.re != 0.0) => Leeway::Open,
             _ => self.normwise(&self.results[number], self.matrix_roundings()),

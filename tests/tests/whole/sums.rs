@@ -9,14 +9,17 @@ const ROUNDINGS: f64 = 167.0;
 /// bits, so that the exact sum is known: a constant, terms that are each just too small to move the first, and a mix.
 fn families(digits: u32) -> [Vec<u128>; 3] {
     let one = 1_u128 << (digits + 8);
-    let tenth = one / 10 >> 5 << 5;
-    [vec![tenth, tenth], vec![one, 255], vec![one, tenth, 3 * (one / 7 >> 8 << 8), one / 3 >> 7 << 7]]
+    let tenth = (one / 10) >> 5 << 5;
+    [vec![tenth, tenth], vec![one, 255], vec![one, tenth, 3 * ((one / 7) >> 8 << 8), (one / 3) >> 7 << 7]]
 }
 
 /// Runs a program on `x`, which holds `count` terms, and checks every element of its result against `copies` times the sum
 /// of all of them.
 fn assert_bounded(text: &str, count: usize, copies: u128, options: &[Options]) {
-    let text = format!("add {{ a = T[] parameter(0)  b = T[] parameter(1)  c = add(a, b) }}\nENTRY main {{ {text} }}");
+    let reducers = "add { a = T[] parameter(0)  b = T[] parameter(1)  c = add(a, b) }
+        both { a = T[] parameter(0)  b = T[] parameter(1)  c = T[] parameter(2)  d = T[] parameter(3)
+               t = tuple(add(a, c), maximum(b, d)) }";
+    let text = format!("{reducers}\nENTRY main {{ {text} }}");
     for (ty, digits) in [("f32", f32::MANTISSA_DIGITS), ("f64", f64::MANTISSA_DIGITS)] {
         let program = Program::parse(&text.replace("T[", &format!("{ty}["))).unwrap();
         for (options, executable) in options.iter().map(|it| (it, program.clone().compile(it).unwrap())) {
@@ -144,6 +147,13 @@ fn a_running_total_of_terms_that_are_not_negative_never_falls() {
     } else {
         pair[0] <= pair[1]
     }));
+}
+
+#[test]
+fn a_sum_beside_another_reduction() {
+    let text = "x = T[100000] parameter(0)  zero = T[] constant(0)
+                results = reduce(x, x, zero, zero), dimensions={0}, to_apply=both  y = get-tuple-element(results), index=0";
+    assert_bounded(text, 100_000, 1, &[Options::new()]);
 }
 
 #[test]

@@ -143,7 +143,7 @@ impl<'e> Emitter<'e> {
     }
 
     /// Adds a computation to the module. `body` builds with the emitter that it is given, and no other.
-    fn computation(
+    pub fn computation(
         &self,
         name: &str,
         parameters: &[Shape],
