@@ -35,6 +35,9 @@ struct Cli {
     /// Where the shrunk failures go
     #[arg(long, value_name = "FOLDER", default_value = "target/failures")]
     failures: PathBuf,
+    /// Saves a failure as it is
+    #[arg(long)]
+    no_shrink: bool,
     /// Stops after this many failures
     #[arg(long, default_value_t = 10)]
     max_failures: usize,
@@ -110,7 +113,8 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         match checker.check(&case, coverage) {
             Ok(verdict) => *verdicts.entry(verdict).or_default() += 1,
             Err(failure) => {
-                let (small, failure) = checker.shrink(case, coverage, failure);
+                let (small, failure) =
+                    if cli.no_shrink { (case, failure) } else { checker.shrink(case, coverage, failure) };
                 let failure = failure.to_string().replace('\n', " ");
                 fs::create_dir_all(&cli.failures)?;
                 fs::write(&file, format!("// {failure}\n{small}"))?;

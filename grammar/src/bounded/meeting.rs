@@ -1,6 +1,6 @@
 //! Where `f32[4]` meets `f32[<=4]`, the fixed operand stands for the padded array, and takes the dynamic size.
 
-use hlolift_ir::{BatchNormKind, Builder, Dim, Indexing, InstructionId, Op, Operands, Result};
+use hlolift_ir::{BatchNormKind, Builder, Dim, Indexing, InstructionId, Op, Operands, Result, Shape};
 use itertools::{Itertools, izip};
 
 use crate::emit::Emit;
@@ -9,7 +9,12 @@ use crate::emit::Emit;
 type Place = (usize, usize);
 
 /// The operands, each cut to the size of every bounded axis that it meets at the bound.
-pub fn cropped(builder: &mut Builder, op: &Op, operands: &[InstructionId]) -> Result<Operands> {
+pub fn cropped(
+    builder: &mut Builder,
+    op: &Op,
+    operands: &[InstructionId],
+    declared: Option<&Shape>,
+) -> Result<Operands> {
     let (count, mut operands) = (operands.len(), Operands::from_slice(operands));
     operands.extend(stand_in(builder, op, &operands));
     let ranks = operands.iter().map(|&operand| builder.array(operand).map_or(0, |array| array.rank())).collect_vec();
@@ -17,13 +22,25 @@ pub fn cropped(builder: &mut Builder, op: &Op, operands: &[InstructionId]) -> Re
         let dim = |(operand, axis): Place| builder.array(*operands.get(operand)?).ok()?.dims.get(axis).copied();
         let bounded = |&place: &Place| if let Dim::Bounded(bound) = dim(place)? { Some((place, bound)) } else { None };
         let Some(((source, axis), bound)) = places.iter().find_map(bounded) else { continue };
-        for (operand, dimension) in places.into_iter().filter(|&it| dim(it) == Some(Dim::Fixed(bound))).collect_vec() {
+        let is_cut = |&place: &Place| dim(place) == Some(Dim::Fixed(bound)) && !stays_whole(op, count, place, declared);
+        for (operand, dimension) in places.into_iter().filter(is_cut).collect_vec() {
             let size = builder.size(operands[source], axis)?;
             operands[operand] = builder.emit(Op::SetDimensionSize { dimension }, &[operands[operand], size])?;
         }
     }
     operands.truncate(count);
     Ok(operands)
+}
+
+/// An array may be larger than what is written into it, so it is cut only where its result is declared bounded.
+fn stays_whole(op: &Op, operands: usize, (operand, axis): Place, declared: Option<&Shape>) -> bool {
+    let is_written = match op {
+        Op::DynamicUpdateSlice => operand == 0,
+        Op::Scatter { dimensions, .. } => operand < operands / 2 && !dimensions.operand_batching_dims.contains(&axis),
+        _ => false,
+    };
+    let result = || declared?.arrays().get(operand)?.dims.get(axis).copied();
+    is_written && !matches!(result(), Some(Dim::Bounded(_)))
 }
 
 /// For an op that takes a value for each window, the forward op, which has those sizes. Nothing reads its elements.

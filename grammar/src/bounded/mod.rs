@@ -32,7 +32,7 @@ pub fn emit(
     if let Some(made) = made {
         return relaxed(builder, Op::Copy, &[made], declared);
     }
-    let cropped = meeting::cropped(builder, &op, operands)?;
+    let cropped = meeting::cropped(builder, &op, operands, declared)?;
     match relaxed(builder, op.clone(), &cropped, declared) {
         // An op that takes no dynamic sizes, and is written with none, takes arrays that fill their bounds.
         Err(error) if error.kind == ErrorKind::Unsupported && declared.is_some_and(|shape| !has_bound(shape)) => {

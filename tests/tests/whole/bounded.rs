@@ -46,6 +46,9 @@ fn a_fixed_operand_takes_the_size_of_a_bounded_one() {
         "f32[2,3] {{1, 2, 3}, {1, 2, 3}}",
     );
     assert_gives("m = negate(full)  i = s32[] constant(0)  y = dynamic-update-slice(x, m, i)", "f32[3] {-1, -2, -3}");
+    let written = |shape| format!("m = negate(x)  i = s32[] constant(0)  y = {shape} dynamic-update-slice(full, m, i)");
+    assert_gives(&written("f32[4]"), "f32[4] {-1, -2, -3, 4}");
+    assert_gives(&written("f32[<=4]"), "f32[3] {-1, -2, -3}");
     assert_gives(
         "i = s32[4,1] constant({{0}, {1}, {0}, {1}})  start = f32[2] constant({0, 0})
          y = scatter(start, i, x), update_window_dims={}, inserted_window_dims={0}, scatter_dims_to_operand_dims={0},
