@@ -57,7 +57,9 @@ pub fn falsify(plan: &Plan, case: &Case, chosen: &dyn Fn(&str) -> bool) -> Optio
     let root = scope.add(Op::Tuple, &[values[&old.root()], values[&liar]])?;
     let entry = scope.finish(root);
     module.replace(module.entry(), entry);
-    hlolift_ir::verify(&module).is_ok().then_some(Case { module, arguments })
+    // Inferring its users anew, as the parser does, may already refute the claim.
+    (hlolift_ir::verify(&module).is_ok() && hlolift_grammar::parse(&module.to_string()).is_ok())
+        .then_some(Case { module, arguments })
 }
 
 /// The name of the size that the false claim gives, which an argument of its own binds.

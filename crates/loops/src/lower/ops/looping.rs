@@ -155,7 +155,9 @@ impl Lowerer {
                 Home::Registers => registers.extend(self.registers_as(next, &current.extents)),
                 Home::Halves(..) => {
                     let to = self.other_half(current);
-                    if next.as_dense().is_none_or(|from| from.pointer.buffer != to.pointer.buffer) {
+                    // An op that changes nothing gives the half that it read.
+                    let is_there = |from: Dense| from.pointer.buffer == to.pointer.buffer && from.offset == to.offset;
+                    if !next.as_dense().is_some_and(is_there) {
                         self.transfer(next, &Span::whole(&current.extents), &to);
                     }
                     registers.push(self.code.value(&to.offset));
