@@ -72,10 +72,10 @@ fn is_too_much(error: &hlolift_ir::Error) -> bool {
     matches!(error.kind, ErrorKind::Limit | ErrorKind::OutOfMemory)
 }
 
-/// A pass may say that an op cannot take its dynamic sizes.
+/// A pass may say that an op cannot take its dynamic sizes, or that their product may be past the limit.
 fn unless_unsupported<T>(stage: &str, outcome: hlolift_ir::Result<T>) -> Result<Option<T>, Failure> {
     match outcome {
-        Err(error) if error.kind == ErrorKind::Unsupported => Ok(None),
+        Err(error) if matches!(error.kind, ErrorKind::Unsupported | ErrorKind::Limit) => Ok(None),
         outcome => outcome.map(Some).map_err(|error| Failure::new(stage, error)),
     }
 }

@@ -35,7 +35,7 @@ struct Details {
 /// What went wrong, for a host that reacts to it.
 ///
 /// ```
-/// let error = hlolift::compile("ENTRY main { x = f8e5m2[] parameter(0) }").unwrap_err();
+/// let error = hlolift::compile("ENTRY main { x = opaque[] parameter(0) }").unwrap_err();
 /// assert_eq!(error.kind(), hlolift::ErrorKind::Unsupported);
 /// # Ok::<(), hlolift::Error>(())
 /// ```

@@ -24,6 +24,7 @@ pub fn emit(
     {
         return builder.emit_declared(op, operands, declared);
     }
+    let operands = &with_whole_index_vectors(builder, &op, operands)?;
     let declared_array = declared.and_then(Shape::as_array);
     let made = match &op {
         Op::Reshape => reshape::with_bounds(builder, operands, declared_array)?,
@@ -47,6 +48,19 @@ pub fn emit(
         }
         outcome => outcome,
     }
+}
+
+/// The operands, with the claim that each index vector of a `gather` has the length that its attributes give it.
+fn with_whole_index_vectors(builder: &mut Builder, op: &Op, operands: &[InstructionId]) -> Result<Operands> {
+    let mut operands = Operands::from_slice(operands);
+    if let (Op::Gather(gather), [_, indices]) = (op, &mut operands[..])
+        && let Ok(mut shape) = builder.array(*indices).cloned()
+        && let Some(length @ Dim::Bounded(_)) = shape.dims.get_mut(gather.dimensions.index_vector_dim)
+    {
+        *length = Dim::Fixed(gather.dimensions.index_map.len());
+        *indices = builder.emit_shaped(Op::Copy, &[*indices], shape)?;
+    }
+    Ok(operands)
 }
 
 /// An array with zeros after it, up to the bound on each of the given axes that has one.

@@ -63,12 +63,16 @@ impl<'a> Groups<'a> {
         let (emitter, count) = (lhs.emitter, groups.size(self.outer.len()));
         let groups = groups
             .expect("the group sizes", &self.outer.iter().map(|&axis| lhs.size(axis)).chain([count]).collect_vec())?;
+        let is_empty = rhs.sizes().iter().any(|size| size.is(0));
         let rhs = rhs.expect("its right operand", &self.for_rhs(&lhs.sizes(), count, rhs.sizes()))?;
 
         let is_narrow = self.accumulates() && element.is_float() && element.bits() < 32;
         let zero =
             emitter.zeros(ElementType::Pred, &[])?.convert(if is_narrow { ElementType::F32 } else { element })?;
         let blank = zero.broadcast(&self.for_result(count, &lhs.sizes(), &rhs.sizes()), &[])?;
+        if is_empty {
+            return blank.convert(element);
+        }
         let trips = groups.sizes().into_iter().fold(emitter.size(1), |trips, size| trips * size);
         let state = [blank, emitter.size(0).value()?, lhs, rhs, groups];
         let state = emitter.repeat(trips, &state, |trip, state| {

@@ -230,6 +230,8 @@ impl Evaluation<'_> {
         let radius = |(total, terms, z): (f64, f64, Complex64)| match total {
             _ if total.is_nan() || total > format.largest / 4.0 => f64::INFINITY,
             _ if is_whole && total * format.epsilon < 1.0 => 0.0,
+            // A total of so few digits stalls, in one order and not in another.
+            _ if terms * steps.epsilon >= 0.5 => f64::INFINITY,
             _ => roundings(terms) * steps.ulp(total) + format.ulp(magnitude(z)),
         };
         let totals = self.again(number, magnitude)?;

@@ -6,7 +6,7 @@ use hlolift::{Backend, Complex32, Options, Program, TensorView};
 use hlolift_tests::{Coverage, Verdict, check, generate_false};
 
 /// The ops that give no array with an axis, whose shape is what decides their sizes, or that are read as another.
-const WITHOUT_CLAIMS: [&str; 13] = [
+const WITHOUT_CLAIMS: [&str; 14] = [
     "after-all",
     "bitcast",
     "collective-reduce",
@@ -20,6 +20,7 @@ const WITHOUT_CLAIMS: [&str; 13] = [
     "replica-id",
     "reshape",
     "rng",
+    "rng-get-and-update-state",
 ];
 
 #[test]

@@ -98,7 +98,7 @@ fn several_objects_share_a_runtime_and_refuse_bad_calls() {
     0: ok
     2 11 5 13
     1: axis 0 of argument 0 must be from 0 to 4, but it is 5
-    1: <text>:4:11: `places`: an axis of size 2 does not broadcast to the size 3
+    1: <text>:4:11: `places`: add cannot broadcast s32[3] with s32[2]
     3: the call was cancelled
     0: ok
     ");
