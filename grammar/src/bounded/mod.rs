@@ -50,14 +50,19 @@ pub fn emit(
     }
 }
 
-/// The operands, with the claim that each index vector of a `gather` has the length that its attributes give it.
+/// The operands, with the claim that each index vector of a `gather` or a `scatter` has the length that its attributes give it.
 fn with_whole_index_vectors(builder: &mut Builder, op: &Op, operands: &[InstructionId]) -> Result<Operands> {
     let mut operands = Operands::from_slice(operands);
-    if let (Op::Gather(gather), [_, indices]) = (op, &mut operands[..])
+    let (dimensions, position) = match op {
+        Op::Gather(gather) => (&gather.dimensions, 1),
+        Op::Scatter { dimensions, .. } => (&**dimensions, operands.len() / 2),
+        _ => return Ok(operands),
+    };
+    if let Some(indices) = operands.get_mut(position)
         && let Ok(mut shape) = builder.array(*indices).cloned()
-        && let Some(length @ Dim::Bounded(_)) = shape.dims.get_mut(gather.dimensions.index_vector_dim)
+        && let Some(length @ Dim::Bounded(_)) = shape.dims.get_mut(dimensions.index_vector_dim)
     {
-        *length = Dim::Fixed(gather.dimensions.index_map.len());
+        *length = Dim::Fixed(dimensions.index_map.len());
         *indices = builder.emit_shaped(Op::Copy, &[*indices], shape)?;
     }
     Ok(operands)

@@ -94,7 +94,10 @@ impl Lowerer {
             *state = this.either(is_long, Hoist::Nothing, |this, is_long| {
                 let (mut next, parts) = (state.clone(), state.len() / 2);
                 for low in (0..parts).filter(|&low| is_long && state[low] != before[low]) {
-                    [next[parts + low], next[low]] = this.code.carry(state[parts + low], state[low]);
+                    // Where all lanes are alike the builder gives a scalar, but the state keeps its types.
+                    let (lanes, carried) =
+                        (this.code.ty(before[low]).lanes, this.code.carry(state[parts + low], state[low]));
+                    [next[parts + low], next[low]] = carried.map(|part| this.code.splat(part, lanes));
                 }
                 next
             });

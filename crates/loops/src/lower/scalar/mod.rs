@@ -139,7 +139,12 @@ impl Builder {
     fn unary_op(&mut self, op: UnaryOp, x: Element) -> Element {
         match op {
             UnaryOp::Real => Element::real(x.ty.real(), x.re),
-            UnaryOp::Imag => Element::real(x.ty.real(), x.im.unwrap_or_else(|| self.zero(x.ty).re)),
+            UnaryOp::Imag if let Some(im) = x.im => Element::real(x.ty.real(), im),
+            UnaryOp::Imag => {
+                // The bits of a minifloat that are all 0 need not be its zero.
+                let zero = self.zero(working_type(x.ty));
+                self.convert(zero, x.ty)
+            }
             _ if x.ty.is_complex() => self.complex_unary(op, x),
             _ if x.ty.is_float() => self.float_unary(op, x),
             _ => self.integer_unary(op, x),
