@@ -145,7 +145,8 @@ fn empty_array(s: &mut Simplifier<'_>, node: &Node<'_>) -> Option<Id> {
     let is_settled = match node.op {
         Op::Broadcast { dimensions } => dimensions.is_empty() && s.as_constant(node.operands[0]).is_some(),
         Op::Constant(_) | Op::CustomCall(_) => true,
-        _ => false,
+        // Its operands may yet give it other sizes than it declares.
+        op => crate::lower::is_sized(op),
     };
     (!is_settled && !s.has_dynamic_sizes).then(|| s.splat(node.element, 0, &node.sizes))
 }

@@ -258,7 +258,9 @@ impl Evaluation<'_> {
         let is_whole = self.all_operands(is_whole);
         let factors = self.operands.iter().map(Literal::count).max().unwrap_or(0) as f64;
         let radius = |(at, z): (usize, Complex64)| match most[at] {
-            most if most > format.largest / 4.0 || least[at] < format.least_normal * 4.0 => f64::INFINITY,
+            most if most.is_nan() || most > format.largest / 4.0 || least[at] < format.least_normal * 4.0 => {
+                f64::INFINITY
+            }
             most if is_whole && most * format.epsilon < 1.0 => 0.0,
             _ => (1.0 + factors / 8.0) * format.ulp(magnitude(z)),
         };
