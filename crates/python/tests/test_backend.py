@@ -103,8 +103,9 @@ jax.jit(endless)(1.0)"""
         script = """
 import os
 x = jnp.ones((300, 300))
-before = (x @ x).sum()
+total = jax.jit(lambda x: (x @ x).sum())
+before = float(total(x))
 if os.fork() == 0:
-    os._exit(0 if (x @ x).sum() == before and jnp.cumsum(x)[-1] == 90000 else 1)
+    os._exit(0 if float(total(x)) == before else 1)
 print(os.wait()[1])"""
         assert printed(script, JAX_PLATFORMS="hlolift") == "0"

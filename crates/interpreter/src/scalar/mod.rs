@@ -135,7 +135,9 @@ impl Scalar {
 
     #[inline]
     pub fn complex(self) -> Complex64 {
-        Complex64::new(self.float(), Self::from_bits(self.element.real(), self.imaginary).float())
+        // A minifloat whose bits are all 0 need not be zero.
+        let imaginary = self.element.is_complex().then(|| Self::from_bits(self.element.real(), self.imaginary).float());
+        Complex64::new(self.float(), imaginary.unwrap_or(0.0))
     }
 
     /// HLO's `convert`.
