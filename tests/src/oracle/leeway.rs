@@ -244,7 +244,10 @@ impl Evaluation<'_> {
             && self.results.len() == 1
             && !matches!(
                 self.op,
-                Op::Scatter { .. } | Op::SelectAndScatter { .. } | Op::DynamicSelectAndScatter { .. }
+                Op::TileGrad { .. }
+                    | Op::Scatter { .. }
+                    | Op::SelectAndScatter { .. }
+                    | Op::DynamicSelectAndScatter { .. }
             );
         let element = self.results[number].element();
         Format::of(if is_plain && element.bytes() < 4 { ElementType::F32 } else { element })

@@ -86,6 +86,8 @@ impl Lowerer {
     pub(in crate::lower) fn piece(&mut self, Cut { span, step, count }: &Cut, number: &Affine) -> Span {
         let before = self.code.product(number, step);
         let is_even = self.code.product(count, step) == span.extent;
+        // The last piece is found by its number, which must then not run on into an outer axis.
+        self.code.note(|probe| probe.is_warped |= !is_even);
         let extent = if is_even { step.clone() } else { self.code.min(step, &(&span.extent - &before)) };
         Span { start: &span.start + before, extent, most: step.clone() }
     }
