@@ -291,6 +291,9 @@ struct hlolift_error *hlolift_options_size(struct hlolift_options *options, cons
 // Chooses the slow reference interpreter, which needs no executable memory, in place of native code.
 struct hlolift_error *hlolift_options_interpret(struct hlolift_options *options, bool interpret);
 
+// Has the program's arithmetic take subnormal numbers as zero, as XLA does. Your own functions keep your mode.
+struct hlolift_error *hlolift_options_flush_subnormals(struct hlolift_options *options, bool flush);
+
 // Lets a result take the place of an argument of the same static shape. A call then updates the argument in place, if
 // the output of that result has the same `data`.
 struct hlolift_error *hlolift_options_donate(struct hlolift_options *options, size_t parameter, size_t result);

@@ -54,6 +54,12 @@ pub extern "C" fn hlolift_options_interpret(options: Option<&mut Options>, inter
     boundary(|| change(options, |options| options.backend(if interpret { Backend::Interpreter } else { Backend::Jit })))
 }
 
+/// Has the program's arithmetic take subnormal numbers as zero, as XLA does. Your own functions keep your mode.
+#[unsafe(no_mangle)]
+pub extern "C" fn hlolift_options_flush_subnormals(options: Option<&mut Options>, flush: bool) -> Option<Box<Error>> {
+    boundary(|| change(options, |options| options.flush_subnormals(flush)))
+}
+
 /// Lets a result take the place of an argument of the same static shape. A call then updates the argument in place, if
 /// the output of that result has the same `data`.
 #[unsafe(no_mangle)]

@@ -53,6 +53,7 @@ fn a_host_is_called_back_and_donates() {
     state 4 8 12 after 4 calls
     callback 4 with {index = 4 : ui64}
     10 the custom call `double` failed: enough
+    squares 1e-38 and 0
     ");
 }
 

@@ -27,6 +27,21 @@ static const char *twice(void *calls, const hlolift_call *call) {
     return NULL;
 }
 
+static float tiny_square(bool flush) {
+    static const char SQUARE[] = "main { x = f32[] parameter(0)  y = multiply(x, x) }";
+    hlolift_options *options = hlolift_options_new();
+    hlolift_executable *square;
+    if (hlolift_options_flush_subnormals(options, flush)) return -1;
+    if (hlolift_compile(SQUARE, strlen(SQUARE), options, &square)) return -1;
+    float x = 1e-19f, y = -1;
+    hlolift_argument in = {HLOLIFT_F32, &x, 0, NULL};
+    hlolift_output out = {HLOLIFT_F32, &y, 1, NULL};
+    hlolift_error_free(hlolift_run(square, &in, 1, &out, 1, NULL));
+    hlolift_executable_free(square);
+    hlolift_options_free(options);
+    return y;
+}
+
 int main(void) {
     int calls = 0;
     hlolift_options *options = hlolift_options_new();
@@ -47,5 +62,6 @@ int main(void) {
     printf("%d %s\n", (int)hlolift_error_code(error), hlolift_error_message(error));
     hlolift_error_free(error);
     hlolift_executable_free(step);
+    printf("squares %g and %g\n", tiny_square(false), tiny_square(true));
     return 0;
 }

@@ -120,7 +120,9 @@ impl Options {
         self
     }
 
-    /// Takes subnormal numbers as zero while the program runs, as XLA does. Some processors are many times slower on them.
+    /// Has arithmetic take subnormal operands and results as zero, as XLA does: some processors are many times slower on
+    /// them. Each call sets that mode on all its threads, and undoes it on return and around the host's functions.
+    /// Constants are folded in the same mode.
     ///
     /// ```
     /// use hlolift::{Options, Program, TensorView};

@@ -4,6 +4,7 @@ use std::fmt;
 use std::time::Instant;
 
 use hlolift_passes::{FixSizes, Pass, Pipeline};
+use hlolift_runtime::FloatMode;
 
 use crate::assertions::Assertions;
 use crate::custom_call::{Registry, custom_calls};
@@ -212,7 +213,7 @@ impl Program {
         let engine = match options.backend {
             Backend::Interpreter => Engine::Interpreted(Interpreted::new(module, source, options).into()),
             Backend::Jit => Engine::Native(
-                Stack::of(&module).run(|| Native::compile(&module, &source, options, &mut timings))?.into(),
+                step(Stack::of(&module), options, || Native::compile(&module, &source, options, &mut timings))?.into(),
             ),
         };
         let (memory_limit, flushes_subnormals) = (options.settings.memory_limit, options.flushes_subnormals);
@@ -233,8 +234,9 @@ impl Program {
         match form {
             Emit::Hlo => Ok(module.to_string()),
             Emit::Dot => Ok(module.dot().to_string()),
-            _ => Stack::of(&module)
-                .run(|| crate::native::emit(&module, form, options).map_err(|error| source.error(error))),
+            _ => step(Stack::of(&module), options, || {
+                crate::native::emit(&module, form, options).map_err(|error| source.error(error))
+            }),
         }
     }
 
@@ -256,13 +258,14 @@ impl Program {
         let has_no_host = |error: ir::Error| error.with_help("an object cannot call a function of its host");
         Registry::default().check(&program.module).map_err(|error| program.source.error(has_no_host(error)))?;
         let Self { module, source, .. } = program.standard_passes(options)?;
-        Stack::of(&module)
-            .run(|| crate::native::object(&module, &source, name, options).map_err(|error| source.error(error)))
+        step(Stack::of(&module), options, || {
+            crate::native::object(&module, &source, name, options).map_err(|error| source.error(error))
+        })
     }
 
     fn standard_passes(mut self, options: &Options) -> Result<Self> {
         let mut start = Instant::now();
-        Stack::of(&self.module).run(|| {
+        step(Stack::of(&self.module), options, || {
             let outcome = Pipeline::standard().run_observed(&mut self.module, |pass, module, changed| {
                 if changed && options.verify_passes {
                     verify_after(pass, module)?;
@@ -274,6 +277,11 @@ impl Program {
         })?;
         Ok(self)
     }
+}
+
+/// Runs a step of a compilation. It may fold constants, so it has the arithmetic that a call will have.
+fn step<T>(stack: Stack, options: &Options, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    stack.run(|| FloatMode::flushing_if(options.flushes_subnormals, work))
 }
 
 fn verify_after(pass: &dyn Pass, module: &ir::Module) -> ir::Result<()> {

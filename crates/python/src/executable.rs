@@ -60,7 +60,7 @@ enum Destination<'py> {
 #[pymethods]
 impl Executable {
     #[new]
-    #[pyo3(signature = (text, *, threads = None, memory_limit = None, sizes = None, backend = "jit"))]
+    #[pyo3(signature = (text, *, threads = None, memory_limit = None, sizes = None, backend = "jit", flush_subnormals = false))]
     fn new(
         py: Python,
         text: Source,
@@ -68,6 +68,7 @@ impl Executable {
         memory_limit: Option<usize>,
         sizes: Option<Bound<PyAny>>,
         backend: &str,
+        flush_subnormals: bool,
     ) -> PyResult<Self> {
         let sizes: BTreeMap<String, usize> = match sizes {
             Some(sizes) => py.get_type::<PyDict>().call1((sizes,))?.extract()?,
@@ -76,7 +77,8 @@ impl Executable {
         let engine: Backend = backend
             .parse()
             .map_err(|_| PyValueError::new_err(format!("the backend is 'jit' or 'interpreter', not '{backend}'")))?;
-        let options = threads.into_iter().fold(Options::new().backend(engine), Options::threads);
+        let options = Options::new().backend(engine).flush_subnormals(flush_subnormals);
+        let options = threads.into_iter().fold(options, Options::threads);
         let options = memory_limit.into_iter().fold(options, Options::memory_limit);
         let options = sizes.iter().fold(options, |options, (name, &size)| options.size(name, size));
 
@@ -94,6 +96,7 @@ impl Executable {
         options.set_item("memory_limit", memory_limit)?;
         options.set_item("sizes", sizes)?;
         options.set_item("backend", backend)?;
+        options.set_item("flush_subnormals", flush_subnormals)?;
         Self::wrap(compiled.into(), gives_tuple, text, options)
     }
 

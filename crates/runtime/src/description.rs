@@ -19,6 +19,8 @@ pub struct Description {
     pub version: [u8; 32],
     /// The [`Cpu`](crate::Cpu) level that the code needs, counted from the lowest.
     pub cpu: usize,
+    /// 1 if a call takes subnormal numbers as zero, and otherwise 0.
+    pub flushes_subnormals: usize,
     /// The length of the arena.
     pub arena_bytes: usize,
     /// The program's [`Demand::by_threads`](crate::demand::Demand::by_threads), at any level that can run it.

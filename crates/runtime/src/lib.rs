@@ -35,7 +35,7 @@ mod workspace;
 
 pub use budget::Shortage;
 pub use buffer::Buffer;
-pub use float_mode::FloatMode;
+pub use float_mode::{FloatMode, watch_subnormals};
 pub use hlolift_math::Cpu;
 pub use memory::Block;
 pub use pool::{MAX_THREADS, default_threads};

@@ -55,6 +55,8 @@ struct Measurement {
     run_seconds: f64,
     calls: u64,
     kernels: Vec<Phase>,
+    /// Whether the calls have computed with subnormal numbers.
+    met_subnormals: bool,
 }
 
 impl Bench {
@@ -65,24 +67,30 @@ impl Bench {
         let arguments = self.arguments.load(executable.signature())?;
         let (run_seconds, calls) = fastest_call(&executable, &arguments, self.seconds)?;
         let (compile, executable) = fastest_compilation(source, &options, self.seconds / 2)?;
-        let kernels = if self.profile && self.execution.backend == Backend::Jit {
-            source.parse()?.profile(&options, &arguments.iter().map(Tensor::view).collect_vec(), self.seconds)?
+        let (views, is_native) =
+            (arguments.iter().map(Tensor::view).collect_vec(), self.execution.backend == Backend::Jit);
+        let kernels = if self.profile && is_native {
+            source.parse()?.profile(&options, &views, self.seconds)?
         } else {
             Vec::new()
         };
-        let measurement = Measurement { executable, compile, run_seconds, calls, kernels };
+        let met_subnormals = is_native
+            && !self.execution.target.flush_subnormals
+            && source.parse()?.meets_subnormals(&options, &views)?;
+        let measurement = Measurement { executable, compile, run_seconds, calls, kernels, met_subnormals };
         files::print(
             |output| if self.json { self.json(output, &measurement) } else { self.table(output, &measurement) },
         )
     }
 
     fn json(&self, output: &mut dyn Write, measurement: &Measurement) -> io::Result<()> {
-        let Measurement { executable, compile, run_seconds, calls, kernels } = measurement;
+        let Measurement { executable, compile, run_seconds, calls, kernels, met_subnormals } = measurement;
         let mut object = json!({
             "compile_s": compile.as_secs_f64(),
             "run_s": run_seconds,
             "calls": calls,
             "scratch_bytes": executable.scratch_bytes(),
+            "met_subnormals": met_subnormals,
         });
         if self.profile {
             for (key, phases) in [("phases", executable.phases()), ("kernels", kernels)] {
@@ -94,14 +102,21 @@ impl Bench {
     }
 
     fn table(&self, output: &mut dyn Write, measurement: &Measurement) -> io::Result<()> {
-        let Measurement { executable, compile, run_seconds, calls, kernels } = measurement;
+        let Measurement { executable, compile, run_seconds, calls, kernels, met_subnormals } = measurement;
         writeln!(output, "{:<26}{compile:>10.1?}", "compile")?;
         if self.profile {
             shares(output, executable.phases(), *compile)?;
         }
         writeln!(output, "{:<26}{:>10.1?}  ({calls} calls)", "run", Duration::from_secs_f64(*run_seconds))?;
         shares(output, kernels, kernels.iter().map(|kernel| kernel.duration).sum())?;
-        writeln!(output, "{:<26}{:>10}  bytes", "scratch memory", executable.scratch_bytes())
+        writeln!(output, "{:<26}{:>10}  bytes", "scratch memory", executable.scratch_bytes())?;
+        if *met_subnormals {
+            writeln!(
+                output,
+                "The program met subnormal numbers, which are slow on some processors: try --flush-subnormals."
+            )?;
+        }
+        Ok(())
     }
 }
 

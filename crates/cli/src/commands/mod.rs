@@ -68,11 +68,15 @@ struct Target {
     /// The highest level of vector instructions to use [default: this machine's]
     #[arg(long, value_name = "LEVEL", value_parser = one_of::<Cpu>(&["portable", "avx2", "avx512"]))]
     cpu: Option<Cpu>,
+
+    /// Take subnormal numbers as zero, as XLA does
+    #[arg(long)]
+    flush_subnormals: bool,
 }
 
 impl Target {
     fn options(&self) -> Options {
-        self.sizes.options().cpu(self.cpu.unwrap_or_default())
+        self.sizes.options().cpu(self.cpu.unwrap_or_default()).flush_subnormals(self.flush_subnormals)
     }
 }
 

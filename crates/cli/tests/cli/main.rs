@@ -6,6 +6,7 @@ mod files;
 mod forms;
 #[cfg(target_os = "linux")]
 mod limits;
+mod subnormals;
 
 use std::process::{Command, Output};
 

@@ -61,7 +61,7 @@ pub(crate) fn object(module: &ir::Module, source: &Source, name: &str, options: 
     // The routines take the best level of the processor that runs them.
     let levels = [Cpu::Portable, Cpu::Avx2, Cpu::Avx512];
     let demand = program.demand(&levels[cpu as usize..]);
-    let description = describe(&program, &demand, &signature, &sizes, source, cpu);
+    let description = describe(&program, &demand, &signature, &sizes, source, cpu, options.flushes_subnormals);
     Ok(Object {
         bytes: hlolift_codegen::object(&program, &super::generation(options), name, description)?,
         header: header(name, &signature, &sizes, &demand),
@@ -75,6 +75,7 @@ fn describe(
     sizes: &[DynamicSize],
     source: &Source,
     cpu: Cpu,
+    flushes_subnormals: bool,
 ) -> Vec<u8> {
     let mut writer = Writer::default();
     let argument = |(number, Parameter { shape, .. }): (usize, &Parameter)| {
@@ -96,6 +97,7 @@ fn describe(
     let description = Description {
         version: VERSION,
         cpu: cpu as usize,
+        flushes_subnormals: flushes_subnormals.into(),
         arena_bytes: program.arena_bytes,
         demand: writer.table(&demand.by_threads),
         is_planned: demand.is_whole.into(),

@@ -7,6 +7,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use hlolift_codegen::Profile;
+use hlolift_runtime::watch_subnormals;
 use itertools::Itertools;
 
 use crate::{Backend, Error, ErrorKind, Options, Output, Phase, Program, Result, TensorView};
@@ -69,5 +70,22 @@ impl Program {
             duration: mean.mul_f64(count as f64 / samples.len() as f64),
         };
         Ok(counts.map(phase).collect())
+    }
+
+    /// Compiles the program, calls it once, and says whether its arithmetic read a subnormal number or underflowed. If
+    /// so, [`Options::flush_subnormals`] may make it faster. Of several devices, only the first is watched.
+    ///
+    /// ```
+    /// use hlolift::{Options, Program, TensorView};
+    ///
+    /// let square = Program::parse("ENTRY main { x = f32[] parameter(0)  y = multiply(x, x) }")?;
+    /// assert!(square.meets_subnormals(&Options::new(), &[TensorView::scalar(&1e-20_f32)])?);
+    /// # Ok::<(), hlolift::Error>(())
+    /// ```
+    pub fn meets_subnormals(self, options: &Options, arguments: &[TensorView]) -> Result<bool> {
+        // Each thread has its own record, and results do not depend on how many there are.
+        let executable = self.compile(&options.clone().backend(Backend::Jit).threads(1).flush_subnormals(false))?;
+        let (outcome, has_met) = watch_subnormals(|| executable.run(arguments));
+        outcome.map(|_| has_met)
     }
 }

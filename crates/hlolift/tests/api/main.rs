@@ -5,6 +5,7 @@ mod custom_calls;
 mod devices;
 mod donation;
 mod stablehlo;
+mod subnormals;
 mod threads;
 
 use hlolift::{Backend, Executable, Options, Program};

@@ -39,6 +39,7 @@ def compile(
     memory_limit: int | None = None,
     sizes: Mapping[str, int] | None = None,
     backend: Literal["jit", "interpreter"] = "jit",
+    flush_subnormals: bool = False,
 ) -> Executable:
     """Compile a program to a function on NumPy arrays.
 
@@ -50,8 +51,11 @@ def compile(
         memory_limit: the most bytes that a call may hold for intermediate values, workspace and dynamic results.
         sizes: named sizes to fix now.
         backend: what runs the program.
+        flush_subnormals: whether arithmetic takes subnormal numbers as zero, as under `jax.jit`.
     """
-    executable = Executable(text, threads=threads, memory_limit=memory_limit, sizes=sizes, backend=backend)
+    executable = Executable(
+        text, threads=threads, memory_limit=memory_limit, sizes=sizes, backend=backend, flush_subnormals=flush_subnormals
+    )
     for message in executable.warnings:
         warnings.warn(message, stacklevel=2)
     return executable

@@ -25,6 +25,7 @@ class Executable:
         memory_limit: int | None = None,
         sizes: Mapping[str, int] | None = None,
         backend: Literal["jit", "interpreter"] = "jit",
+        flush_subnormals: bool = False,
     ) -> Self: ...
     @staticmethod
     def _of_jax(source: bytes, callbacks: list[Any], threads: int | None, flushes_subnormals: bool) -> Executable: ...

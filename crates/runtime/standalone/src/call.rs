@@ -8,7 +8,7 @@ use std::sync::atomic::AtomicBool;
 use hlolift_runtime::abi::{Entry, Slot};
 use hlolift_runtime::demand::threads_within;
 use hlolift_runtime::description::{Description, Table, Text, VERSION};
-use hlolift_runtime::{Cpu, Host, HostError, Invocation, Settings, Shortage, Stop, Workspace};
+use hlolift_runtime::{Cpu, FloatMode, Host, HostError, Invocation, Settings, Shortage, Stop, Workspace};
 
 use crate::{Output, Status};
 
@@ -75,7 +75,8 @@ impl Frame {
             host: &mut host,
         };
         // SAFETY: the sizes are checked, and the host vouches for its arrays.
-        unsafe { self.workspace.run(invocation) }.map_err(|stop| match stop {
+        let run = || unsafe { self.workspace.run(invocation) };
+        FloatMode::flushing_if(program.description().flushes_subnormals == 1, run).map_err(|stop| match stop {
             Stop::Cancelled => (Status::Cancelled, stop.to_string()),
             Stop::OutOfMemory(Shortage::Limit { limit, .. }) if program.description().is_planned == 1 => {
                 (Status::OutOfMemory, Shortage::Planned { needed: demand[0], limit }.to_string())

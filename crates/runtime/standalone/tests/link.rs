@@ -19,13 +19,17 @@ fn library() -> PathBuf {
 
 /// What a C program prints, and the size of its executable. It can include `NAME.h` for each named program.
 fn link_and_run(programs: &[(&str, Program)], cpu: Cpu, host: &str) -> (String, u64) {
+    link_and_run_with(programs, &Options::new().cpu(cpu), host)
+}
+
+fn link_and_run_with(programs: &[(&str, Program)], options: &Options, host: &str) -> (String, u64) {
     let folder = tempfile::tempdir().unwrap();
     let path = |name: &str| folder.path().join(name);
     let mut compiler = Command::new("cc");
     compiler.current_dir(&folder).args(["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "host.c"]);
     fs::write(path("host.c"), host).unwrap();
     for (name, program) in programs {
-        let object = program.clone().object(name, &Options::new().cpu(cpu)).unwrap();
+        let object = program.clone().object(name, options).unwrap();
         fs::write(path(&format!("{name}.h")), object.header).unwrap();
         fs::write(path(&format!("{name}.o")), object.bytes).unwrap();
         compiler.arg(format!("{name}.o"));
@@ -127,6 +131,22 @@ fn the_memory_of_the_header_is_enough_and_a_null_runtime_is_refused() {
         Vec::from_iter(rest.lines()),
         ["1 0.0 the runtime is null; hlolift_rt_new makes one", &refusal, "0 3.0 "]
     );
+}
+
+#[test]
+fn subnormals_are_flushed_if_asked_and_only_in_the_call() {
+    let programs = [("square", parse("ENTRY main { x = f32[] parameter(0)  y = multiply(x, x) }"))];
+    let host = r#"#include <stdio.h>
+        #include "square.h"
+        int main(void) {
+            float x = 1e-19f, y = -1;
+            square_run(hlolift_rt_new(1, 0), &x, &y);
+            volatile float own = x;
+            printf("%g %g", y, own * own);
+        }"#;
+    for (flush, printed) in [(false, "1e-38 1e-38"), (true, "0 1e-38")] {
+        assert_eq!(link_and_run_with(&programs, &Options::new().flush_subnormals(flush), host).0, printed);
+    }
 }
 
 #[test]
