@@ -5,6 +5,7 @@
 //!
 //! [`mlir`] reads each form of StableHLO to one generic form, which `stablehlo/` imports. Both front ends leave the
 //! meaning of a custom call to `targets/`.
+#![forbid(unsafe_code)]
 
 mod attributes;
 mod bounded;

@@ -1,29 +1,15 @@
 //! Dead code elimination.
 
-use hlolift_ir::{Module, Result};
-
-use crate::Pass;
-
-/// Drops the instructions that no result or side effect needs, and the computations that nothing calls.
-///
-/// ```text
-/// x = f32[4] parameter(0)
-/// unused = exponential(x)     =>     x = f32[4] parameter(0)
-/// ROOT y = negate(x)                 ROOT y = negate(x)
-/// ```
-#[derive(Clone, Copy, Debug)]
-pub struct Dce;
-
-impl Pass for Dce {
-    fn name(&self) -> &str {
-        "dce"
-    }
-
-    fn summary(&self) -> &str {
-        "drops unused instructions and computations"
-    }
-
-    fn run(&self, module: &mut Module) -> Result<bool> {
+pass! {
+    /// Drops the instructions that no result or side effect needs, and the computations that nothing calls.
+    ///
+    /// ```text
+    /// x = f32[4] parameter(0)
+    /// unused = exponential(x)     =>     x = f32[4] parameter(0)
+    /// ROOT y = negate(x)                 ROOT y = negate(x)
+    /// ```
+    pub Dce, "dce", "drops unused instructions and computations",
+    |module| {
         let effects = module.side_effects()?;
         let mut changed = false;
         for id in module.callees_first()? {

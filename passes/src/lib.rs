@@ -1,37 +1,57 @@
 //! The graph passes of hlolift: each takes a verified module to a verified module with the same results.
 //!
 //! [`Pipeline::standard`] lowers any module to the core ops that the back end takes, and optimises it.
+#![forbid(unsafe_code)]
 
-mod algebraic;
+/// Declares a pass without settings, from its name, its summary and a function of the module.
+macro_rules! pass {
+    ($(#[$doc:meta])* $visibility:vis $pass:ident, $name:literal, $summary:literal, $run:expr) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug)]
+        $visibility struct $pass;
+
+        impl $crate::Pass for $pass {
+            fn name(&self) -> &str {
+                $name
+            }
+
+            fn summary(&self) -> &str {
+                $summary
+            }
+
+            fn run(&self, module: &mut hlolift_ir::Module) -> hlolift_ir::Result<bool> {
+                let run: fn(&mut hlolift_ir::Module) -> hlolift_ir::Result<bool> = $run;
+                run(module)
+            }
+        }
+    };
+}
+
+mod access;
 mod control;
-mod cse;
+mod custom;
 mod dce;
-mod fold;
-mod inline;
+mod factor;
 mod lower;
+mod narrow;
 mod pipeline;
 mod products;
-mod rewrite;
-mod simplifier;
+mod query;
+mod rewriter;
 mod simplify;
 mod transposes;
-mod tuples;
 mod widen;
 
-pub use algebraic::Algebraic;
-pub use control::{FlattenState, HoistInvariants, SimplifyControl};
-pub use cse::Cse;
+pub use control::{AbsorbSums, FlattenState, HoistInvariants, NarrowStacks, SimplifyControl};
+pub use custom::rewrite;
 pub use dce::Dce;
-pub use fold::FoldConstants;
-pub use inline::Inline;
 pub use lower::{
     DynamicWindows, ExpandBatchNorm, ExpandBitcast, ExpandMap, ExpandRaggedDot, ExpandRng, ExpandScan, FixSizes,
     FoldSizes, InferBroadcast, LowerMeshgrid, LowerTile, RemoveIdentities, SplitReductions,
 };
+pub use narrow::Narrow;
 pub use pipeline::{Pass, Pipeline};
 pub use products::RealProducts;
-pub use rewrite::rewrite;
-pub use simplify::Simplify;
+pub use simplify::{Algebraic, Cse, FoldConstants, Inline, Simplify, SimplifyTuples};
 pub use transposes::FoldTransposes;
-pub use tuples::SimplifyTuples;
 pub use widen::WidenFloats;

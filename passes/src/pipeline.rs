@@ -51,6 +51,8 @@ impl Pipeline {
     fn after_lowering() -> Self {
         Self::new()
             .then(FlattenState)
+            .then(crate::AbsorbSums)
+            .then_if_changed(Simplify)
             .then(HoistInvariants)
             .then(SimplifyControl::All)
             // Unrolling an inner loop shows what in it does not depend on the outer one.
@@ -58,6 +60,9 @@ impl Pipeline {
             .then_if_changed(SimplifyControl::All)
             // By now, more size operands may be constants.
             .then(crate::FoldSizes)
+            .then_if_changed(Simplify)
+            .then(crate::NarrowStacks)
+            .then(crate::Narrow)
             .then_if_changed(Simplify)
             .then(FoldTransposes)
             .then(crate::RealProducts)

@@ -2,116 +2,71 @@
 
 use std::sync::Arc;
 
-use hlolift_ir::{Axes, Computation, Convolution, DotDimensions, InstructionId as Id, Module, Op, Operands, Result};
-use rustc_hash::FxHashMap;
+use hlolift_ir::{Axes, Computation, Convolution, Instruction, Op};
+use itertools::Itertools;
 
-use crate::Pass;
-use crate::simplifier::{Context, Rules, Simplifier, is_static_array};
+use crate::factor::Factor;
+use crate::query::use_counts;
+use crate::rewriter::{Value, rebuild_each};
+use crate::simplify::Rules;
 
-/// Has a `dot`, a `convolution` or a `concatenate` write its result in the order that a transpose would put it in.
-///
-/// ```text
-/// p = dot(a, b), lhs_contracting_dims={1}, rhs_contracting_dims={0}
-/// ROOT y = transpose(p), dimensions={1,0}
-///     =>
-/// ROOT y = dot(b, a), lhs_contracting_dims={0}, rhs_contracting_dims={1}
-/// ```
-///
-/// The transpose must be the product's only user, or the product would be computed twice. That is
-/// why this is not a rule of `algebraic`, which folds the transposes of operands.
-#[derive(Clone, Copy, Debug)]
-pub struct FoldTransposes;
-
-impl Pass for FoldTransposes {
-    fn name(&self) -> &str {
-        "fold-transposes"
-    }
-
-    fn summary(&self) -> &str {
-        "folds a transpose into the dot, convolution or concatenate before it"
-    }
-
-    fn run(&self, module: &mut Module) -> Result<bool> {
-        let work: Vec<_> =
-            module.iter().map(|(id, it)| (id, transposed_writers(it))).filter(|(_, it)| !it.is_empty()).collect();
-        if work.is_empty() {
-            return Ok(false);
-        }
-        let mut context = Context::new(module, Rules::NONE)?;
-        let mut changed = false;
-        for (id, uses) in work {
-            changed |= context.rebuild(module, id, |s, _, instruction, operands| match &instruction.op {
-                Op::Transpose { permutation } if uses.contains_key(&instruction.operands[0]) => {
-                    Ok(reordered(s, operands[0], permutation)
-                        .map(|(op, operands)| s.emit(&op, &operands, &instruction.shape)))
-                }
-                _ => Ok(None),
-            })?;
-        }
-        Ok(changed)
-    }
-}
-
-/// The products and concatenations whose one use is a transpose, each with its count of uses.
-fn transposed_writers(computation: &Computation) -> FxHashMap<Id, usize> {
-    let transposed =
-        computation.iter().filter(|(_, it)| matches!(it.op, Op::Transpose { .. })).map(|(_, it)| it.operands[0]);
-    let writers =
-        transposed.filter(|&id| matches!(computation[id].op, Op::Dot(_) | Op::Convolution(_) | Op::Concatenate { .. }));
-    let mut uses: FxHashMap<Id, usize> = writers.map(|id| (id, 0)).collect();
-    if !uses.is_empty() {
-        for id in computation.iter().flat_map(|(_, it)| &it.operands).chain([&computation.root()]) {
-            uses.entry(*id).and_modify(|count| *count += 1);
-        }
-        uses.retain(|_, count| *count == 1);
-    }
-    uses
-}
-
-/// The instruction that gives the axes of `writer` in the order of the permutation.
-fn reordered(s: &mut Simplifier<'_>, writer: Id, permutation: &Axes) -> Option<(Op, Operands)> {
-    let Op::Concatenate { dimension } = s[writer].op else {
-        return reordered_product(s, writer, permutation).map(|(op, factors)| (op, factors[..].into()));
-    };
-    let pieces = s[writer].operands.clone();
-    let dimension = permutation.iter().position(|&from| from == dimension)?;
-    pieces.iter().all(|&piece| is_static_array(&s[piece].shape)).then(|| {
-        (Op::Concatenate { dimension }, pieces.iter().map(|&piece| s.transpose(piece, permutation.clone())).collect())
+pass! {
+    /// Has a `dot`, a `convolution` or a `concatenate` write its result in the order that a transpose would put it in.
+    ///
+    /// ```text
+    /// p = dot(a, b), lhs_contracting_dims={1}, rhs_contracting_dims={0}
+    /// ROOT y = transpose(p), dimensions={1,0}
+    ///     =>
+    /// ROOT y = dot(b, a), lhs_contracting_dims={0}, rhs_contracting_dims={1}
+    /// ```
+    ///
+    /// The transpose must be the product's only user, or the product would be computed twice. That is
+    /// why this is not a rule of `algebraic`, which folds the transposes of operands.
+    pub FoldTransposes, "fold-transposes", "folds a transpose into the dot, convolution or concatenate before it",
+    |module| rebuild_each(module, Rules::NONE, transposes_a_writer, |graph, old| {
+        let uses = use_counts(old);
+        graph.splice_with(old, &[], |id, node| {
+            (transposes_a_writer(old, &old[id]) && uses[old[id].operands[0]] == 1).then(|| reordered(node))?
+        })
     })
 }
 
-fn reordered_product(s: &Simplifier<'_>, product: Id, permutation: &[usize]) -> Option<(Op, [Id; 2])> {
-    let &[lhs, rhs] = &s[product].operands[..] else { return None };
-    match &s[product].op {
+fn transposes_a_writer(computation: &Computation, Instruction { op, operands, .. }: &Instruction) -> bool {
+    matches!(op, Op::Transpose { .. })
+        && matches!(computation[operands[0]].op, Op::Dot(_) | Op::Convolution(_) | Op::Concatenate { .. })
+}
+
+/// The operand of a transpose, written in its order.
+fn reordered(node: Value) -> Option<Value> {
+    let (writer, permutation) = node.as_transpose()?;
+    let place = |axis: usize| permutation.iter().position(|&from| from == axis);
+    match writer.op {
+        &Op::Concatenate { dimension } => {
+            let pieces = writer.producer()?.1.iter().map(|piece| piece.transpose(permutation.clone()));
+            Some(node.with(Op::Concatenate { dimension: place(dimension)? }, &pieces.collect_vec()))
+        }
         Op::Convolution(convolution) => {
             let mut convolution = Convolution::clone(convolution);
             let output = &mut convolution.output;
             for axis in [&mut output.batch, &mut output.feature].into_iter().chain(&mut output.spatial) {
-                *axis = permutation.iter().position(|from| from == axis)?;
+                *axis = place(*axis)?;
             }
-            Some((Op::Convolution(Arc::new(convolution)), [lhs, rhs]))
+            Some(node.with(Op::Convolution(Arc::new(convolution)), writer.operands))
         }
-        Op::Dot(dot) => {
-            // The result has the batch axes, then the free axes of one operand, then those of the other.
-            let (batch, free) = permutation.split_at(dot.lhs_batch.len());
-            let order = |axes: &Axes| batch.iter().map(|&axis| axes.get(axis).copied()).collect::<Option<Axes>>();
-            let mut sides = [
-                (lhs, order(&dot.lhs_batch)?, dot.lhs_contracting.clone()),
-                (rhs, order(&dot.rhs_batch)?, dot.rhs_contracting.clone()),
-            ];
-            let middle = s.rank(lhs) - dot.lhs_contracting.len();
+        _ => {
+            let mut factors = Factor::both(writer)?;
+            let (batch, free) = permutation.split_at(factors[0].batch.len());
+            for factor in &mut factors {
+                factor.batch = batch.iter().map(|&axis| factor.batch.get(axis).copied()).collect::<Option<Axes>>()?;
+            }
             if !free.is_sorted() {
+                let middle = batch.len() + factors[0].free().len();
                 (middle..permutation.len())
                     .chain(batch.len()..middle)
                     .eq(free.iter().copied())
-                    .then(|| sides.reverse())?;
+                    .then(|| factors.reverse())?;
             }
-            let [(lhs, lhs_batch, lhs_contracting), (rhs, rhs_batch, rhs_contracting)] = sides;
-            Some((
-                Op::Dot(Arc::new(DotDimensions { lhs_batch, lhs_contracting, rhs_batch, rhs_contracting })),
-                [lhs, rhs],
-            ))
+            Some(Factor::dot(factors, node.element()).declare(node.shape))
         }
-        _ => None,
     }
 }

@@ -2,69 +2,76 @@
 
 use hlolift_ir::analysis::monoid;
 use hlolift_ir::{
-    ArrayShape, BinaryOp, Builder, Computation, ComputationId, ElementType, Instruction, InstructionId as Id, Module,
-    Op, Operands, Result, UnaryOp,
+    ArrayShape, BinaryOp, Computation, ElementType, Instruction, InstructionId as Id, Module, Op, Shape, UnaryOp,
 };
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
 use slotmap::SecondaryMap;
 
-use crate::Pass;
+use crate::rewriter::{Graph, Value, rebuild_each};
+use crate::simplify::Rules;
 
-/// Computes arrays of `f16` and `bf16` in `f32`, and rounds them only where something needs their 16 bits.
-///
-/// ```text
-///                               wide = f32[8] convert(x)
-/// square = multiply(x, x)       square = multiply(wide, wide)
-/// ROOT y = add(square, x)  =>   sum = add(square, wide)
-///                               ROOT y = bf16[8] convert(sum)
-/// ```
-///
-/// A CPU has no such arithmetic, and a rounding costs ten times what an addition does. An op that jumps, such as
-/// `compare` or `floor`, gets rounded operands, and a `convert` to 16 bits always rounds. A value that one use
-/// sees rounded is rounded for all, so that it stays equal to itself.
-#[derive(Clone, Copy, Debug)]
-pub struct WidenFloats;
+pass! {
+    /// Computes arrays of `f16` and `bf16` in `f32`, and rounds them only where something needs their 16 bits.
+    ///
+    /// ```text
+    ///                               wide = f32[8] convert(x)
+    /// square = multiply(x, x)       square = multiply(wide, wide)
+    /// ROOT y = add(square, x)  =>   sum = add(square, wide)
+    ///                               ROOT y = bf16[8] convert(sum)
+    /// ```
+    ///
+    /// A CPU has no such arithmetic, and a rounding costs ten times what an addition does. An op that jumps, such as
+    /// `compare` or `floor`, gets rounded operands, and a `convert` to 16 bits always rounds. A value that one use
+    /// sees rounded is rounded for all, so that it stays equal to itself.
+    pub WidenFloats, "widen-floats", "computes 16-bit floats in f32, and rounds them only where it must",
+    |module| rebuild_each(module, Rules::NONE, rounds, widen)
+}
 
-impl Pass for WidenFloats {
-    fn name(&self) -> &str {
-        "widen-floats"
-    }
-
-    fn summary(&self) -> &str {
-        "computes 16-bit floats in f32, and rounds them only where it must"
-    }
-
-    fn run(&self, module: &mut Module) -> Result<bool> {
-        let has_work = |computation: &Computation| computation.iter().any(|(_, it)| rounds(computation, it));
-        let work: Vec<_> = module.iter().filter(|(_, it)| has_work(it)).map(|(id, _)| id).collect();
-        for &id in &work {
-            let old = module.shared(id);
-            let uses = uses(module, &old);
-            let builder = Builder::with_capacity(module, old.name.clone(), old.order().len());
-            let mut widener = Widener { old: &old, uses, builder, forms: SecondaryMap::new() };
-            old.iter().try_for_each(|(id, instruction)| widener.visit(id, instruction))?;
-            let root = widener.narrow(old.root())?;
-            let new = widener.builder.finish(root)?;
-            module.replace(id, new);
+/// Each widened instruction gives its result rounded, and the rounding is dropped if every user takes it wide.
+fn widen<'r>(graph: &'r Graph<'r>, old: &'r Computation) -> Value<'r> {
+    let uses = uses(&graph.rewriter.module(), old);
+    let (mut unrounded, mut converted) = (FxHashMap::default(), FxHashMap::default());
+    graph.splice_with(old, &[], |id, node| {
+        let has_widened = node.operands.iter().any(|operand| unrounded.contains_key(operand));
+        let op = match *node.op {
+            _ if has_widened && gives_more_bits(&old[id]) => Op::Convert,
+            _ if !is_half(node.shape) => return None,
+            Op::Reduce { ref dimensions, to_apply } if has_widened => {
+                let reducer = graph.rewriter.computation(to_apply);
+                let to_apply = graph.reducer(&reducer.name, monoid(reducer)?, ElementType::F32);
+                Op::Reduce { dimensions: dimensions.clone(), to_apply }
+            }
+            ref op => (rounds(old, &old[id]) || has_widened && commutes_with_rounding(op)).then(|| op.clone())?,
+        };
+        let operands = node.operands.iter().map(|&x| match unrounded.get(&x) {
+            Some(&wide) => wide,
+            None => *converted.entry(x).or_insert_with(|| in_f32(x)),
+        });
+        let operands = operands.collect_vec();
+        if op == Op::Convert {
+            return Some(operands[0].convert(node.element()).declare(node.shape));
         }
-        Ok(!work.is_empty())
+        let wide = graph.add_shaped(op, &operands, node.array().with_element(ElementType::F32));
+        let rounded = wide.convert(node.element());
+        if uses[id].count == 1 || !uses[id].any_rounded {
+            unrounded.insert(rounded, wide);
+        }
+        Some(rounded)
+    })
+}
+
+/// What is repeated is converted first, and so only once.
+fn in_f32(x: Value) -> Value {
+    match x.op {
+        _ if !is_half(x.shape) => x,
+        Op::Broadcast { .. } => x.graph.add_shaped(
+            x.op.clone(),
+            &[x.operands[0].convert(ElementType::F32)],
+            x.array().with_element(ElementType::F32),
+        ),
+        _ => x.convert(ElementType::F32),
     }
-}
-
-struct Widener<'a> {
-    old: &'a Computation,
-    uses: SecondaryMap<Id, Uses>,
-    builder: Builder<'a>,
-    forms: SecondaryMap<Id, Forms>,
-}
-
-/// What an old instruction has become. The form that it lacks is made when something needs it.
-#[derive(Clone, Copy)]
-struct Forms {
-    /// Of its own type.
-    narrow: Option<Id>,
-    wide: Option<Id>,
-    /// Whether it is computed in `f32`.
-    is_widened: bool,
 }
 
 /// How a value is used.
@@ -96,91 +103,14 @@ fn uses(module: &Module, computation: &Computation) -> SecondaryMap<Id, Uses> {
     uses
 }
 
-impl Widener<'_> {
-    fn visit(&mut self, id: Id, instruction: &Instruction) -> Result<()> {
-        self.builder.set_origin(instruction.origin.clone());
-        let has_widened = instruction.operands.iter().any(|&operand| self.forms[operand].is_widened);
-        let op = match instruction.op {
-            _ if !is_half(instruction) => None,
-            Op::Reduce { ref dimensions, to_apply } if has_widened => {
-                self.wide_reducer(to_apply)?.map(|to_apply| Op::Reduce { dimensions: dimensions.clone(), to_apply })
-            }
-            ref op => (rounds(self.old, instruction) || has_widened && commutes_with_rounding(op)).then(|| op.clone()),
-        };
-        let takes_wide = op.is_some() || has_widened && gives_more_bits(instruction);
-        let operands = instruction.operands.iter().map(|&operand| match takes_wide && is_half(&self.old[operand]) {
-            true => self.wide(operand),
-            false => self.narrow(operand),
-        });
-        let operands = operands.collect::<Result<Operands>>()?;
-        let forms = match op {
-            Some(op) => {
-                let wide = self.builder.add_shaped(op, &operands, wide_shape(instruction))?;
-                Forms { narrow: None, wide: Some(wide), is_widened: true }
-            }
-            // The conversion to `f32` is done already.
-            None if takes_wide && self.builder[operands[0]].shape == instruction.shape => {
-                Forms { narrow: Some(operands[0]), wide: None, is_widened: false }
-            }
-            None => Forms { narrow: Some(self.builder.copy(instruction, operands)), wide: None, is_widened: false },
-        };
-        self.forms.insert(id, forms);
-        if forms.is_widened && self.uses[id].count > 1 && self.uses[id].any_rounded {
-            self.forms[id] = Forms { narrow: Some(self.narrow(id)?), wide: None, is_widened: false };
-        }
-        Ok(())
-    }
-
-    fn narrow(&mut self, id: Id) -> Result<Id> {
-        if let Forms { narrow: None, wide: Some(wide), .. } = self.forms[id] {
-            self.forms[id].narrow = Some(self.builder.add_shaped(Op::Convert, &[wide], self.old[id].shape.clone())?);
-        }
-        Ok(self.forms[id].narrow.expect("a value has one form at least"))
-    }
-
-    fn wide(&mut self, id: Id) -> Result<Id> {
-        if let Forms { narrow: Some(narrow), wide: None, .. } = self.forms[id] {
-            let instruction = &self.old[id];
-            // What is repeated is converted first, and so only once.
-            let (op, operand) = match instruction.op {
-                Op::Broadcast { .. } => (instruction.op.clone(), self.converted(instruction.operands[0])?),
-                _ => (Op::Convert, narrow),
-            };
-            self.forms[id].wide = Some(self.builder.add_shaped(op, &[operand], wide_shape(instruction))?);
-        }
-        Ok(self.forms[id].wide.expect("a value has one form at least"))
-    }
-
-    fn converted(&mut self, id: Id) -> Result<Id> {
-        let narrow = self.narrow(id)?;
-        self.builder.add_shaped(Op::Convert, &[narrow], wide_shape(&self.old[id]))
-    }
-
-    /// The same reducer on `f32`, if it is a sum, a product or an extreme.
-    fn wide_reducer(&mut self, id: ComputationId) -> Result<Option<ComputationId>> {
-        let old = self.builder.module().shared(id);
-        let Some(combiner) = monoid(&old) else { return Ok(None) };
-        let mut builder = Builder::new(self.builder.module_mut(), old.name.clone());
-        let scalar = ArrayShape::scalar(ElementType::F32);
-        let operands = [builder.parameter(0, scalar.clone())?, builder.parameter(1, scalar)?];
-        let root = builder.add(Op::Binary(combiner), &operands)?;
-        let new = builder.finish(root)?;
-        Ok(Some(self.builder.module_mut().add(new)))
-    }
-}
-
 /// Whether an instruction converts to a wider float.
 fn gives_more_bits(instruction: &Instruction) -> bool {
     let is_wide = |array: &ArrayShape| matches!(array.element, ElementType::F32 | ElementType::F64);
     instruction.op == Op::Convert && instruction.shape.as_array().is_some_and(is_wide)
 }
 
-fn is_half(instruction: &Instruction) -> bool {
-    instruction.shape.as_array().is_some_and(|array| matches!(array.element, ElementType::F16 | ElementType::Bf16))
-}
-
-fn wide_shape(instruction: &Instruction) -> ArrayShape {
-    instruction.shape.as_array().expect("only arrays are widened").with_element(ElementType::F32)
+fn is_half(shape: &Shape) -> bool {
+    shape.as_array().is_some_and(|array| matches!(array.element, ElementType::F16 | ElementType::Bf16))
 }
 
 /// Whether an instruction rounds a smooth function of arrays of 16-bit floats. Scalars are left alone, so that
@@ -192,10 +122,10 @@ fn rounds(computation: &Computation, instruction: &Instruction) -> bool {
         Op::Binary(op) => matches!(op, Add | Subtract | Multiply | Divide),
         ref op => matches!(op, Op::Dot(_) | Op::Convolution(_)),
     };
-    is_half(instruction)
+    is_half(&instruction.shape)
         && instruction.shape.as_array().is_some_and(|array| array.rank() > 0)
         && is_smooth()
-        && instruction.operands.iter().all(|&operand| is_half(&computation[operand]))
+        && instruction.operands.iter().all(|&operand| is_half(&computation[operand].shape))
 }
 
 /// Whether it is the same to round an op's result as to round its operands.

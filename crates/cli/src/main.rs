@@ -1,4 +1,5 @@
 //! The `hlolift` command: a thin front on the `hlolift` crate, and all of its input and output.
+#![forbid(unsafe_code)]
 
 mod arguments;
 mod check;

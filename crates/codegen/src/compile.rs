@@ -9,11 +9,11 @@ use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::{ExternalName, UserExternalName};
 use cranelift_codegen::{CodegenError, Context, FinalizedMachReloc, FinalizedRelocTarget};
 use hlolift_ir::{Error, Result};
-use hlolift_loops::{FunctionId, Program};
+use hlolift_loops::{FunctionId, Program, cost};
 use hlolift_runtime::abi::Routine;
 use itertools::Itertools;
 
-use crate::target::Target;
+use crate::isa::Isa;
 use crate::translate::{PAIRED_NAMESPACE, References, translate};
 use crate::{internal, paired};
 
@@ -43,24 +43,18 @@ pub(crate) struct Compiled {
     pub paired: Vec<paired::Function>,
 }
 
-/// A thread is started for each this many instructions, which take several times as long as starting it.
-const INSTRUCTIONS_PER_THREAD: usize = 600;
-
-/// What an instruction of a hot function costs to compile, in those of a cold one.
-const HOT_COST: usize = 3;
-
 /// The code of each function, in the program's order.
-pub(crate) fn compile(program: &Program, target: &Target, threads: usize) -> Result<Vec<Compiled>> {
-    let cost = |&id: &FunctionId| program[id].size * if program[id].is_hot { HOT_COST } else { 1 };
+pub(crate) fn compile(program: &Program, isa: &Isa, threads: usize) -> Result<Vec<Compiled>> {
+    let cost = |&id: &FunctionId| program[id].size * if program[id].is_hot { cost::HOT_COMPILE_TIME } else { 1 };
     let queue = program.functions().sorted_by_key(|id| Reverse(cost(id))).collect_vec();
     let next = AtomicUsize::new(0);
     let work = || {
         let mut context = Context::new();
         let taken = std::iter::from_fn(|| queue.get(next.fetch_add(1, Ordering::Relaxed)));
-        taken.map(|&id| compile_function(program, id, target, &mut context)).collect_vec()
+        taken.map(|&id| compile_function(program, id, isa, &mut context)).collect_vec()
     };
     // The largest function keeps one thread busy, so only the others can pay for more.
-    let helpers = (queue[1..].iter().map(cost).sum::<usize>() / INSTRUCTIONS_PER_THREAD).min(queue.len() - 1);
+    let helpers = (queue[1..].iter().map(cost).sum::<usize>() / cost::INSTRUCTIONS_PER_THREAD).min(queue.len() - 1);
     let outcomes = thread::scope(|scope| {
         let spawn = |_| thread::Builder::new().name("hlolift-compile".into()).spawn_scoped(scope, work).ok();
         let helpers = (1..threads).take(helpers).map_while(spawn).collect_vec();
@@ -79,14 +73,14 @@ pub(crate) fn compile(program: &Program, target: &Target, threads: usize) -> Res
 pub(crate) fn compile_function(
     program: &Program,
     id: FunctionId,
-    target: &Target,
+    isa: &Isa,
     context: &mut Context,
 ) -> Result<Compiled> {
     let wants_listing = context.want_disasm;
     context.clear();
     context.set_disasm(wants_listing);
-    let References { symbols, paired } = translate(program, id, target, &mut context.func);
-    let outcome = context.compile(target.isa_for(&program[id]), &mut ControlPlane::default());
+    let References { symbols, paired } = translate(program, id, isa, &mut context.func);
+    let outcome = context.compile(isa.cranelift_for(&program[id]), &mut ControlPlane::default());
     outcome.map_err(|error| match error.inner {
         CodegenError::ImplLimitExceeded | CodegenError::CodeTooLarge => {
             Error::limit(format!("the code for `{}` is too large", program[id].name))

@@ -13,8 +13,8 @@ use hlolift_loops::Program;
 use hlolift_runtime::abi::Entry;
 
 use crate::compile::{Symbol, compile};
+use crate::isa::{Destination, Isa};
 use crate::link::{Image, declare};
-use crate::target::{Destination, Target};
 use crate::{Options, Profile, internal};
 
 /// A program that is ready to run. Dropping it frees its memory.
@@ -55,11 +55,11 @@ impl Drop for Memory {
 
 /// Compiles a program for this machine.
 pub fn jit(program: &Program, options: &Options) -> Result<Code> {
-    let target = Target::new(options, Destination::Memory)?;
-    let image = Image::new(compile(program, &target, options.threads)?)?;
+    let isa = Isa::new(options, Destination::Memory)?;
+    let image = Image::new(compile(program, &isa, options.threads)?)?;
     let constant_name = |position| format!("constant{position}");
 
-    let mut builder = JITBuilder::with_isa(target.isa().clone(), default_libcall_names());
+    let mut builder = JITBuilder::with_isa(isa.cranelift().clone(), default_libcall_names());
     for symbol in image.symbols() {
         match symbol {
             Symbol::Function(_) => continue,
@@ -90,7 +90,7 @@ pub fn jit(program: &Program, options: &Options) -> Result<Code> {
     }
     // SAFETY: the image starts with the entry function, which was compiled with this signature.
     let entry = unsafe { std::mem::transmute::<*const u8, Entry>(start) };
-    Ok(Code { entry, _memory: memory, _constants: program.constants.clone(), _profile: target.profile })
+    Ok(Code { entry, _memory: memory, _constants: program.constants.clone(), _profile: isa.profile })
 }
 
 fn write_perf_map(program: &Program, image: &Image, start: usize) -> io::Result<()> {

@@ -8,12 +8,12 @@
 //! Cranelift has no 256-bit registers, so the module `paired` encodes the plainest inner loops for AVX2 itself.
 
 mod compile;
+mod isa;
 mod jit;
 mod link;
 mod object;
 mod paired;
 mod profile;
-mod target;
 mod text;
 mod translate;
 

@@ -7,8 +7,8 @@ use hlolift_loops::{FunctionId, Program};
 use rustc_hash::FxHashMap;
 
 use crate::compile::{Symbol, compile};
+use crate::isa::{Destination, Isa};
 use crate::link::{Image, declare};
-use crate::target::{Destination, Target};
 use crate::{Options, internal};
 
 /// An object file that defines `NAME_entry` as the program's entry and `NAME_description` as the given bytes, and
@@ -16,19 +16,19 @@ use crate::{Options, internal};
 ///
 /// Each function is a symbol of its own, since code that can move finds a task by an entry of the linker's table.
 pub fn object(program: &Program, options: &Options, name: &str, description: Vec<u8>) -> Result<Vec<u8>> {
-    let target = Target::new(options, Destination::Object)?;
+    let isa = Isa::new(options, Destination::Object)?;
 
-    let builder = ObjectBuilder::new(target.isa().clone(), name, default_libcall_names()).map_err(internal)?;
+    let builder = ObjectBuilder::new(isa.cranelift().clone(), name, default_libcall_names()).map_err(internal)?;
     let mut module = ObjectModule::new(builder);
     let function = |module: &mut ObjectModule, id| match id {
         FunctionId::ENTRY => declare(module, &format!("{name}_entry"), Linkage::Hidden),
         _ => declare(module, &format!("{name}_{id}"), Linkage::Local),
     };
     let mut constants = FxHashMap::default();
-    for compiled in compile(program, &target, options.threads)? {
+    for compiled in compile(program, &isa, options.threads)? {
         let id = function(&mut module, compiled.id)?;
         Image::new(vec![compiled])?.define(&mut module, id, |module, symbol| {
-            let target = match symbol {
+            let isa = match symbol {
                 Symbol::Function(callee) => function(module, callee)?.into(),
                 Symbol::Routine(routine) => declare(module, &routine.symbol(), Linkage::Import)?.into(),
                 Symbol::Constant(it) => {
@@ -37,7 +37,7 @@ pub fn object(program: &Program, options: &Options, name: &str, description: Vec
                     constants.entry(it).or_insert_with(define).clone()?.into()
                 }
             };
-            Ok((target, 0))
+            Ok((isa, 0))
         })?;
     }
     constant(&mut module, &format!("{name}_description"), Linkage::Hidden, description)?;

@@ -8,15 +8,15 @@ use itertools::Itertools;
 
 use crate::Options;
 use crate::compile::{Symbol, compile_function};
-use crate::target::{Destination, Target};
+use crate::isa::{Destination, Isa};
 use crate::translate::{PAIRED_NAMESPACE, References, translate};
 
 /// Cranelift's IR for each function.
 pub fn clif(program: &Program, options: &Options) -> Result<String> {
-    let target = Target::new(options, Destination::Object)?;
+    let isa = Isa::new(options, Destination::Object)?;
     let text = |id| {
         let mut function = Function::new();
-        let References { symbols, paired } = translate(program, id, &target, &mut function);
+        let References { symbols, paired } = translate(program, id, &isa, &mut function);
         let legend = symbols.iter().enumerate().map(|(index, &symbol)| format!("; u0:{index} = {}\n", name(symbol)));
         let loops = (0..paired.len()).map(|index| format!("; u{PAIRED_NAMESPACE}:{index} = paired loop {index}\n"));
         format!("{}{}{function}", heading(program, id), legend.chain(loops).format(""))
@@ -26,11 +26,11 @@ pub fn clif(program: &Program, options: &Options) -> Result<String> {
 
 /// The machine instructions of each function, as Cranelift prints them, and then those of its paired loops.
 pub fn assembly(program: &Program, options: &Options) -> Result<String> {
-    let target = Target::new(options, Destination::Object)?;
+    let isa = Isa::new(options, Destination::Object)?;
     let mut context = Context::new();
     context.set_disasm(true);
     let text = |id| {
-        let compiled = compile_function(program, id, &target, &mut context)?;
+        let compiled = compile_function(program, id, &isa, &mut context)?;
         let uses = compiled.relocations.iter().map(|relocation| relocation.symbol).unique();
         let uses = uses.map(|symbol| format!("; uses {}\n", name(symbol))).join("");
         let listing = context.take_compiled_code().and_then(|code| code.vcode).expect("a listing was asked for");

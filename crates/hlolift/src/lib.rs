@@ -56,11 +56,7 @@ pub use error::{Error, ErrorKind, Mismatch, Result};
 pub use executable::{Executable, Phase};
 pub use half::{bf16, f16};
 pub use hlolift_grammar::Donation;
-/// The graph that a [`Program`] holds: build one with [`ir::Builder`], or rewrite one in a pass.
-pub use hlolift_ir as ir;
 pub use hlolift_ir::{ArrayShape, Dim, Element, ElementType};
-/// The built-in passes, and the [`Pass`](passes::Pass) trait for your own.
-pub use hlolift_passes as passes;
 pub use hlolift_runtime::{Cpu, HostError};
 pub use native::Object;
 pub use num_complex::{Complex32, Complex64};
@@ -71,6 +67,32 @@ pub use signature::{Parameter, Signature};
 pub use source::{Location, Warning};
 pub use tensor::Tensor;
 pub use view::TensorView;
+
+/// The graph that a [`Program`] holds: build one with [`ir::Builder`], or rewrite one in a pass.
+pub mod ir {
+    // Modules.
+    pub use hlolift_ir::{
+        Alias, Builder, Computation, ComputationId, Instruction, InstructionId, Module, Operands, Origin,
+    };
+    // Ops, and their attributes.
+    pub use hlolift_ir::{
+        BatchNormKind, BinaryOp, Collective, Convolution, CustomCall, Direction, DotDimensions, Epsilon, FftKind,
+        Gather, GridIndexing, ImageAxes, Indexing, KernelAxes, Lapack, Op, PadAxis, Padding, RaggedDot, RngAlgorithm,
+        SliceAxis, Target, Transposition, TriangularSolve, UnaryOp, Window, WindowAxis,
+    };
+    // Shapes and values.
+    pub use hlolift_ir::{
+        ArrayShape, Axes, Dim, Dims, Element, ElementType, Literal, Placement, Port, Shape, Sharding, SizeName,
+    };
+    // Checks.
+    pub use hlolift_ir::{Error, ErrorKind, Result, Span, limits, verify};
+}
+
+/// The [`Pass`](passes::Pass) trait for your own passes. [`Pipeline::from_names`](passes::Pipeline::from_names) gives
+/// the built-in ones.
+pub mod passes {
+    pub use hlolift_passes::{Dce, Pass, Pipeline, rewrite};
+}
 
 /// Compiles HLO or StableHLO text under the default [`Options`]. [`Program`] gives more control.
 ///

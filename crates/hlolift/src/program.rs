@@ -41,7 +41,7 @@ pub struct Program {
     timings: Timings,
 }
 
-/// A form that [`Program::emit`] writes. It prints and parses as `hlo`, `dot`, `loops`, `clif` or `asm`.
+/// A form that [`Program::emit`] writes. It prints and parses as `hlo`, `dot`, `schedules`, `loops`, `clif` or `asm`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
 #[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
@@ -56,6 +56,8 @@ pub enum Emit {
     Clif,
     /// Assembly.
     Asm,
+    /// What was chosen for each loop nest: its vectors, unrolling and tasks.
+    Schedules,
 }
 
 impl Program {

@@ -3,6 +3,7 @@
 //!
 //! Each op is computed from its definition, on the sizes that its operands really have. A float op
 //! is computed in `f64` and rounded to its type; products and plain sums round only once, at the end.
+#![forbid(unsafe_code)]
 
 mod array;
 mod index;

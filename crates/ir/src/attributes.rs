@@ -278,6 +278,8 @@ pub enum Target {
     Lapack(Lapack),
     /// Refuses the call unless its first operand is true. The others are integers for its message.
     Assertion,
+    /// An array of its operand's shape, whose elements may be anything. No result may depend on one of them.
+    Scratch,
     /// A function that the host must register.
     Host,
 }

@@ -1,5 +1,6 @@
 //! The instruction graph: modules, computations, instructions, shapes and literals, with shape
 //! inference, a verifier, a builder and a printer.
+#![forbid(unsafe_code)]
 
 pub mod analysis;
 mod assertion;

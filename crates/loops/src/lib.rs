@@ -1,22 +1,53 @@
 //! Turns an instruction graph into loops.
 //!
-//! `plan` decides which values are stored and which of them share a pass over memory. `lower` gives
-//! each op its meaning, as the element at an index, and emits loops through `build`, which simplifies,
-//! shares and hoists as it goes. `finish` removes dead code and copies, places the buffers, and cuts
-//! the program into functions. The result, a [`Program`], mentions no HLO op.
+//! | module | takes | gives |
+//! | --- | --- | --- |
+//! | `plan` | a computation | which values are stored, and which of those share a pass over memory |
+//! | `lower` | an op | its element at an index; and for each stored value, a nest of loops |
+//! | `schedule` | a sketch of a nest's body | the order, vectors, unrolling and tasks of its loops |
+//! | `build` | requests for values | loop IR that is simplified, shared and hoisted |
+//! | `finish` | that IR | the same without dead code and copies, its buffers placed, cut into functions |
+//!
+//! All of them ask the [`cost`] model and the [`Target`]. The result, a [`Program`], mentions no HLO op.
+#![forbid(unsafe_code)]
 
 mod build;
+pub mod cost;
 mod demand;
 mod finish;
 mod ir;
 mod lower;
 mod plan;
+mod schedule;
+mod target;
 
+use hlolift_ir::{Module, Result};
 pub use ir::*;
+pub use target::Target;
+
+use self::build::Builder;
+
+/// How a module is lowered.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// The machine to schedule for.
+    pub target: Target,
+    /// Whether the program is [verified](Program::verify) after every step.
+    pub verify: bool,
+}
 
 /// Lowers a verified module of core ops.
-pub fn lower(module: &hlolift_ir::Module) -> hlolift_ir::Result<Program> {
-    let mut program = lower::module(module);
-    finish::run(&mut program)?;
-    Ok(program)
+pub fn lower(module: &Module, options: Options) -> Result<Program> {
+    let mut code = Builder::new(module.name.clone(), options.target);
+    lower::entry(&mut code, module);
+    finish::run(&mut code.program, options.verify)?;
+    Ok(code.program)
+}
+
+/// The schedule of each nest that [`lower`] would emit, as text.
+pub fn schedules(module: &Module, options: Options) -> String {
+    let mut code = Builder::new(module.name.clone(), options.target);
+    code.schedules = Some(String::new());
+    lower::entry(&mut code, module);
+    code.schedules.unwrap_or_default()
 }

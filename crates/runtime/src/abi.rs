@@ -71,7 +71,7 @@ pub enum Number {
 }
 
 /// A function of real numbers. `Atan2`, `Hypot`, `Pow` and `Rem` take two arguments.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::VariantArray)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString, strum::VariantArray)]
 #[strum(serialize_all = "lowercase")]
 pub enum Math {
     Acos,

@@ -2,12 +2,32 @@
 //!
 //! An ahead-of-time object names only the symbols that it calls, so the linker drops the other routines.
 
-use crate::abi::{Context, Matrices, Routine, Status};
+use strum::VariantArray;
+
+use crate::abi::{ComplexMath, Context, Conversion, Fold, Lapack, Math, Matrices, Number, Routine, Status};
 use crate::math::{self, Form};
 use crate::signature::{Code, Signature, code};
 use crate::{order, random, services};
 
 impl Routine {
+    /// Every routine that has a [signature](Self::signature).
+    pub fn all() -> impl Iterator<Item = Self> {
+        use Routine::*;
+        let mut all = vec![Parallel, Reserve, ReserveResult, Copy, RandomState, Order32, Order64, Host];
+        all.extend(ComplexMath::VARIANTS.iter().copied().map(Complex));
+        all.extend(Conversion::VARIANTS.iter().copied().map(Convert));
+        for &number in Number::VARIANTS {
+            all.extend([Fma, Product, Convolution, Fft].map(|routine| routine(number)));
+            all.extend(self::Fold::VARIANTS.iter().map(|&fold| Self::Fold(fold, number)));
+            all.extend(self::Lapack::VARIANTS.iter().map(|&routine| Self::Lapack(routine, number)));
+            for &function in Math::VARIANTS {
+                all.extend([false, true].map(|fma| Scalar { function, number, fma }));
+                all.push(Wide(function, number));
+            }
+        }
+        all.into_iter().filter(|routine| routine.signature().is_some())
+    }
+
     /// The unmangled name under which this crate exports the routine.
     pub fn symbol(self) -> String {
         match self {

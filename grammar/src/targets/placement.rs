@@ -15,6 +15,8 @@ pub const TARGETS: Table = &[
     ("annotate_device_placement", identity),
     ("MoveToHost", identity),
     ("MoveToDevice", identity),
+    // Only a pass may promise that no result depends on its elements.
+    ("hlolift.scratch", identity),
 ];
 
 fn identity(call: &mut Call) -> Result<InstructionId> {

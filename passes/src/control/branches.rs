@@ -6,12 +6,13 @@
 //! ROOT u + v                                             ROOT a + v
 //! ```
 
-use hlolift_ir::{Computation, ComputationId, Instruction, InstructionId as Id, Op, Result, Shape};
-use itertools::Itertools;
+use hlolift_ir::{Computation, ComputationId, Instruction, InstructionId as Id, Op, Shape};
+use itertools::{Itertools, izip};
 
 use super::uses::{Needs, copy_pattern, is_pattern};
-use super::{Site, element_shapes, elements, parameter_element, parameter_shape, placeholder, subset};
-use crate::simplifier::{Simplifier, is_exact_array};
+use super::{Site, derive, element_shapes, elements, parameter_element, parameter_shape, placeholder, subset};
+use crate::query::is_exact_array;
+use crate::rewriter::{Rewriter, Value};
 
 pub(super) struct Plan {
     /// What becomes of each result, unless the results stay as they are.
@@ -69,7 +70,7 @@ fn outputs(site: &Site<'_>, branches: &[(&Computation, Id)], is_read: &[bool]) -
 }
 
 fn inputs(site: &Site<'_>, branch: &Computation, operand: Id, results: Option<&[Output]>) -> Option<Vec<Input>> {
-    let mut needs = Needs::new(branch, &site.context.effects);
+    let mut needs = Needs::new(branch, site.effects);
     match results {
         Some(results) => {
             kept(results, Output::Kept).into_iter().for_each(|at| needs.require(branch[branch.root()].operands[at]))
@@ -85,7 +86,7 @@ fn inputs(site: &Site<'_>, branch: &Computation, operand: Id, results: Option<&[
     let input = |place: usize| match given[place] {
         value if !is_exact_array(&shapes[place]) || site.caller[value].shape != shapes[place] => Input::Kept,
         _ if !is_needed[place] => Input::Unused,
-        value if is_pattern(site.caller, value) => Input::Pattern(value),
+        value if is_pattern(site, value) => Input::Pattern(value),
         _ => Input::Kept,
     };
     Some((0..given.len()).map(input).collect::<Vec<_>>()).filter(|inputs| inputs.iter().any(|&it| it != Input::Kept))
@@ -97,64 +98,51 @@ fn kept<T: PartialEq>(fates: &[T], keep: T) -> Vec<usize> {
 }
 
 impl Plan {
-    pub fn apply(
-        &self,
-        s: &mut Simplifier<'_>,
-        caller: &Computation,
-        old: &Instruction,
-        operands: &[Id],
-    ) -> Result<Id> {
-        let kept_results = self.results.as_deref().map(|results| kept(results, Output::Kept));
-        let (mut branches, mut arguments) = (Vec::new(), operands.to_vec());
-        for ((branch, inputs), argument) in
-            old.op.computations().into_iter().zip(&self.operands).zip(&mut arguments[1..])
-        {
-            branches.push(prune(s, caller, branch, inputs.as_deref(), kept_results.as_deref())?);
-            if let Some(inputs) = inputs {
-                *argument = s.sub_tuple(*argument, &kept(inputs, Input::Kept));
-            }
+    pub fn apply<'r>(&self, caller: &'r Computation, node: Value<'r>) -> Value<'r> {
+        let (graph, kept_results) = (node.graph, self.results.as_deref().map(|results| kept(results, Output::Kept)));
+        let (mut branches, mut arguments) = (Vec::new(), vec![node.operands[0]]);
+        for (branch, inputs, &argument) in izip!(node.op.computations(), &self.operands, &node.operands[1..]) {
+            branches.push(prune(graph.rewriter, caller, branch, inputs.as_deref(), kept_results.as_deref()));
+            arguments.push(inputs.as_ref().map_or(argument, |inputs| argument.subset(&kept(inputs, Input::Kept))));
         }
         let op = Op::Conditional(branches.into());
-        let (Some(results), Some(kept)) = (&self.results, kept_results) else {
-            return s.add(&op, &arguments, &old.shape);
-        };
-        let new = s.add(&op, &arguments, &subset(&old.shape, &kept))?;
+        let (Some(results), Some(kept)) = (&self.results, kept_results) else { return node.with(op, &arguments) };
+        let new = graph.add_shaped(op, &arguments, subset(node.shape, &kept));
         let result = |(place, shape): (usize, &Shape)| match results[place] {
-            Output::Kept => s.tuple_element(new, kept.partition_point(|&it| it < place)),
-            Output::Unused => placeholder(s, shape),
-            Output::Forwarded(index) => s.tuple_element(operands[1], index),
+            Output::Kept => new.get(kept.partition_point(|&it| it < place)),
+            Output::Unused => placeholder(graph, shape),
+            Output::Forwarded(index) => node.operands[1].get(index),
         };
-        let results: Vec<Id> = element_shapes(&old.shape).iter().enumerate().map(result).collect();
-        Ok(s.tuple(&results))
+        graph.tuple(&element_shapes(node.shape).iter().enumerate().map(result).collect_vec())
     }
 }
 
 /// A branch that takes only the kept inputs, and gives only the results in the given places.
-fn prune(
-    s: &mut Simplifier<'_>,
-    caller: &Computation,
+fn prune<'r>(
+    rewriter: &'r Rewriter<'r>,
+    caller: &'r Computation,
     branch: ComputationId,
     inputs: Option<&[Input]>,
     results: Option<&[usize]>,
-) -> Result<ComputationId> {
+) -> ComputationId {
     if inputs.is_none() && results.is_none() {
-        return Ok(branch);
+        return branch;
     }
-    let old_shape = parameter_shape(&s.module()[branch]).clone();
-    let shape = inputs.map_or(old_shape.clone(), |inputs| subset(&old_shape, &kept(inputs, Input::Kept)));
-    s.derive(branch, &shape, |s, branch, mut argument| {
+    let smaller = |shape: &Shape| inputs.map_or(shape.clone(), |inputs| subset(shape, &kept(inputs, Input::Kept)));
+    derive(rewriter, branch, smaller, |branch, mut argument| {
+        let (graph, shape) = (argument.graph, parameter_shape(branch));
         if let Some(inputs) = inputs {
-            let mut passed = s.tuple_elements(argument).into_iter();
-            let shapes = old_shape.as_tuple().unwrap_or(std::slice::from_ref(&old_shape));
+            let mut passed = argument.elements().into_iter();
             let element = |(input, shape): (&Input, &Shape)| match *input {
                 Input::Kept => passed.next().expect("each kept input is passed"),
-                Input::Unused => placeholder(s, shape),
-                Input::Pattern(pattern) => copy_pattern(s, caller, pattern),
+                Input::Unused => placeholder(graph, shape),
+                Input::Pattern(pattern) => copy_pattern(graph, caller, pattern),
             };
-            let elements: Vec<Id> = inputs.iter().zip(shapes).map(element).collect();
-            argument = if old_shape.as_tuple().is_some() { s.tuple(&elements) } else { elements[0] };
+            let elements =
+                izip!(inputs, shape.as_tuple().unwrap_or(std::slice::from_ref(shape))).map(element).collect_vec();
+            argument = if shape.as_tuple().is_some() { graph.tuple(&elements) } else { elements[0] };
         }
-        let result = s.splice(branch, &[argument])?;
-        Ok(results.map_or(result, |places| s.sub_tuple(result, places)))
+        let result = graph.splice(branch, &[argument]);
+        results.map_or(result, |places| result.subset(places))
     })
 }

@@ -1,12 +1,29 @@
 //! Loop-invariant code motion.
 
-use hlolift_ir::{BinaryOp, Computation, Instruction, InstructionId as Id, Module, Op, Result, Shape, Target, UnaryOp};
+use hlolift_ir::{BinaryOp, Computation, Instruction, InstructionId as Id, Op, Shape, Target, UnaryOp};
+use itertools::{Itertools, izip};
+use rustc_hash::FxHashSet;
 use slotmap::SecondaryMap;
 
-use super::{Loop, Site, element_shapes, parameter_element, parameter_shape, parts, rewrite_loops};
-use crate::Pass;
-use crate::lower::is_sized;
-use crate::simplifier::{Simplifier, always_fits, is_exact_array};
+use super::{Loop, Site, element_shapes, parameter_element, parts, rewrite_loops, with_state};
+use crate::query::{is_exact_array, is_sized};
+use crate::rewriter::{Value, always_runs};
+
+pass! {
+    /// Computes once, before a loop, what its body would compute on every trip, and passes it in as state.
+    ///
+    /// ```text
+    /// (i, x, w) = (0, a, b)                    (i, x, w, e) = (0, a, b, exp(b))
+    /// while i < n:                      =>     while i < n:
+    ///   (i + 1, x * exp(w), w)                   (i + 1, x * e, w, e)
+    /// ```
+    ///
+    /// Left in the loop are data movement, which costs nothing once it is fused; cheap ops that are
+    /// larger than their sources and would be fused, which would cost more to load than to compute; and, since the loop may
+    /// not run at all, whatever can fail, run for ever or have a side effect.
+    pub HoistInvariants, "hoist-invariants", "moves work that is the same on every trip out of its loop",
+    |module| rewrite_loops(module, plan, Plan::apply)
+}
 
 /// A result of up to this many bytes is worth keeping, however little it is made from.
 const SMALL_BYTES: usize = 256;
@@ -16,34 +33,6 @@ const COSTLY_BYTES: usize = 16 << 20;
 
 /// What a named size is taken to be.
 const TYPICAL_SIZE: usize = 64;
-
-/// Computes once, before a loop, what its body would compute on every trip, and passes it in as state.
-///
-/// ```text
-/// (i, x, w) = (0, a, b)                    (i, x, w, e) = (0, a, b, exp(b))
-/// while i < n:                      =>     while i < n:
-///   (i + 1, x * exp(w), w)                   (i + 1, x * e, w, e)
-/// ```
-///
-/// Left in the loop are data movement, which costs nothing once it is fused; cheap ops that are
-/// larger than their sources, which would cost more to load than to compute; and, since the loop may
-/// not run at all, whatever can fail, run for ever or have a side effect.
-#[derive(Clone, Copy, Debug)]
-pub struct HoistInvariants;
-
-impl Pass for HoistInvariants {
-    fn name(&self) -> &str {
-        "hoist-invariants"
-    }
-
-    fn summary(&self) -> &str {
-        "moves work that is the same on every trip out of its loop"
-    }
-
-    fn run(&self, module: &mut Module) -> Result<bool> {
-        rewrite_loops(module, plan, |s, plan, old, operands| plan.apply(s, old, operands[0]))
-    }
-}
 
 /// A value of the body that is the same on every trip.
 #[derive(Clone, Copy)]
@@ -75,7 +64,7 @@ fn plan(site: &Site<'_>) -> Option<Plan> {
     inside.insert(body.root(), ());
     for (id, instruction) in body.iter().rev() {
         let operands = instruction.operands.iter().map(|&operand| (operand, ()));
-        let is_needed = inside.contains_key(id) || site.context.effects.of(instruction);
+        let is_needed = inside.contains_key(id) || site.effects.of(instruction);
         let is_passed = is_needed && is_hoisted(id) && is_exact_array(&instruction.shape);
         if is_passed {
             passed.push(id);
@@ -93,7 +82,7 @@ fn plan(site: &Site<'_>) -> Option<Plan> {
 }
 
 fn invariants(site: &Site<'_>, &Loop { body, initial, next, .. }: &Loop<'_>) -> SecondaryMap<Id, Invariant> {
-    let mut invariants = SecondaryMap::<Id, Invariant>::new();
+    let (mut invariants, in_memory) = (SecondaryMap::<Id, Invariant>::new(), stored_operands(body));
     for (id, instruction) in body.iter() {
         let stored = |is_hoisted| Some(Invariant { is_hoisted, loads: bytes(&instruction.shape)?, is_costly: false });
         let invariant = match (parameter_element(body, id), &instruction.op) {
@@ -104,19 +93,26 @@ fn invariants(site: &Site<'_>, &Loop { body, initial, next, .. }: &Loop<'_>) -> 
             (_, Op::Parameter(_)) => None,
             (_, Op::Constant(_)) => stored(false),
             _ if !instruction.operands.iter().all(|&operand| invariants.contains_key(operand)) => None,
-            _ if !is_harmless(site, instruction) || !fits(body, instruction) => None,
+            _ if !is_harmless(site, body, instruction) => None,
             (_, op) => stored(true).map(|kept| {
                 let operands = instruction.operands.iter().map(|&operand| invariants[operand]);
                 let loads = operands.clone().fold(0, |sum: usize, it| sum.saturating_add(it.loads));
                 let is_costly = is_costly(op) || operands.clone().any(|it| it.is_costly);
-                let allowed = loads.max(if is_costly { COSTLY_BYTES } else { SMALL_BYTES });
-                let is_worth_it = !is_movement(op) && kept.loads <= allowed;
+                let allowed = loads.max(if is_costly || in_memory.contains(&id) { COSTLY_BYTES } else { SMALL_BYTES });
+                let is_worth_it = (!is_movement(op) || matches!(op, Op::Iota { .. }) && in_memory.contains(&id))
+                    && kept.loads <= allowed;
                 if is_worth_it { kept } else { Invariant { is_hoisted: false, loads, is_costly } }
             }),
         };
         invariants.extend(invariant.map(|invariant| (id, invariant)));
     }
     invariants
+}
+
+/// The values that the body would store on every trip, since control flow or a product takes them whole.
+fn stored_operands(body: &Computation) -> FxHashSet<Id> {
+    let users = body.iter().filter(|(id, it)| *id != body.root() && matches!(it.op, Op::Tuple | Op::Dot(_)));
+    users.flat_map(|(_, user)| user.operands.iter().copied()).collect()
 }
 
 /// About the size of a value that holds only arrays of exact sizes.
@@ -131,28 +127,17 @@ fn bytes(shape: &Shape) -> Option<usize> {
     }
 }
 
-/// Whether no call can find fault with the sizes of an instruction.
-fn fits(computation: &Computation, instruction: &Instruction) -> bool {
-    let shapes = || instruction.operands.iter().map(|&operand| &computation[operand].shape);
-    let is_static = |shape: &Shape| shape.arrays().iter().all(|array| array.is_static());
-    let operands = shapes().map(Shape::as_array).collect::<Option<Vec<_>>>();
-    shapes().chain([&instruction.shape]).all(is_static)
-        || operands
-            .zip(instruction.shape.as_array())
-            .is_some_and(|(operands, result)| always_fits(&instruction.op, &operands, result))
-}
-
-/// Whether running an instruction that [`fits`], for nothing, only takes time.
-fn is_harmless(site: &Site<'_>, instruction: &Instruction) -> bool {
-    let is_straight =
-        |callee| site.module[callee].iter().all(|(_, it)| is_harmless(site, it) && fits(&site.module[callee], it));
-    match &instruction.op {
+/// Whether running an instruction for nothing only takes time.
+fn is_harmless(site: &Site, computation: &Computation, instruction: &Instruction) -> bool {
+    let is_straight = |callee| site.module[callee].iter().all(|(_, it)| is_harmless(site, &site.module[callee], it));
+    let is_safe = match &instruction.op {
         Op::CustomCall(call) => matches!(call.target, Target::Lapack(_)) && !call.has_side_effect,
         Op::While { .. } | Op::Conditional(_) | Op::Call(_) | Op::RngGetAndUpdateState { .. } => false,
         // It checks the sizes that its operands give.
         op if is_sized(op) => false,
         op => bytes(&instruction.shape).is_some() && op.computations().into_iter().all(is_straight),
-    }
+    };
+    is_safe && always_runs(site.module, computation, instruction)
 }
 
 fn is_movement(op: &Op) -> bool {
@@ -172,37 +157,28 @@ fn is_costly(op: &Op) -> bool {
 }
 
 impl Plan {
-    fn apply(&self, s: &mut Simplifier<'_>, old: &Instruction, initial: Id) -> Result<Id> {
-        let [condition, body] = parts(old);
-        let old_body = s.module().shared(body);
-        let mut values = SecondaryMap::new();
-        values.insert(old_body.parameters()[0], initial);
+    fn apply<'r>(&self, node: Value<'r>) -> Value<'r> {
+        let (graph, initial, body) = (node.graph, node.operands[0], node.graph.rewriter.computation(parts(node)[1]));
+        let mut values = SecondaryMap::from_iter([(body.parameters()[0], initial)]);
         for &id in &self.moved {
-            let operands: Vec<Id> = old_body[id].operands.iter().map(|&operand| values[operand]).collect();
-            values.insert(id, s.copy(&old_body[id], &operands));
+            values.insert(id, graph.copy(&body[id], &body[id].operands.iter().map(|&it| values[it]).collect_vec()));
         }
-
-        let own: Vec<usize> = (0..element_shapes(&old.shape).len()).collect();
+        let state = initial.elements().into_iter().chain(self.passed.iter().map(|&id| values[id])).collect_vec();
+        let own = (0..initial.operands.len()).collect_vec();
         let longer = |shape: &Shape| {
-            Shape::tuple(element_shapes(shape).iter().chain(self.passed.iter().map(|&id| &old_body[id].shape)).cloned())
+            Shape::tuple(element_shapes(shape).iter().chain(self.passed.iter().map(|&id| &body[id].shape)).cloned())
         };
-        let test = |s: &mut Simplifier<'_>, condition: &Computation, state: Id| {
-            let state = s.sub_tuple(state, &own);
-            s.splice(condition, &[state])
-        };
-        let condition = s.derive(condition, &longer(parameter_shape(&s.module()[condition])), test)?;
-        let body = s.derive(body, &longer(parameter_shape(&old_body)), |s, body, state| {
-            let elements = s.tuple_elements(state);
-            let (state, added) = (s.tuple(&elements[..own.len()]), &elements[own.len()..]);
-            let passed: SecondaryMap<Id, Id> = self.passed.iter().copied().zip(added.iter().copied()).collect();
-            let next = s.splice_with(body, &[state], |_, id, _, _| Ok(passed.get(id).copied()))?;
-            let next = [&s.tuple_elements(next), added].concat();
-            Ok(s.tuple(&next))
-        })?;
-        let mut state = s.tuple_elements(initial);
-        state.extend(self.passed.iter().map(|&id| values[id]));
-        let state = s.tuple(&state);
-        let last = s.emit(&Op::While { condition, body }, &[state], &longer(&old.shape));
-        Ok(s.sub_tuple(last, &own))
+        with_state(
+            node,
+            graph.tuple(&state),
+            longer,
+            |state, _| state.subset(&own),
+            |body, old, state| {
+                let added = state.elements().split_off(own.len());
+                let passed: SecondaryMap<_, _> = izip!(self.passed.iter().copied(), added.iter().copied()).collect();
+                let next = old.graph.splice_with(body, &[old], |id, _| passed.get(id).copied());
+                old.graph.tuple(&[next.elements(), added].concat())
+            },
+        )
     }
 }

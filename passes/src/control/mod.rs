@@ -2,23 +2,28 @@
 //!
 //! Each plans from a finished computation, in which all uses are known, and then rebuilds it with
 //! every local rule on, so what a change exposes is simplified at once. They touch only values of
-//! static sizes: with a dynamic size, passing a value in or out is also a check on it.
+//! exact sizes: with an open size, passing a value in or out is also a check on it.
 
+mod absorb;
 mod branches;
 mod flatten;
 mod hoist;
+mod stacks;
 mod state;
 mod unroll;
 mod uses;
 
-use hlolift_ir::{Computation, ComputationId, Instruction, InstructionId as Id, Module, Op, Result, Shape};
+use hlolift_ir::{Computation, ComputationId, InstructionId as Id, Module, Op, Result, Shape, SideEffects};
 use rustc_hash::FxHashMap;
 
+pub use absorb::AbsorbSums;
 pub use flatten::FlattenState;
 pub use hoist::HoistInvariants;
+pub use stacks::NarrowStacks;
 
 use crate::Pass;
-use crate::simplifier::{Context, Rules, Simplifier, callers_first};
+use crate::rewriter::{Graph, Rewriter, Sizes, Value, holders, rewrite_module};
+use crate::simplify::Rules;
 use uses::Reads;
 
 /// One round can open the way for another, as when an inner loop stops reading the outer one's state.
@@ -64,47 +69,33 @@ impl Pass for SimplifyControl {
     }
 
     fn run(&self, module: &mut Module) -> Result<bool> {
-        if !instructions(module).any(|instruction| is_control(&instruction.op)) {
+        if holders(module, |_, it| is_control(&it.op))?.is_empty() {
             return Ok(false);
         }
-        let mut context = Context::new(module, Rules::ALL)?;
         let mut growth = unroll::Budget::of(module);
-        for round in 0..ROUNDS {
-            if !callers_first(module, |module, id| self.visit(module, &mut context, &mut growth, id))? {
-                return Ok(round > 0);
-            }
-        }
-        Ok(true)
+        rewrite_module(module, Rules::ALL, |rewriter| {
+            let rounds = (0..ROUNDS).take_while(|_| rewriter.callers_first(|id| self.visit(rewriter, &mut growth, id)));
+            Ok(rounds.count() > 0)
+        })
     }
 }
 
 impl SimplifyControl {
-    fn visit(
-        self,
-        module: &mut Module,
-        context: &mut Context,
-        growth: &mut unroll::Budget,
-        id: ComputationId,
-    ) -> Result<bool> {
-        let caller = module.shared(id);
-        let mut reads = None;
-        let mut plans = FxHashMap::default();
-        for (site, _) in caller.iter().filter(|(_, instruction)| is_control(&instruction.op)) {
-            let reads = reads.get_or_insert_with(|| Reads::of(&caller)).elements(site);
-            let at = Site { module, context, caller: &caller, id: site };
+    fn visit<'r>(self, rewriter: &'r Rewriter<'r>, growth: &mut unroll::Budget, id: ComputationId) -> bool {
+        let (caller, mut reads) = (rewriter.computation(id), None);
+        let plan = |site: &Site| {
+            let reads = reads.get_or_insert_with(|| Reads::of(caller)).elements(site.id);
             let does = |part| self == part || self == Self::All;
-            let plan = None
-                .or_else(|| {
-                    does(Self::Unroll).then(|| unroll::plan(&at, id == module.entry(), growth))?.map(Plan::Unroll)
-                })
-                .or_else(|| does(Self::State).then(|| state::plan(&at, reads))?.map(Plan::State))
-                .or_else(|| does(Self::Branches).then(|| branches::plan(&at, reads))?.map(Plan::Branches));
-            plans.extend(plan.map(|plan| (site, plan)));
-        }
-        carry_out(module, context, id, &plans, |s, plan, instruction, operands| match plan {
-            Plan::Unroll(plan) => plan.apply(s, operands[0]),
-            Plan::State(plan) => plan.apply(s, &caller, instruction, operands[0]),
-            Plan::Branches(plan) => plan.apply(s, &caller, instruction, operands),
+            None.or_else(|| {
+                does(Self::Unroll).then(|| unroll::plan(site, id == site.module.entry(), growth))?.map(Plan::Unroll)
+            })
+            .or_else(|| does(Self::State).then(|| state::plan(site, reads))?.map(Plan::State))
+            .or_else(|| does(Self::Branches).then(|| branches::plan(site, reads))?.map(Plan::Branches))
+        };
+        carry_out(rewriter, id, plan, |plan, node| match plan {
+            Plan::Unroll(plan) => plan.apply(node),
+            Plan::State(plan) => plan.apply(caller, node),
+            Plan::Branches(plan) => plan.apply(caller, node),
         })
     }
 }
@@ -112,7 +103,7 @@ impl SimplifyControl {
 /// A loop or a conditional, in its surroundings.
 struct Site<'a> {
     module: &'a Module,
-    context: &'a Context,
+    effects: &'a SideEffects,
     caller: &'a Computation,
     id: Id,
 }
@@ -142,49 +133,65 @@ impl<'a> Site<'a> {
     }
 }
 
-/// Rebuilds a computation, if any of its instructions has a plan, with `apply` making their new values.
-fn carry_out<P>(
-    module: &mut Module,
-    context: &mut Context,
+/// Rebuilds a computation, if any of its loops and conditionals has a plan, with `apply` making their new values.
+fn carry_out<'r, P>(
+    rewriter: &'r Rewriter<'r>,
     id: ComputationId,
-    plans: &FxHashMap<Id, P>,
-    mut apply: impl FnMut(&mut Simplifier<'_>, &P, &Instruction, &[Id]) -> Result<Id>,
-) -> Result<bool> {
-    if plans.is_empty() {
-        return Ok(false);
-    }
-    context.rebuild(module, id, |s, site, instruction, operands| {
-        plans.get(&site).map(|plan| apply(s, plan, instruction, operands)).transpose()
-    })
+    mut plan: impl FnMut(&Site) -> Option<P>,
+    apply: impl Fn(&P, Value<'r>) -> Value<'r>,
+) -> bool {
+    let plans: FxHashMap<Id, P> = {
+        let (module, effects) = (&rewriter.module(), &rewriter.effects());
+        let (caller, sites) = (&module[id], module[id].iter().filter(|(_, it)| is_control(&it.op)));
+        sites.filter_map(|(id, _)| Some((id, plan(&Site { module, effects, caller, id })?))).collect()
+    };
+    !plans.is_empty()
+        && rewriter
+            .rebuild(id, |graph, old| graph.splice_with(old, &[], |site, node| Some(apply(plans.get(&site)?, node))))
 }
 
 /// Rebuilds each computation that holds a loop that `plan` has a plan for, inner loops first.
 fn rewrite_loops<P>(
     module: &mut Module,
-    plan: impl Fn(&Site<'_>) -> Option<P>,
-    mut apply: impl FnMut(&mut Simplifier<'_>, &P, &Instruction, &[Id]) -> Result<Id>,
+    plan: impl Fn(&Site) -> Option<P>,
+    apply: impl for<'r> Fn(&P, Value<'r>) -> Value<'r>,
 ) -> Result<bool> {
-    let is_loop = |instruction: &Instruction| matches!(instruction.op, Op::While { .. });
-    if !instructions(module).any(is_loop) {
-        return Ok(false);
-    }
-    let mut context = Context::new(module, Rules::ALL)?;
-    let mut changed = false;
-    for id in module.callees_first()? {
-        let caller = &module[id];
-        let loops = caller.iter().filter(|(_, instruction)| is_loop(instruction));
-        let plans = loops.filter_map(|(id, _)| Some((id, plan(&Site { module, context: &context, caller, id })?)));
-        let plans = plans.collect();
-        changed |= carry_out(module, &mut context, id, &plans, &mut apply)?;
-    }
-    if changed {
-        module.remove_unreachable()?;
-    }
-    Ok(changed)
+    let work = holders(module, |_, it| matches!(it.op, Op::While { .. }))?;
+    let plan = |site: &Site| matches!(site.caller[site.id].op, Op::While { .. }).then(|| plan(site))?;
+    Ok(!work.is_empty()
+        && rewrite_module(module, Rules::ALL, |rewriter| {
+            Ok(work.iter().filter(|&&id| carry_out(rewriter, id, plan, &apply)).count() > 0)
+        })?)
 }
 
-fn instructions(module: &Module) -> impl Iterator<Item = &Instruction> {
-    module.iter().flat_map(|(_, computation)| computation.iter()).map(|(_, instruction)| instruction)
+/// Adds a variant of a computation of one parameter, whose shape `reshape` changes. `build` gets the old computation and
+/// the new parameter, and gives the new root.
+fn derive<'r>(
+    rewriter: &'r Rewriter<'r>,
+    id: ComputationId,
+    reshape: impl FnOnce(&Shape) -> Shape,
+    build: impl FnOnce(&'r Computation, Value<'r>) -> Value<'r>,
+) -> ComputationId {
+    let (graph, old) = rewriter.open(id);
+    rewriter.add(build(old, graph.add_unchecked(Op::Parameter(0), &[], reshape(parameter_shape(old)))))
+}
+
+/// The result of a loop, from one that carries its state in another form.
+///
+/// `reshape` gives the shape of that form, and `unpack` the old state, of a given shape, from the new. `step` gets the old
+/// body and the state in both forms, and gives the next in the new one.
+fn with_state<'r>(
+    node: Value<'r>,
+    initial: Value<'r>,
+    reshape: impl Fn(&Shape) -> Shape,
+    unpack: impl Fn(Value<'r>, &Shape) -> Value<'r>,
+    step: impl FnOnce(&'r Computation, Value<'r>, Value<'r>) -> Value<'r>,
+) -> Value<'r> {
+    let ([condition, body], rewriter) = (parts(node), node.graph.rewriter);
+    let test = |old, state: Value<'r>| state.graph.splice(old, &[unpack(state, parameter_shape(old))]);
+    let condition = derive(rewriter, condition, &reshape, test);
+    let body = derive(rewriter, body, &reshape, |old, state| step(old, unpack(state, parameter_shape(old)), state));
+    unpack(node.graph.add_unchecked(Op::While { condition, body }, &[initial], reshape(node.shape)), node.shape)
 }
 
 fn is_control(op: &Op) -> bool {
@@ -192,8 +199,8 @@ fn is_control(op: &Op) -> bool {
 }
 
 /// The condition and the body of a loop.
-fn parts(instruction: &Instruction) -> [ComputationId; 2] {
-    instruction.op.computations().into_inner().expect("a loop has a condition and a body")
+fn parts(node: Value) -> [ComputationId; 2] {
+    node.op.computations().into_inner().expect("a loop has a condition and a body")
 }
 
 /// The operands of `x`, if it is a `tuple`.
@@ -225,8 +232,7 @@ fn subset(shape: &Shape, places: &[usize]) -> Shape {
 }
 
 /// Something to stand for an array of exact sizes that nothing reads.
-fn placeholder(s: &mut Simplifier<'_>, shape: &Shape) -> Id {
+fn placeholder<'r>(graph: &'r Graph<'r>, shape: &Shape) -> Value<'r> {
     let array = shape.as_array().expect("only arrays are dropped");
-    let sizes = s.labels.sizes(array).expect("only arrays of exact sizes are dropped");
-    s.splat(array.element, 0, &sizes)
+    graph.splat(array.element, 0, &array.dims.iter().flat_map(|&dim| graph.rewriter.size_of(dim)).collect::<Sizes>())
 }

@@ -7,12 +7,14 @@
 //! ROOT x                                               ROOT x
 //! ```
 
-use hlolift_ir::{BinaryOp, Computation, Instruction, InstructionId as Id, Op, Result, Shape};
+use hlolift_ir::{BinaryOp, Computation, InstructionId as Id, Op, Shape};
+use itertools::{Itertools, izip};
 use rustc_hash::FxHashMap;
 
 use super::uses::{Needs, copy_pattern, is_pattern};
-use super::{Loop, Site, element_shapes, parameter_element, parameter_shape, parts, placeholder, subset};
-use crate::simplifier::{Simplifier, is_exact_array};
+use super::{Loop, Site, element_shapes, parameter_element, parameter_shape, placeholder, subset, with_state};
+use crate::query::is_exact_array;
+use crate::rewriter::Value;
 
 pub(super) struct Plan {
     slots: Vec<Slot>,
@@ -60,7 +62,7 @@ pub(super) fn plan(site: &Site<'_>, is_read: &[bool]) -> Option<Plan> {
         }
         let update = update(site, &the_loop, place);
         let is_invariant = update == Update::Stays;
-        let source = match is_invariant && is_pattern(site.caller, initial[place]) {
+        let source = match is_invariant && is_pattern(site, initial[place]) {
             true => Source::Pattern(initial[place]),
             false => Source::Place(*firsts.entry((initial[place], update)).or_insert(place)),
         };
@@ -69,7 +71,7 @@ pub(super) fn plan(site: &Site<'_>, is_read: &[bool]) -> Option<Plan> {
     let slots: Vec<Slot> = (0..initial.len()).map(slot).collect();
 
     // An element is live if the caller, the condition or a side effect needs it, or a live element's update does.
-    let [mut tested, mut needs] = [condition, body].map(|it| Needs::new(it, &site.context.effects));
+    let [mut tested, mut needs] = [condition, body].map(|it| Needs::new(it, site.effects));
     tested.require(condition.root());
     let is_result = |&place: &usize| is_read[place] && !slots[place].is_invariant || !is_settled(place);
     let mut pending: Vec<usize> =
@@ -99,38 +101,24 @@ fn update(site: &Site<'_>, &Loop { body, initial, next, .. }: &Loop<'_>, place: 
 }
 
 impl Plan {
-    pub fn apply(&self, s: &mut Simplifier<'_>, caller: &Computation, old: &Instruction, initial: Id) -> Result<Id> {
-        let [condition, body] = parts(old);
-        let call = |s: &mut Simplifier<'_>, callee: &Computation, state: Id| {
-            let elements = self.expand(s, caller, parameter_shape(callee), state);
-            let state = s.tuple(&elements);
-            s.splice(callee, &[state])
+    pub fn apply<'r>(&self, caller: &'r Computation, node: Value<'r>) -> Value<'r> {
+        let (initial, kept) = (node.operands[0], &self.kept);
+        let unpack = |state: Value<'r>, shape: &Shape| {
+            let element = |(slot, shape): (&Slot, _)| match slot.source {
+                Source::Pattern(pattern) => copy_pattern(state.graph, caller, pattern),
+                Source::Place(place) => {
+                    kept.binary_search(&place).map_or_else(|_| placeholder(state.graph, shape), |it| state.get(it))
+                }
+            };
+            state.graph.tuple(&izip!(&self.slots, element_shapes(shape)).map(element).collect_vec())
         };
-        let shape = subset(parameter_shape(&s.module()[condition]), &self.kept);
-        let condition = s.derive(condition, &shape, call)?;
-        let shape = subset(parameter_shape(&s.module()[body]), &self.kept);
-        let body = s.derive(body, &shape, |s, body, state| {
-            let next = call(s, body, state)?;
-            Ok(s.sub_tuple(next, &self.kept))
-        })?;
-        let state = s.sub_tuple(initial, &self.kept);
-        let last = s.emit(&Op::While { condition, body }, &[state], &subset(&old.shape, &self.kept));
-        let mut results = self.expand(s, caller, &old.shape, last);
-        for place in (0..results.len()).filter(|&place| self.slots[place].is_invariant) {
-            results[place] = s.tuple_element(initial, place);
-        }
-        Ok(s.tuple(&results))
-    }
-
-    /// The elements of the old state, of the given shape, from the new state.
-    fn expand(&self, s: &mut Simplifier<'_>, caller: &Computation, shape: &Shape, state: Id) -> Vec<Id> {
-        let element = |(slot, shape): (&Slot, _)| match slot.source {
-            Source::Pattern(pattern) => copy_pattern(s, caller, pattern),
-            Source::Place(place) => match self.kept.binary_search(&place) {
-                Ok(index) => s.tuple_element(state, index),
-                Err(_) => placeholder(s, shape),
-            },
-        };
-        self.slots.iter().zip(element_shapes(shape)).map(element).collect()
+        let step = |body, old: Value<'r>, _| old.graph.splice(body, &[old]).subset(kept);
+        let last = with_state(node, initial.subset(kept), |shape| subset(shape, kept), unpack, step);
+        let results = self
+            .slots
+            .iter()
+            .enumerate()
+            .map(|(place, slot)| if slot.is_invariant { initial } else { last }.get(place));
+        node.graph.tuple(&results.collect_vec())
     }
 }

@@ -12,10 +12,11 @@
 //! constants, and the trips fuse into one pass over memory.
 
 use hlolift_ir::analysis::Induction;
-use hlolift_ir::{ComputationId, Instruction, InstructionId as Id, Module, Op, Result};
+use hlolift_ir::{ComputationId, Instruction, Module, Op};
 
-use super::{Site, instructions, parameter_shape};
-use crate::simplifier::Simplifier;
+use super::{Site, parameter_shape};
+use crate::query::{instructions, is_exact};
+use crate::rewriter::Value;
 
 /// The most trips that are unrolled.
 const MOST_TRIPS: u64 = 8;
@@ -49,10 +50,12 @@ pub(super) fn plan(site: &Site<'_>, runs_once: bool, budget: &mut Budget) -> Opt
         _ => Induction::of(site.module, site.caller, site.id)?.trips.filter(|&trips| trips <= MOST_TRIPS)?,
     };
     // Only a loop checks that its state keeps its sizes.
-    let is_exact = instruction.shape.arrays().iter().all(|array| array.dims.iter().all(|dim| dim.is_exact()));
     let initial = &site.caller[instruction.operands[0]].shape;
     let shapes = [initial, parameter_shape(test), parameter_shape(body), body.result_shape()];
-    if site.context.effects.within(condition) || !is_exact || shapes.iter().any(|&it| *it != instruction.shape) {
+    if site.effects.within(condition)
+        || !is_exact(&instruction.shape)
+        || shapes.iter().any(|&it| *it != instruction.shape)
+    {
         return None;
     }
     if trips > 1 {
@@ -79,8 +82,8 @@ fn cost(instruction: &Instruction) -> Option<usize> {
 }
 
 impl Plan {
-    pub fn apply(&self, s: &mut Simplifier<'_>, initial: Id) -> Result<Id> {
-        let body = s.module().shared(self.body);
-        (0..self.trips).try_fold(initial, |state, _| s.splice(&body, &[state]))
+    pub fn apply<'r>(&self, node: Value<'r>) -> Value<'r> {
+        let body = node.graph.rewriter.computation(self.body);
+        (0..self.trips).fold(node.operands[0], |state, _| node.graph.splice(body, &[state]))
     }
 }

@@ -1,11 +1,11 @@
 //! Which values are needed, and which are cheaper to make again than to pass along.
 
-use hlolift_ir::{ArrayShape, Computation, Instruction, InstructionId as Id, Op, SideEffects};
+use hlolift_ir::{Computation, InstructionId as Id, Op, SideEffects};
 use rustc_hash::FxHashMap;
 use slotmap::SecondaryMap;
 
-use super::{element_shapes, is_control, parameter_element, parameter_shape};
-use crate::simplifier::{Simplifier, always_fits, is_static_array};
+use super::{Site, element_shapes, is_control, parameter_element, parameter_shape};
+use crate::rewriter::{Graph, Value, always_runs};
 
 /// Which elements of the result of each loop and conditional a computation reads.
 pub(super) struct Reads(FxHashMap<Id, Vec<bool>>);
@@ -72,22 +72,19 @@ impl<'a> Needs<'a> {
 
 /// Whether `x` is a constant or an iota, perhaps reshaped and broadcast. Where it is used, rules can
 /// see its value and it takes no buffer.
-pub(super) fn is_pattern(computation: &Computation, x: Id) -> bool {
-    let chain = std::iter::successors(Some(&computation[x]), |it| match it.op {
-        Op::Broadcast { .. } | Op::Reshape => Some(&computation[it.operands[0]]),
+pub(super) fn is_pattern(Site { module, caller, .. }: &Site, x: Id) -> bool {
+    let chain = std::iter::successors(Some(&caller[x]), |it| match it.op {
+        Op::Broadcast { .. } | Op::Reshape => Some(&caller[it.operands[0]]),
         _ => None,
     });
-    let is_sound = |it: &&Instruction| {
-        let source = it.operands.first().and_then(|&source| computation[source].shape.as_array());
-        is_static_array(&it.shape) && source.is_none_or(ArrayShape::is_static)
-            || it.shape.as_array().is_some_and(|result| always_fits(&it.op, source.as_slice(), result))
-    };
-    let mut chain = chain.take(3).take_while(is_sound);
-    chain.any(|it| matches!(it.op, Op::Constant(_) | Op::Iota { .. }))
+    chain
+        .take(3)
+        .take_while(|it| always_runs(module, caller, it))
+        .any(|it| matches!(it.op, Op::Constant(_) | Op::Iota { .. }))
 }
 
 /// Makes a value of another computation, which [`is_pattern`], again.
-pub(super) fn copy_pattern(s: &mut Simplifier<'_>, computation: &Computation, x: Id) -> Id {
-    let source = computation[x].operands.first().map(|&source| copy_pattern(s, computation, source));
-    s.copy(&computation[x], source.as_slice())
+pub(super) fn copy_pattern<'r>(graph: &'r Graph<'r>, computation: &'r Computation, x: Id) -> Value<'r> {
+    let source = computation[x].operands.first().map(|&source| copy_pattern(graph, computation, source));
+    graph.copy(&computation[x], source.as_slice())
 }

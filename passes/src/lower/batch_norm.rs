@@ -1,98 +1,72 @@
 //! The three `batch-norm` ops.
 
-use hlolift_ir::{BatchNormKind, ElementType, Literal, Module, Op, Result, UnaryOp};
+use hlolift_ir::{BatchNormKind, ElementType, Literal, Op, UnaryOp};
+use itertools::Itertools;
 
-use super::emit::{Size, Value, lower};
+use crate::rewriter::{Sizes, Value, replace_each};
 
-/// Writes `batch-norm-training`, `batch-norm-inference` and `batch-norm-grad` as sums and elementwise ops.
-///
-/// ```text
-/// y = (x - mean) * (scale * rsqrt(variance + epsilon)) + offset
-/// ```
-///
-/// The variance is the mean square of `x - mean`, which does not cancel as `E[x²] - E[x]²` does, and
-/// 16-bit floats are computed in f32.
-#[derive(Clone, Copy, Debug)]
-pub struct ExpandBatchNorm;
-
-pass!(ExpandBatchNorm, "expand-batch-norm", "writes the batch-norm ops as sums and elementwise ops", run);
-
-fn run(module: &mut Module) -> Result<bool> {
-    lower(
-        module,
-        |_, it| matches!(it.op, Op::BatchNorm { .. }),
-        |emitter, it, operands| {
-            let Op::BatchNorm { kind, epsilon, feature_index } = it.op else { return Ok(None) };
-            let element = operands[0].element();
-            let wide = if element == ElementType::F64 { element } else { ElementType::F32 };
-            let epsilon = emitter.constant(Literal::scalar(f32::from_bits(epsilon.0))).convert(wide)?;
-            let batch = Batch { sizes: operands[0].sizes(), feature_index, epsilon };
-            let operands = operands.iter().map(|&it| batch.expect(it)?.convert(wide)).collect::<Result<Vec<_>>>()?;
-            let results = match (kind, &operands[..]) {
-                (BatchNormKind::Inference, &[x, scale, offset, mean, variance]) => {
-                    return batch
-                        .normalize(x - batch.spread(mean)?, variance, scale, offset)?
-                        .convert(element)
-                        .map(Some);
-                }
-                (BatchNormKind::Training, &[x, scale, offset]) => batch.train(x, scale, offset)?,
-                (BatchNormKind::Grad, &[x, scale, mean, variance, dy]) => batch.grad(x, scale, mean, variance, dy)?,
-                _ => return Ok(None),
-            };
-            let results = results.iter().map(|result| result.convert(element)).collect::<Result<Vec<_>>>()?;
-            emitter.add(Op::Tuple, &results).map(Some)
-        },
-    )
+pass! {
+    /// Writes `batch-norm-training`, `batch-norm-inference` and `batch-norm-grad` as sums and elementwise ops.
+    ///
+    /// ```text
+    /// y = (x - mean) * (scale * rsqrt(variance + epsilon)) + offset
+    /// ```
+    ///
+    /// The variance is the mean square of `x - mean`, which does not cancel as `E[x²] - E[x]²` does, and
+    /// 16-bit floats are computed in f32.
+    pub ExpandBatchNorm, "expand-batch-norm", "writes the batch-norm ops as sums and elementwise ops",
+    |module| replace_each(module, |_, it| matches!(it.op, Op::BatchNorm { .. }), expand)
 }
 
-struct Batch<'e> {
-    sizes: Vec<Size<'e>>,
+fn expand(node: Value) -> Option<Value> {
+    let (&Op::BatchNorm { kind, epsilon, feature_index }, element) = (node.op, node.operands[0].element()) else {
+        return None;
+    };
+    let wide = if element == ElementType::F64 { element } else { ElementType::F32 };
+    let epsilon = node.graph.constant(Literal::scalar(f32::from_bits(epsilon.0))).convert(wide);
+    let batch = Batch { sizes: node.operands[0].sizes(), feature_index, epsilon };
+    let results = match (kind, &node.operands.iter().map(|&it| batch.expect(it).convert(wide)).collect_vec()[..]) {
+        (BatchNormKind::Inference, &[x, scale, offset, mean, variance]) => {
+            return Some(batch.normalize(x - batch.spread(mean), variance, [scale, offset]).convert(element));
+        }
+        (BatchNormKind::Training, &[x, scale, offset]) => batch.train(x, [scale, offset]),
+        (BatchNormKind::Grad, &[x, scale, mean, variance, dy]) => batch.grad([x, scale, mean, variance, dy]),
+        _ => return None,
+    };
+    Some(node.graph.tuple(&results.map(|result| result.convert(element))))
+}
+
+struct Batch<'r> {
+    sizes: Sizes<'r>,
     feature_index: usize,
-    epsilon: Value<'e>,
+    epsilon: Value<'r>,
 }
 
-impl<'e> Batch<'e> {
+impl<'r> Batch<'r> {
     /// The normalised batch, its mean and its variance.
-    fn train(&self, x: Value<'e>, scale: Value<'e>, offset: Value<'e>) -> Result<[Value<'e>; 3]> {
-        let count = self.count()?;
-        let mean = self.sum(x)? / count;
-        let centered = x - self.spread(mean)?;
-        let variance = self.sum(centered * centered)? / count;
-        Ok([self.normalize(centered, variance, scale, offset)?, mean, variance])
+    fn train(&self, x: Value<'r>, affine: [Value<'r>; 2]) -> [Value<'r>; 3] {
+        let count = self.count();
+        let mean = self.sum(x) / count;
+        let centered = x - self.spread(mean);
+        let variance = self.sum(centered * centered) / count;
+        [self.normalize(centered, variance, affine), mean, variance]
     }
 
-    fn normalize(
-        &self,
-        centered: Value<'e>,
-        variance: Value<'e>,
-        scale: Value<'e>,
-        offset: Value<'e>,
-    ) -> Result<Value<'e>> {
-        Ok(centered * self.spread(scale * self.inverse_deviation(variance)?)? + self.spread(offset)?)
+    fn normalize(&self, centered: Value<'r>, variance: Value<'r>, [scale, offset]: [Value<'r>; 2]) -> Value<'r> {
+        centered * self.spread(scale * (variance + self.epsilon).unary(UnaryOp::Rsqrt)) + self.spread(offset)
     }
 
     /// The gradients of the batch, the scale and the offset.
-    fn grad(
-        &self,
-        x: Value<'e>,
-        scale: Value<'e>,
-        mean: Value<'e>,
-        variance: Value<'e>,
-        dy: Value<'e>,
-    ) -> Result<[Value<'e>; 3]> {
-        let (count, inverse) = (self.count()?, self.inverse_deviation(variance)?);
-        let centered = x - self.spread(mean)?;
-        let (d_offset, d_scale) = (self.sum(dy)?, self.sum(dy * centered)? * inverse);
-        let residual = dy - self.spread(d_offset / count)? - centered * self.spread(d_scale * inverse / count)?;
-        Ok([residual * self.spread(scale * inverse)?, d_scale, d_offset])
-    }
-
-    fn inverse_deviation(&self, variance: Value<'e>) -> Result<Value<'e>> {
-        variance.emitter.add(Op::Unary(UnaryOp::Rsqrt), &[variance + self.epsilon])
+    fn grad(&self, [x, scale, mean, variance, dy]: [Value<'r>; 5]) -> [Value<'r>; 3] {
+        let (count, inverse) = (self.count(), (variance + self.epsilon).unary(UnaryOp::Rsqrt));
+        let centered = x - self.spread(mean);
+        let (d_offset, d_scale) = (self.sum(dy), self.sum(dy * centered) * inverse);
+        let residual = dy - self.spread(d_offset / count) - centered * self.spread(d_scale * inverse / count);
+        [residual * self.spread(scale * inverse), d_scale, d_offset]
     }
 
     /// Holds an operand to the sizes of the batch, or to one value for each feature.
-    fn expect(&self, operand: Value<'e>) -> Result<Value<'e>> {
+    fn expect(&self, operand: Value<'r>) -> Value<'r> {
         match operand.rank() {
             1 => operand.expect("each operand that has one value for each feature", &[self.sizes[self.feature_index]]),
             _ => operand.expect("the gradient of its output", &self.sizes),
@@ -100,19 +74,17 @@ impl<'e> Batch<'e> {
     }
 
     /// Repeats one value for each feature over the batch.
-    fn spread(&self, features: Value<'e>) -> Result<Value<'e>> {
+    fn spread(&self, features: Value<'r>) -> Value<'r> {
         features.broadcast(&self.sizes, &[self.feature_index])
     }
 
-    fn sum(&self, batch: Value<'e>) -> Result<Value<'e>> {
+    fn sum(&self, batch: Value<'r>) -> Value<'r> {
         batch.sum(self.summed_axes())
     }
 
     /// The number of elements of each feature. It is multiplied out as a float, which cannot overflow.
-    fn count(&self) -> Result<Value<'e>> {
-        let float = |size: Size<'e>| size.value()?.convert(self.epsilon.element());
-        let one = float(self.epsilon.emitter.size(1));
-        self.summed_axes().map(|axis| float(self.sizes[axis])).reduce(|count, size| Ok(count? * size?)).unwrap_or(one)
+    fn count(&self) -> Value<'r> {
+        self.summed_axes().fold(self.epsilon.filled_with(1), |count, axis| count * self.sizes[axis])
     }
 
     fn summed_axes(&self) -> impl Iterator<Item = usize> {

@@ -1,35 +1,32 @@
 //! Implicit broadcasting and its gradient.
 
-use hlolift_ir::{ArrayShape, Broadcast, Computation, Instruction, Module, Op, Result, Stretch};
+use hlolift_ir::{ArrayShape, Broadcast, Computation, Instruction, Op, Stretch};
 use itertools::{Itertools, izip};
 
-use super::emit::{Emitter, Size, Value, lower};
+use crate::rewriter::{Size, Value, replace_each};
 
-/// Gives the operands of each elementwise op the sizes of its result, and writes `broadcast-grad` as a sum.
-///
-/// ```text
-/// x = f32[2,1] parameter(0)          column = f32[2] reshape(x)
-/// y = f32[3] parameter(1)      =>    xs = f32[2,3] broadcast(column), dimensions={0}
-/// z = add(x, y)                      ys = f32[2,3] broadcast(y), dimensions={1}
-///                                    z = add(xs, ys)
-/// ```
-///
-/// A dynamic size may turn out to be 1, so it takes a `dynamic-broadcast`, unless it is provably the
-/// size of the result. Beside a dynamic array a scalar stays a scalar.
-#[derive(Clone, Copy, Debug)]
-pub struct InferBroadcast;
+pass! {
+    /// Gives the operands of each elementwise op the sizes of its result, and writes `broadcast-grad` as a sum.
+    ///
+    /// ```text
+    /// x = f32[2,1] parameter(0)          column = f32[2] reshape(x)
+    /// y = f32[3] parameter(1)      =>    xs = f32[2,3] broadcast(column), dimensions={0}
+    /// z = add(x, y)                      ys = f32[2,3] broadcast(y), dimensions={1}
+    ///                                    z = add(xs, ys)
+    /// ```
+    ///
+    /// A dynamic size may turn out to be 1, so it takes a `dynamic-broadcast`, unless it is provably the
+    /// size of the result. Beside an array of open sizes a scalar stays a scalar.
+    pub InferBroadcast, "infer-broadcast", "makes NumPy broadcasting explicit, and lowers broadcast-grad",
+    |module| replace_each(module, |computation, it| it.op == Op::BroadcastGrad || may_broadcast(computation, it), lower)
+}
 
-pass!(InferBroadcast, "infer-broadcast", "makes NumPy broadcasting explicit, and lowers broadcast-grad", run);
-
-fn run(module: &mut Module) -> Result<bool> {
-    lower(
-        module,
-        |computation, it| matches!(it.op, Op::BroadcastGrad) || may_broadcast(computation, it),
-        |emitter, it, operands| match (&it.op, operands) {
-            (Op::BroadcastGrad, &[dy, x]) => sum_back(dy, x).map(Some),
-            _ => make_explicit(emitter, it, operands),
-        },
-    )
+fn lower(node: Value) -> Option<Value> {
+    if let (Op::BroadcastGrad, &[dy, x]) = (node.op, node.operands) {
+        Some(sum_back(dy, x))
+    } else {
+        make_explicit(node)
+    }
 }
 
 fn may_broadcast(computation: &Computation, instruction: &Instruction) -> bool {
@@ -41,61 +38,51 @@ fn may_broadcast(computation: &Computation, instruction: &Instruction) -> bool {
     !instruction.operands.iter().all(|&operand| computation[operand].shape.as_array().is_some_and(fits))
 }
 
-fn make_explicit<'e>(
-    emitter: &'e Emitter<'e>,
-    instruction: &Instruction,
-    operands: &[Value<'e>],
-) -> Result<Option<Value<'e>>> {
-    let rank = operands.iter().map(|operand| operand.rank()).fold(0, usize::max);
-    let mut sizes = vec![emitter.size(1); rank];
+fn make_explicit<'r>(node: Value<'r>) -> Option<Value<'r>> {
+    let (graph, operands, rank) = (node.graph, node.operands, node.rank());
+    let mut sizes = vec![Size::ONE; rank];
     for &operand in operands {
-        izip!(&mut sizes, padded_sizes(operand, rank)).for_each(|(size, own)| *size = size.join(own));
+        izip!(&mut sizes, padded_sizes(operand, rank)).for_each(|(size, own)| *size = graph.join(*size, own));
     }
     let own = operands.iter().flat_map(|&operand| izip!(padded_sizes(operand, rank), sizes.clone()));
-    let pairs = own.filter(|(own, size)| own != size).map(|(own, size)| [own.if_one(size, own), size]).collect_vec();
+    let pairs =
+        own.filter(|(own, size)| own != size).map(|(own, size)| [graph.if_one(own, size, own), size]).collect_vec();
     let arrays = operands.iter().filter(|it| it.rank() > 0).map(|it| (it.element(), it.sizes())).collect_vec();
-    let message = format!("cannot broadcast {}", vec!["{}"; arrays.len()].join(" with "));
-    emitter.require(&pairs, &message, &arrays.iter().map(|(element, sizes)| (*element, &sizes[..])).collect_vec())?;
+    graph.require(&pairs, &format!("cannot broadcast {}", vec!["{}"; arrays.len()].join(" with ")), &arrays);
 
-    let is_static = sizes.iter().all(|size| size.constant().is_some());
-    let stretch = |operand: &Value<'e>| match operand.rank() {
-        0 if !is_static => Ok(*operand),
+    let is_exact = sizes.iter().all(|size| size.dim().is_exact());
+    let stretch = |&operand: &Value<'r>| match operand.rank() {
+        0 if !is_exact => operand,
         own => operand.broadcast(&sizes, &(rank - own..rank).collect_vec()),
     };
-    let stretched = operands.iter().map(stretch).collect::<Result<Vec<_>>>()?;
-    if stretched == operands {
-        return Ok(None);
-    }
-    emitter.add_shaped(instruction.op.clone(), &stretched, instruction.shape.clone()).map(Some)
+    let stretched = operands.iter().map(stretch).collect_vec();
+    (stretched != operands).then(|| node.with(node.op.clone(), &stretched))
 }
 
-fn sum_back<'e>(dy: Value<'e>, x: Value<'e>) -> Result<Value<'e>> {
+fn sum_back<'r>(dy: Value<'r>, x: Value<'r>) -> Value<'r> {
     let analysis = Broadcast::of(&x.array().dims, &dy.array().dims).expect("the verifier found that they broadcast");
-    let Stretch { summed_axes, undecided_axes, .. } = &analysis.operands[0];
-    let (mut expected, mut split, mut summed) = (Vec::new(), Vec::new(), Vec::new());
+    let (Stretch { summed_axes, undecided_axes, .. }, graph) = (&analysis.operands[0], dy.graph);
+    let (mut pairs, mut split, mut summed) = (Vec::new(), Vec::new(), Vec::new());
     for (axis, (size, stretched)) in izip!(padded_sizes(x, dy.rank()), dy.sizes()).enumerate() {
         if summed_axes.contains(&axis) {
-            expected.push(stretched);
             summed.push(split.len());
             split.push(stretched);
         } else if undecided_axes.contains(&axis) && size != stretched {
             // The axis becomes `[repeats, size]`, where the call makes one of the two 1.
-            expected.push(size.if_one(stretched, size));
+            pairs.push([graph.if_one(size, stretched, size), stretched]);
             summed.push(split.len());
-            split.extend([size.if_one(stretched, 1), size]);
+            split.extend([graph.if_one(size, stretched, 1), size]);
         } else {
-            expected.push(size);
+            pairs.push([size, stretched]);
             split.push(size);
         }
     }
-    let (sizes, element) = (dy.sizes(), dy.element());
-    let pairs = izip!(expected, &sizes).map(|(a, &b)| [a, b]).collect_vec();
     let message = "cannot sum {} back to {}, which does not broadcast to it";
-    dy.emitter.require(&pairs, message, &[(element, &sizes), (element, &x.sizes())])?;
-    dy.reshape(&split)?.sum(summed)?.reshape(&x.sizes())
+    graph.require(&pairs, message, &[dy, x].map(|it| (it.element(), it.sizes())));
+    dy.reshape(&split).sum(summed).reshape(&x.sizes())
 }
 
 /// The sizes of an array, with 1s in front to make up a rank.
 fn padded_sizes(array: Value<'_>, rank: usize) -> impl Iterator<Item = Size<'_>> {
-    std::iter::repeat_n(array.emitter.size(1), rank - array.rank()).chain(array.sizes())
+    std::iter::repeat_n(Size::ONE, rank - array.rank()).chain(array.sizes())
 }

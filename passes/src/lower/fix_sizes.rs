@@ -4,7 +4,7 @@ use hlolift_ir::{Error, Module, Result, SizeName};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::fold_sizes::fold_with;
+use super::fold_sizes::fold_sizes;
 use crate::Pass;
 
 /// Gives named sizes a value everywhere in the module, and folds what then becomes static.
@@ -49,7 +49,7 @@ impl Pass for FixSizes {
                 return Err(Error::invalid(format!("the size `{name}` cannot be both {other} and {size}")));
             }
         }
-        fold_with(module, &values)
+        fold_sizes(module, &values)
     }
 }
 

@@ -1,57 +1,42 @@
 //! `meshgrid` and its gradient.
 
-use hlolift_ir::{GridIndexing, Module, Op, Result};
+use hlolift_ir::{GridIndexing, Op};
+use itertools::{Itertools, izip};
 
-use super::emit::{Size, Value, grid_axis, lower};
+use crate::rewriter::{Size, Sizes, Value, replace_each};
 
-/// Writes each grid of a `meshgrid` as a `broadcast`, and each result of `meshgrid-grad` as a `reduce`.
-///
-/// ```text
-/// x = f32[2] parameter(0)          xs = f32[2,3] broadcast(x), dimensions={0}
-/// y = f32[3] parameter(1)    =>    ys = f32[2,3] broadcast(y), dimensions={1}
-/// grids = meshgrid(x, y)           grids = tuple(xs, ys)
-/// ```
-#[derive(Clone, Copy, Debug)]
-pub struct LowerMeshgrid;
-
-pass!(LowerMeshgrid, "lower-meshgrid", "writes meshgrid and meshgrid-grad as broadcasts and sums", run);
-
-fn run(module: &mut Module) -> Result<bool> {
-    lower(
-        module,
-        |_, it| matches!(it.op, Op::Meshgrid(_) | Op::MeshgridGrad(_)),
-        |emitter, it, operands| {
-            let results = match it.op {
-                Op::Meshgrid(indexing) => grids(operands, indexing)?,
-                Op::MeshgridGrad(indexing) => {
-                    let (gradients, inputs) = operands.split_at(operands.len() / 2);
-                    sum_grids(gradients, inputs, indexing)?
-                }
-                _ => return Ok(None),
-            };
-            emitter.add(Op::Tuple, &results).map(Some)
-        },
-    )
+pass! {
+    /// Writes each grid of a `meshgrid` as a `broadcast`, and each result of `meshgrid-grad` as a `reduce`.
+    ///
+    /// ```text
+    /// x = f32[2] parameter(0)          xs = f32[2,3] broadcast(x), dimensions={0}
+    /// y = f32[3] parameter(1)    =>    ys = f32[2,3] broadcast(y), dimensions={1}
+    /// grids = meshgrid(x, y)           grids = tuple(xs, ys)
+    /// ```
+    pub LowerMeshgrid, "lower-meshgrid", "writes meshgrid and meshgrid-grad as broadcasts and sums",
+    |module| replace_each(module, |_, it| matches!(it.op, Op::Meshgrid(_) | Op::MeshgridGrad(_)), lower)
 }
 
-fn grids<'e>(inputs: &[Value<'e>], indexing: GridIndexing) -> Result<Vec<Value<'e>>> {
-    let sizes = grid_sizes(inputs, indexing);
-    let grid = |(number, x): (usize, &Value<'e>)| {
-        x.broadcast(&sizes, &[grid_axis(indexing, inputs.len(), number)][..x.rank()])
+fn lower(node: Value) -> Option<Value> {
+    let (indexing, (gradients, inputs)) = match *node.op {
+        Op::Meshgrid(indexing) => (indexing, node.operands.split_at(0)),
+        Op::MeshgridGrad(indexing) => (indexing, node.operands.split_at(node.operands.len() / 2)),
+        _ => return None,
     };
-    inputs.iter().enumerate().map(grid).collect()
-}
-
-fn sum_grids<'e>(gradients: &[Value<'e>], inputs: &[Value<'e>], indexing: GridIndexing) -> Result<Vec<Value<'e>>> {
-    let sizes = grid_sizes(inputs, indexing);
-    let sum = |(number, dy): (usize, &Value<'e>)| {
-        let kept = (inputs[number].rank() == 1).then(|| grid_axis(indexing, inputs.len(), number));
-        dy.expect("each dy, like the grids,", &sizes)?.sum((0..sizes.len()).filter(|&axis| Some(axis) != kept))
-    };
-    gradients.iter().enumerate().map(sum).collect()
-}
-
-fn grid_sizes<'e>(inputs: &[Value<'e>], indexing: GridIndexing) -> Vec<Size<'e>> {
-    let length = |x: Value<'e>| if x.rank() == 0 { x.emitter.size(1) } else { x.size(0) };
-    (0..inputs.len()).map(|axis| length(inputs[grid_axis(indexing, inputs.len(), axis)])).collect()
+    // The axis of the grids that each input runs along, and the other way round.
+    let mut axes = (0..inputs.len()).collect_vec();
+    if indexing == GridIndexing::Xy && axes.len() >= 2 {
+        axes.swap(0, 1);
+    }
+    let sizes: Sizes = axes.iter().map(|&input| inputs[input].sizes().pop().unwrap_or(Size::ONE)).collect();
+    let results = izip!(0.., inputs, axes).map(|(number, x, axis)| {
+        let own = &[axis][..x.rank()];
+        match gradients.get(number) {
+            Some(dy) => {
+                dy.expect("each dy, like the grids,", &sizes).sum((0..sizes.len()).filter(|it| !own.contains(it)))
+            }
+            None => x.broadcast(&sizes, own),
+        }
+    });
+    Some(node.graph.tuple(&results.collect_vec()))
 }

@@ -2,43 +2,43 @@
 
 use std::sync::Arc;
 
-use hlolift_ir::{Axes, BinaryOp, Direction, DotDimensions, ElementType, Module, Op, RaggedDot, Result};
+use hlolift_ir::{Axes, DotDimensions, ElementType, Op, RaggedDot};
 use itertools::{Itertools, izip};
 
-use super::emit::{Size, Value, lower};
+use crate::query::{other_axes, pick};
+use crate::rewriter::{Size, Value, replace_each};
 
-/// Writes `ragged-dot` as a loop over its groups. Each trip multiplies the slices of one group, at their real size, so
-/// the whole takes the work of one `dot`.
-///
-/// ```text
-/// y = ragged-dot(x, weights, sizes)    =>    for each group:
-///                                                start, end = end, end + sizes[group]
-///                                                y[start:end] = dot(x[start:end], weights[group])
-/// ```
-#[derive(Clone, Copy, Debug)]
-pub struct ExpandRaggedDot;
+pass! {
+    /// Writes `ragged-dot` as a loop over its groups. Each trip multiplies the slices of one group, at their real size, so
+    /// the whole takes the work of one `dot`.
+    ///
+    /// ```text
+    /// y = ragged-dot(x, weights, sizes)    =>    for each group:
+    ///                                                start, end = end, end + sizes[group]
+    ///                                                y[start:end] = dot(x[start:end], weights[group])
+    /// ```
+    pub ExpandRaggedDot, "expand-ragged-dot", "writes ragged-dot as a loop over its groups",
+    |module| replace_each(module, |_, it| matches!(it.op, Op::RaggedDot(_)), expand)
+}
 
-pass!(ExpandRaggedDot, "expand-ragged-dot", "writes ragged-dot as a loop over its groups", run);
-
-fn run(module: &mut Module) -> Result<bool> {
-    lower(
-        module,
-        |_, it| matches!(it.op, Op::RaggedDot(_)),
-        |emitter, it, operands| match (&it.op, it.shape.as_array(), operands) {
-            (Op::RaggedDot(ragged), _, &[lhs, rhs, _]) if ragged.dot.lhs_batch.contains(&ragged.lhs_ragged) => {
-                emitter.add_shaped(Op::Dot(Arc::new(ragged.dot.clone())), &[lhs, rhs], it.shape.clone()).map(Some)
-            }
-            (Op::RaggedDot(ragged), Some(result), &[lhs, rhs, groups]) => {
-                Groups::new(ragged, [lhs, rhs, groups]).multiply([lhs, rhs, groups], result.element).map(Some)
-            }
-            _ => Ok(None),
-        },
-    )
+fn expand(node: Value) -> Option<Value> {
+    let (Op::RaggedDot(ragged), &[lhs, rhs, groups]) = (node.op, node.operands) else { return None };
+    let DotDimensions { lhs_batch, lhs_contracting, rhs_batch, rhs_contracting } = &ragged.dot;
+    if lhs_batch.contains(&ragged.lhs_ragged) {
+        return Some(node.with(Op::Dot(Arc::new(ragged.dot.clone())), &[lhs, rhs]));
+    }
+    let axes = Groups {
+        ragged,
+        outer: ragged.outer_axes(groups.rank()),
+        lhs_kept: lhs_batch.iter().copied().chain(other_axes(lhs.rank(), &[lhs_batch, lhs_contracting])).collect(),
+        rhs_free: other_axes(rhs.rank(), &[rhs_batch, rhs_contracting, ragged.rhs_group.as_slice()]),
+    };
+    Some(axes.multiply([lhs, rhs, groups], node.element()))
 }
 
 /// The roles of the axes.
-struct Groups<'a> {
-    ragged: &'a RaggedDot,
+struct Groups<'r> {
+    ragged: &'r RaggedDot,
     /// The axes of the first factor along which the groups differ.
     outer: Axes,
     /// The axes of the first factor that the result has, in its order.
@@ -46,75 +46,62 @@ struct Groups<'a> {
     rhs_free: Axes,
 }
 
-impl<'a> Groups<'a> {
-    fn new(ragged: &'a RaggedDot, [lhs, rhs, groups]: [Value<'_>; 3]) -> Self {
-        let DotDimensions { lhs_batch, lhs_contracting, rhs_batch, rhs_contracting } = &ragged.dot;
-        let free = |rank, used: &[&[usize]]| (0..rank).filter(|axis| !used.concat().contains(axis)).collect::<Axes>();
-        Self {
-            ragged,
-            outer: ragged.outer_axes(groups.rank()),
-            lhs_kept: lhs_batch.iter().copied().chain(free(lhs.rank(), &[lhs_batch, lhs_contracting])).collect(),
-            rhs_free: free(rhs.rank(), &[rhs_batch, rhs_contracting, ragged.rhs_group.as_slice()]),
-        }
-    }
-
-    fn multiply<'e>(&self, [lhs, rhs, groups]: [Value<'e>; 3], element: ElementType) -> Result<Value<'e>> {
+impl<'r> Groups<'r> {
+    fn multiply(&self, [lhs, rhs, groups]: [Value<'r>; 3], element: ElementType) -> Value<'r> {
         // Slices would hide sizes that do not fit each other.
-        let (emitter, count) = (lhs.emitter, groups.size(self.outer.len()));
-        let groups = groups
-            .expect("the group sizes", &self.outer.iter().map(|&axis| lhs.size(axis)).chain([count]).collect_vec())?;
-        let is_empty = rhs.sizes().iter().any(|size| size.is(0));
-        let rhs = rhs.expect("its right operand", &self.for_rhs(&lhs.sizes(), count, rhs.sizes()))?;
+        let (graph, count) = (lhs.graph, groups.size(self.outer.len()));
+        let groups = groups.expect("the group sizes", &[&pick(&lhs.sizes(), &self.outer)[..], &[count]].concat());
+        let is_empty = rhs.sizes().contains(&Size::ZERO);
+        let rhs = rhs.expect("its right operand", &self.for_rhs(&lhs.sizes(), count, &rhs.sizes()));
 
         let is_narrow = self.accumulates() && element.is_float() && element.bits() < 32;
-        let zero =
-            emitter.zeros(ElementType::Pred, &[])?.convert(if is_narrow { ElementType::F32 } else { element })?;
-        let blank = zero.broadcast(&self.for_result(count, &lhs.sizes(), &rhs.sizes()), &[])?;
+        let zero = graph.splat(ElementType::Pred, 0, &[]).convert(if is_narrow { ElementType::F32 } else { element });
+        let blank = zero.fill(&self.for_result(count, &lhs.sizes(), &rhs.sizes()));
         if is_empty {
             return blank.convert(element);
         }
-        let trips = groups.sizes().into_iter().fold(emitter.size(1), |trips, size| trips * size);
-        let state = [blank, emitter.size(0).value()?, lhs, rhs, groups];
-        let state = emitter.repeat(trips, &state, |trip, state| {
+        let trips = groups.sizes().into_iter().fold(Size::ONE, |trips, size| trips * size);
+        let state = graph.repeat(trips, &[blank, graph.scalar(0), lhs, rhs, groups], |trip, state| {
             let &[result, end, lhs, rhs, groups] = state else { unreachable!("the state keeps its length") };
-            let index = unravel(trip, &groups.sizes())?;
-            let (start, size) = extent(groups, &index, end, lhs.size(self.ragged.lhs_ragged))?;
-            let result = self.add_group(result, [lhs, rhs], &index, start, size)?;
-            Ok(vec![result, (start + size).value()?, lhs, rhs, groups])
-        })?;
+            let index = unravel(end.graph.scalar(trip), &groups.sizes());
+            let [start, size] = extent(groups, &index, end, lhs.size(self.ragged.lhs_ragged));
+            vec![
+                self.add_group(result, [lhs, rhs], &index, [start, size]),
+                end.graph.scalar(start + size),
+                lhs,
+                rhs,
+                groups,
+            ]
+        });
         state[0].convert(element)
     }
 
     /// Puts the product of one group into the result. `index` is the group's place among the sizes.
-    fn add_group<'e>(
+    fn add_group(
         &self,
-        result: Value<'e>,
-        [lhs, rhs]: [Value<'e>; 2],
-        index: &[Size<'e>],
-        start: Size<'e>,
-        size: Size<'e>,
-    ) -> Result<Value<'e>> {
-        let (emitter, group) = (lhs.emitter, index[self.outer.len()]);
-        let [zero, one] = [0, 1].map(|number| emitter.size(number));
-        let (mut starts, mut sizes) = (vec![zero; lhs.rank()], lhs.sizes());
-        izip!(&self.outer, index).for_each(|(&axis, &at)| (starts[axis], sizes[axis]) = (at, one));
+        result: Value<'r>,
+        [lhs, rhs]: [Value<'r>; 2],
+        index: &[Size<'r>],
+        [start, size]: [Size<'r>; 2],
+    ) -> Value<'r> {
+        let (graph, group) = (lhs.graph, index[self.outer.len()]);
+        let (mut starts, mut sizes) = (vec![Size::ZERO; lhs.rank()], lhs.sizes());
+        izip!(&self.outer, index).for_each(|(&axis, &at)| (starts[axis], sizes[axis]) = (at, Size::ONE));
         (starts[self.ragged.lhs_ragged], sizes[self.ragged.lhs_ragged]) = (start, size);
-        let (rhs_starts, rhs_sizes) =
-            (self.for_rhs(&starts, group, vec![zero; rhs.rank()]), self.for_rhs(&sizes, one, rhs.sizes()));
-        let factors = [lhs.slice(&starts, &sizes)?, rhs.slice(&rhs_starts, &rhs_sizes)?];
+        let rhs_starts = self.for_rhs(&starts, group, &vec![Size::ZERO; rhs.rank()]);
+        let rhs_sizes = self.for_rhs(&sizes, Size::ONE, &rhs.sizes());
+        let factors = [lhs.block(&starts, &sizes), rhs.block(&rhs_starts, &rhs_sizes)];
 
         // The axis of the groups has one element now, and is gone from the product with the reshape.
         let free = self.rhs_free.iter().chain(&self.ragged.rhs_group).sorted().map(|&axis| rhs_sizes[axis]);
-        let product_sizes = self.lhs_kept.iter().map(|&axis| sizes[axis]).chain(free).collect_vec();
-        let dot = Op::Dot(Arc::new(self.ragged.dot.clone()));
-        let product = emitter.add_sized(dot, &factors, result.element(), &product_sizes)?;
-        let (corner, sizes) = (self.for_result(group, &starts, &rhs_starts), self.for_result(one, &sizes, &rhs_sizes));
-        let mut block = product.reshape(&sizes)?;
-        if self.accumulates() {
-            block = block + result.slice(&corner, &sizes)?;
-        }
-        let operands = [Ok(result), Ok(block)].into_iter().chain(corner.iter().map(|at| at.value()));
-        emitter.add(Op::DynamicUpdateSlice, &operands.collect::<Result<Vec<_>>>()?)
+        let product_sizes = pick(&sizes, &self.lhs_kept).into_iter().chain(free).collect_vec();
+        let product =
+            graph.add_sized(Op::Dot(Arc::new(self.ragged.dot.clone())), &factors, result.element(), &product_sizes);
+        let (corner, sizes) =
+            (self.for_result(group, &starts, &rhs_starts), self.for_result(Size::ONE, &sizes, &rhs_sizes));
+        let block = product.reshape(&sizes);
+        let block = if self.accumulates() { block + result.block(&corner, &sizes) } else { block };
+        result.dynamic_update_slice(block, &corner.iter().map(|&at| graph.scalar(at)).collect_vec())
     }
 
     /// Whether several trips add to the same elements.
@@ -123,8 +110,9 @@ impl<'a> Groups<'a> {
     }
 
     /// An entry for each axis of the second factor: that of the first where they are paired, and else its `own`.
-    fn for_rhs<T: Copy>(&self, lhs: &[T], group: T, mut own: Vec<T>) -> Vec<T> {
-        let DotDimensions { lhs_batch, lhs_contracting, rhs_batch, rhs_contracting } = &self.ragged.dot;
+    fn for_rhs(&self, lhs: &[Size<'r>], group: Size<'r>, own: &[Size<'r>]) -> Vec<Size<'r>> {
+        let (DotDimensions { lhs_batch, lhs_contracting, rhs_batch, rhs_contracting }, mut own) =
+            (&self.ragged.dot, own.to_vec());
         let pairs = izip!(lhs_batch, rhs_batch).chain(izip!(lhs_contracting, rhs_contracting));
         pairs.for_each(|(&left, &right)| own[right] = lhs[left]);
         self.ragged.rhs_group.into_iter().for_each(|axis| own[axis] = group);
@@ -132,32 +120,26 @@ impl<'a> Groups<'a> {
     }
 
     /// An entry for each axis of the result, from those of the factors.
-    fn for_result<T: Copy>(&self, group: T, lhs: &[T], rhs: &[T]) -> Vec<T> {
-        let kept = self.lhs_kept.iter().map(|&axis| lhs[axis]).chain(self.rhs_free.iter().map(|&axis| rhs[axis]));
+    fn for_result(&self, group: Size<'r>, lhs: &[Size<'r>], rhs: &[Size<'r>]) -> Vec<Size<'r>> {
+        let kept = pick(lhs, &self.lhs_kept).into_iter().chain(pick(rhs, &self.rhs_free));
         self.ragged.is_contracting().then_some(group).into_iter().chain(kept).collect()
     }
 }
 
 /// The index at a row-major position.
-fn unravel<'e>(position: Size<'e>, sizes: &[Size<'e>]) -> Result<Vec<Size<'e>>> {
-    let (mut rest, mut index) = (position.value()?, Vec::new());
-    for size in sizes.iter().rev() {
-        let digit = rest.emitter.add(Op::Binary(BinaryOp::Remainder), &[rest, size.value()?])?;
-        index.insert(0, rest.emitter.size_of_scalar(digit, size.range().1 - 1));
-        rest = rest / size.value()?;
+fn unravel<'r>(mut position: Value<'r>, sizes: &[Size<'r>]) -> Vec<Size<'r>> {
+    let mut index = Vec::new();
+    for &size in sizes.iter().rev() {
+        index.insert(0, position.graph.size_of_scalar(position % size, size.range().1 - 1));
+        position = position / size;
     }
-    Ok(index)
+    index
 }
 
 /// Where a group starts and how long it is, given where the one before it ends. It stays within `length`.
-fn extent<'e>(groups: Value<'e>, index: &[Size<'e>], end: Value<'e>, length: Size<'e>) -> Result<(Size<'e>, Size<'e>)> {
-    let (emitter, zero) = (groups.emitter, groups.emitter.size(0).value()?);
-    let is_first = index[index.len() - 1].value()?.compare(Direction::Eq, zero)?;
-    let start = emitter.add(Op::Select, &[is_first, zero, end])?;
-    let written = index.iter().try_fold(groups, |rest, &at| rest.layer(0, at))?;
-    // Neither conversion may wrap.
-    let wide = if written.element().is_signed() { ElementType::S64 } else { ElementType::U64 };
-    let bounded = [zero, written, length.value()? - start].map(|value| value.convert(wide));
-    let size = emitter.add(Op::Clamp, &bounded.into_iter().collect::<Result<Vec<_>>>()?)?.convert(zero.element())?;
-    Ok([start, size].map(|value| emitter.size_of_scalar(value, length.range().1)).into())
+fn extent<'r>(groups: Value<'r>, index: &[Size<'r>], end: Value<'r>, length: Size<'r>) -> [Size<'r>; 2] {
+    let graph = groups.graph;
+    let start = graph.scalar(index[index.len() - 1]).equals(0).select(graph.scalar(0), end);
+    let size = index.iter().fold(groups, |rest, &at| rest.layer(0, at)).clamped(graph.scalar(length) - start);
+    [start, size].map(|value| graph.size_of_scalar(value, length.range().1))
 }

@@ -69,9 +69,9 @@ fn a_map_that_holds_arrays_is_a_loop() {
     }
     more {
       y = (s64[], f32[4], f32[4]) parameter(0)
-      y.1 = s64[] constant(4)
-      y.2 = s64[] get-tuple-element(y), index=0
-      ROOT y.3 = pred[] compare(y.2, y.1), direction=LT
+      y.1 = s64[] get-tuple-element(y), index=0
+      y.2 = s64[] constant(4)
+      ROOT y.3 = pred[] compare(y.1, y.2), direction=LT
     }
     ENTRY main {
       x = f32[4] parameter(0)
@@ -80,9 +80,7 @@ fn a_map_that_holds_arrays_is_a_loop() {
       y.2 = s64[] constant(0)
       y.3 = (s64[], f32[4], f32[4]) tuple(y.2, y.1, x)
       y.4 = (s64[], f32[4], f32[4]) while(y.3), condition=more, body=step
-      y.5 = s64[] get-tuple-element(y.4), index=0
-      ROOT y.6 = f32[4] get-tuple-element(y.4), index=1
-      y.7 = f32[4] get-tuple-element(y.4), index=2
+      ROOT y.5 = f32[4] get-tuple-element(y.4), index=1
     }
     ");
 }
@@ -104,7 +102,6 @@ fn scan_is_a_loop() {
       y.7 = f32[1] dynamic-slice(y.2, y.6), dynamic_slice_sizes={1}
       y.8 = f32[] reshape(y.7)
       b = f32[] add(y.8, y.4)
-      r = (f32[], f32[]) tuple(b, b)
       y.9 = f32[1] reshape(b)
       y.10 = f32[4] dynamic-update-slice(y.3, y.9, y.6)
       y.11 = s64[] constant(1)
@@ -113,9 +110,9 @@ fn scan_is_a_loop() {
     }
     more {
       y = (s64[], f32[4], f32[4], f32[]) parameter(0)
-      y.1 = s64[] constant(4)
-      y.2 = s64[] get-tuple-element(y), index=0
-      ROOT y.3 = pred[] compare(y.2, y.1), direction=LT
+      y.1 = s64[] get-tuple-element(y), index=0
+      y.2 = s64[] constant(4)
+      ROOT y.3 = pred[] compare(y.1, y.2), direction=LT
     }
     ENTRY main {
       x = f32[4] parameter(0)

@@ -97,13 +97,18 @@ fn meshgrid_grad_reduces() {
       sums.1 = f32[] parameter(1)
       ROOT sums.2 = f32[] add(sums, sums.1)
     }
+    sum.1 {
+      sums = f32[] parameter(0)
+      sums.1 = f32[] parameter(1)
+      ROOT sums.2 = f32[] add(sums, sums.1)
+    }
     ENTRY main {
       dx = f32[2,1] parameter(0)
       dy = f32[2,1] parameter(1)
       x = f32[2] parameter(2)
       y = f32[] parameter(3)
       sums = f32[] constant(0)
-      sums.1 = f32[2] reduce(dx, sums), dimensions={1}, to_apply=sum
+      sums.1 = f32[2] reduce(dx, sums), dimensions={1}, to_apply=sum.1
       sums.2 = f32[] constant(0)
       sums.3 = f32[] reduce(dy, sums.2), dimensions={0,1}, to_apply=sum
       ROOT sums.4 = (f32[2], f32[]) tuple(sums.1, sums.3)
@@ -136,20 +141,21 @@ fn a_dynamic_size_may_turn_out_to_be_one() {
     z = s64[] get-dimension-size(x), dimensions={0}
     z.1 = s64[] constant(1)
     z.2 = pred[] compare(z, z.1), direction=EQ
-    z.3 = pred[] compare(z, z.1), direction=EQ
-    z.4 = s64[] get-dimension-size(y), dimensions={0}
-    z.5 = s64[] select(z.3, z.4, z)
-    z.6 = s64[] select(z.2, z.5, z)
-    z.7 = pred[] compare(z.6, z.5), direction=EQ
-    z.8 = pred[] compare(z.4, z.1), direction=EQ
-    z.9 = s64[] select(z.8, z.5, z.4)
-    z.10 = pred[] compare(z.9, z.5), direction=EQ
-    z.11 = pred[] and(z.7, z.10)
-    z.12 = () custom-call(z.11, z, z.4), custom_call_target="shape_assertion", custom_call_has_side_effect=true, backend_config="add cannot broadcast f32[{0}] with f32[{1}]"
-    z.13 = s64[1] reshape(z.5)
+    z.3 = s64[] get-dimension-size(y), dimensions={0}
+    z.4 = s64[] select(z.2, z.3, z)
+    z.5 = pred[] compare(z, z.1), direction=EQ
+    z.6 = s64[] select(z.5, z.4, z)
+    z.7 = pred[] compare(z.3, z.1), direction=EQ
+    z.8 = s64[] select(z.7, z.4, z.3)
+    z.9 = pred[] compare(z.6, z.4), direction=EQ
+    z.10 = pred[] compare(z.8, z.4), direction=EQ
+    z.11 = pred[] and(z.9, z.10)
+    z.12 = () custom-call(z.11, z, z.3), custom_call_target="shape_assertion", custom_call_has_side_effect=true, backend_config="add cannot broadcast f32[{0}] with f32[{1}]"
+    z.13 = s64[1] reshape(z.4)
     z.14 = f32[?] dynamic-broadcast(x, z.13), dimensions={0}
-    z.15 = f32[?] dynamic-broadcast(y, z.13), dimensions={0}
-    ROOT z.16 = f32[?] add(z.14, z.15)
+    z.15 = s64[1] reshape(z.4)
+    z.16 = f32[?] dynamic-broadcast(y, z.15), dimensions={0}
+    ROOT z.17 = f32[?] add(z.14, z.16)
     "#);
 }
 
@@ -163,7 +169,7 @@ fn sizes_that_are_provably_equal_need_no_broadcast() {
     keeps(
         "infer-broadcast",
         "
-        x = f32[n] parameter(0)  y = f32[n] parameter(1)  k = f32[] parameter(2)  a = add(x, y)  z = multiply(a, k)",
+        x = f32[n] parameter(0)  y = f32[n] parameter(1)  a = add(x, y)  z = multiply(a, x)",
     );
     keeps("infer-broadcast", "
         x = f32[?,?] parameter(0)  t = transpose(x), dimensions={1,0}  u = transpose(t), dimensions={1,0}  y = add(x, u)");
@@ -201,11 +207,11 @@ fn broadcast_grad_sums_back() {
       dx.2 = pred[] compare(dx, dx.1), direction=EQ
       dx.3 = s64[] get-dimension-size(dy), dimensions={0}
       dx.4 = s64[] select(dx.2, dx.3, dx)
-      dx.5 = pred[] compare(dx.4, dx.3), direction=EQ
-      dx.6 = () custom-call(dx.5, dx.3, dx), custom_call_target="shape_assertion", custom_call_has_side_effect=true, backend_config="broadcast-grad cannot sum f32[{0}] back to f32[{1}], which does not broadcast to it"
-      dx.7 = pred[] compare(dx, dx.1), direction=EQ
-      dx.8 = s64[] select(dx.7, dx.3, dx.1)
-      dx.9 = f32[?,m] dynamic-reshape(dy, dx.8, dx)
+      dx.5 = pred[] compare(dx, dx.1), direction=EQ
+      dx.6 = s64[] select(dx.5, dx.3, dx.1)
+      dx.7 = pred[] compare(dx.4, dx.3), direction=EQ
+      dx.8 = () custom-call(dx.7, dx.3, dx), custom_call_target="shape_assertion", custom_call_has_side_effect=true, backend_config="broadcast-grad cannot sum f32[{0}] back to f32[{1}], which does not broadcast to it"
+      dx.9 = f32[?,m] dynamic-reshape(dy, dx.6, dx)
       dx.10 = f32[] constant(0)
       ROOT dx.11 = f32[m] reduce(dx.9, dx.10), dimensions={0}, to_apply=sum
     }
@@ -241,20 +247,13 @@ fn dynamic_padding_is_scalar_arithmetic() {
     y.4 = s64[] add(y.2, y.3)
     y.5 = s64[] constant(2)
     y.6 = s64[] divide(y.4, y.5)
-    y.7 = s64[] subtract(y.6, y.3)
-    y.8 = s64[] multiply(y.7, y.5)
-    y.9 = s64[] subtract(y.8, y.2)
-    y.10 = s64[] constant(3)
-    y.11 = s64[] add(y.9, y.10)
-    y.12 = s64[] constant(0)
-    y.13 = s64[] maximum(y.11, y.12)
-    y.14 = s64[] divide(y.13, y.5)
-    y.15 = s64[1] reshape(y.14)
-    y.16 = s64[] subtract(y.13, y.14)
-    y.17 = s64[1] reshape(y.16)
-    y.18 = s64[2] concatenate(y.15, y.17), dimensions={0}
-    y.19 = s64[1,2] reshape(y.18)
-    ROOT y.20 = f32[(n+1)/2] dynamic-reduce-window(x, zero, y, y.1, y.19), to_apply=sum
+    y.7 = s64[] multiply(y.6, y.5)
+    y.8 = s64[] subtract(y.7, y.2)
+    y.9 = s64[1] reshape(y.8)
+    y.10 = s64[1] constant({1})
+    y.11 = s64[2] concatenate(y.9, y.10), dimensions={0}
+    y.12 = s64[1,2] reshape(y.11)
+    ROOT y.13 = f32[(n+1)/2] dynamic-reduce-window(x, zero, y, y.1, y.12), to_apply=sum
     ");
 }
 

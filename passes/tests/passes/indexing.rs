@@ -88,9 +88,9 @@ fn a_scatter_of_one_window_skips_it_if_it_is_out_of_range() {
     y.4 = pred[] compare(y.1, y.3), direction=LE
     y.5 = pred[] and(y.2, y.4)
     y.6 = f32[2] dynamic-slice(x, y.1), dynamic_slice_sizes={2}
-    y.7 = pred[2] broadcast(y.5), dimensions={}
-    y.8 = f32[2] add(y.6, u)
-    y.9 = f32[2] select(y.7, y.8, y.6)
+    y.7 = f32[2] add(y.6, u)
+    y.8 = pred[2] broadcast(y.5), dimensions={}
+    y.9 = f32[2] select(y.8, y.7, y.6)
     ROOT y.10 = f32[6] dynamic-update-slice(x, y.9, y.1)
     ");
     assert_snapshot!(check("simplify", "

@@ -9,6 +9,7 @@ mod indexing;
 mod language;
 mod local;
 mod movement;
+mod narrow;
 mod pipeline;
 mod products;
 mod properties;

@@ -15,16 +15,16 @@ fn dot(lhs: &str, rhs: &str, result: &str) -> String {
 fn a_complex_product_is_four_real_ones() {
     assert_snapshot!(check("real-products", &dot("c64[16,16]", "c64[16,16]", "c64[16,16]")), @"
     y = f32[16,16] real(a)
-    y.1 = f32[16,16] real(b)
-    y.2 = f32[16,16] imag(a)
+    y.1 = f32[16,16] imag(a)
+    y.2 = f32[16,16] real(b)
     y.3 = f32[16,16] imag(b)
-    y.4 = f32[16,16] dot(y, y.1), lhs_contracting_dims={1}, rhs_contracting_dims={0}
-    y.5 = f32[16,16] dot(y.2, y.3), lhs_contracting_dims={1}, rhs_contracting_dims={0}
-    y.6 = f32[16,16] dot(y, y.3), lhs_contracting_dims={1}, rhs_contracting_dims={0}
-    y.7 = f32[16,16] dot(y.2, y.1), lhs_contracting_dims={1}, rhs_contracting_dims={0}
-    y.8 = f32[16,16] subtract(y.4, y.5)
-    y.9 = f32[16,16] add(y.6, y.7)
-    ROOT y.10 = c64[16,16] complex(y.8, y.9)
+    y.4 = f32[16,16] dot(y, y.2), lhs_contracting_dims={1}, rhs_contracting_dims={0}
+    y.5 = f32[16,16] dot(y.1, y.3), lhs_contracting_dims={1}, rhs_contracting_dims={0}
+    y.6 = f32[16,16] subtract(y.4, y.5)
+    y.7 = f32[16,16] dot(y, y.3), lhs_contracting_dims={1}, rhs_contracting_dims={0}
+    y.8 = f32[16,16] dot(y.1, y.2), lhs_contracting_dims={1}, rhs_contracting_dims={0}
+    y.9 = f32[16,16] add(y.7, y.8)
+    ROOT y.10 = c64[16,16] complex(y.6, y.9)
     ");
 }
 

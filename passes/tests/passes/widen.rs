@@ -20,8 +20,8 @@ fn a_comparison_gets_rounded_operands() {
         x = f16[8] parameter(0)  s = multiply(x, x)  y = compare(s, x), direction=LT"), @"
     s = f32[8] convert(x)
     s.1 = f32[8] multiply(s, s)
-    y = f16[8] convert(s.1)
-    ROOT y.1 = pred[8] compare(y, x), direction=LT
+    s.2 = f16[8] convert(s.1)
+    ROOT y = pred[8] compare(s.2, x), direction=LT
     ");
 }
 
@@ -50,9 +50,9 @@ fn a_sum_takes_wide_terms() {
           y = reduce(s, zero), dimensions={0}, to_apply=plus
         }"), @"
     plus {
-      plus = f32[] parameter(0)
-      plus.1 = f32[] parameter(1)
-      ROOT plus.2 = f32[] add(plus, plus.1)
+      y = f32[] parameter(0)
+      y.1 = f32[] parameter(1)
+      ROOT y.2 = f32[] add(y, y.1)
     }
     ENTRY main {
       x = f16[8] parameter(0)

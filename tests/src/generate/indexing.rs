@@ -54,7 +54,7 @@ fn block_of(plan: &Plan, sizes: &[usize]) -> Axes {
     sizes.iter().map(|&size| plan.part_of(size)).collect()
 }
 
-fn take_block(s: &mut Scope, x: Id, sizes: Axes) -> Option<Id> {
+pub fn take_block(s: &mut Scope, x: Id, sizes: Axes) -> Option<Id> {
     let starts = starts(s, &s.sizes(x), &sizes)?;
     s.add(Op::DynamicSlice { sizes }, &[&[x], &starts[..]].concat())
 }
@@ -68,10 +68,13 @@ pub fn update(s: &mut Scope) -> Option<Id> {
     update_of(s, s.pick_axis()?.0)
 }
 
-/// The new block is often read from the same array, which is what makes writing in place hard.
 pub fn update_of(s: &mut Scope, x: Id) -> Option<Id> {
+    update_block(s, x, block_of(s.plan, &s.sizes(x)))
+}
+
+/// The new block is often read from the same array, which is what makes writing in place hard.
+pub fn update_block(s: &mut Scope, x: Id, block: Axes) -> Option<Id> {
     let (plan, sizes) = (s.plan, s.sizes(x));
-    let block = block_of(plan, &sizes);
     let mut places = starts(s, &sizes, &block)?;
     let mut new = match plan.within(0..=5) {
         0 => take_block(s, x, block.clone())?,
@@ -99,17 +102,18 @@ struct Access {
     moved: Axes,
 }
 
-fn access(s: &mut Scope, x: Id) -> Option<Access> {
+/// Its windows are no larger than `block`.
+fn access(s: &mut Scope, x: Id, block: &[usize]) -> Option<Access> {
     let (plan, sizes) = (s.plan, s.sizes(x));
     let rank = sizes.len();
     let batching = plan.subset(rank, 15);
     let batching = if plan.is_extended() { plan.shuffled(batching) } else { batching };
     let free = || (0..rank).filter(|axis| !batching.contains(axis));
-    let index_map = plan.shuffled(free().filter(|_| plan.chance(60)));
+    let index_map = plan.shuffled(free().filter(|&axis| plan.chance(if block[axis] < sizes[axis] { 75 } else { 50 })));
     let collapses = |axis: &usize| sizes[*axis] > 0 && plan.chance(if index_map.contains(axis) { 65 } else { 8 });
     let collapsed_dims: Axes = free().filter(collapses).collect();
     let is_window = |axis: &usize| !batching.contains(axis) && !collapsed_dims.contains(axis);
-    let slice_size = |axis| if is_window(&axis) { plan.part_of(sizes[axis]) } else { sizes[axis].min(1) };
+    let slice_size = |axis| if is_window(&axis) { block[axis] } else { sizes[axis].min(1) };
     let slice_sizes: Axes = (0..rank).map(slice_size).collect();
 
     let mut batch: Axes = batching.iter().map(|&axis| sizes[axis]).collect();
@@ -148,7 +152,11 @@ fn access(s: &mut Scope, x: Id) -> Option<Access> {
 
 pub fn gather(s: &mut Scope) -> Option<Id> {
     let (x, _) = s.pick_axis()?;
-    let Access { dimensions, slice_sizes, indices, .. } = access(s, x)?;
+    gather_of(s, x, &block_of(s.plan, &s.sizes(x)))
+}
+
+pub fn gather_of(s: &mut Scope, x: Id, block: &[usize]) -> Option<Id> {
+    let Access { dimensions, slice_sizes, indices, .. } = access(s, x, block)?;
     s.add(Op::Gather(Arc::new(Gather { dimensions, slice_sizes })), &[x, indices])
 }
 
@@ -162,7 +170,11 @@ pub fn scatter(s: &mut Scope) -> Option<Id> {
 }
 
 pub fn scatter_into(s: &mut Scope, targets: &[Id]) -> Option<Id> {
-    let Access { dimensions, indices, moved, .. } = access(s, targets[0])?;
+    scatter_blocks(s, targets, &block_of(s.plan, &s.sizes(targets[0])))
+}
+
+pub fn scatter_blocks(s: &mut Scope, targets: &[Id], block: &[usize]) -> Option<Id> {
+    let Access { dimensions, indices, moved, .. } = access(s, targets[0], block)?;
     // XLA drops updates that have no index, and lets two results share the memory of one operand.
     if !s.plan.is_extended() && (dimensions.index_map.is_empty() || targets[1..].contains(&targets[0])) {
         return None;

@@ -14,6 +14,7 @@ mod plan;
 mod products;
 mod reduction;
 mod scope;
+mod sparse;
 mod spectra;
 
 use hlolift_ir::{InstructionId as Id, Module, Op};
@@ -54,6 +55,10 @@ const STEPS: &[(usize, Step)] = &[
     (5, indexing::update),
     (4, indexing::gather),
     (4, indexing::scatter),
+    (5, sparse::read),
+    (4, sparse::write),
+    (1, sparse::copies),
+    (1, sparse::stack),
     (9, reduction::reduce),
     (5, reduction::reduce_window),
     (3, reduction::select_and_scatter),

@@ -81,7 +81,7 @@ impl Plan {
     }
 
     /// Sizes whose product is about `count`.
-    fn factors(&self, count: usize) -> Axes {
+    pub fn factors(&self, count: usize) -> Axes {
         let (mut sizes, mut left) = (Axes::new(), count);
         for _ in 1..self.weighted(&[(3, 1), (5, 2), (3, 3), (2, 4)]) {
             sizes.push(self.pick(&EDGES[..EDGES.partition_point(|&size| size <= left)]));

@@ -52,7 +52,7 @@ impl Evaluation<'_> {
                 match combiner(&self.module[to_apply], number) {
                     Op::Binary(Add) if is_float(result) => Leeway::Within(self.sum(number)?),
                     Op::Binary(Multiply) if is_float(result) => self.product(number)?,
-                    // Both of our backends apply any other reducer in row-major order, even one that is not associative.
+                    // Both of our backends keep the terms of any other reducer in row-major order.
                     _ if self.contract == Contract::Own || self.is_order(to_apply) => zero_signs(result),
                     _ => Leeway::Open,
                 }
@@ -122,6 +122,7 @@ impl Evaluation<'_> {
             }
             Maximum | Minimum => zero_signs(result),
             Remainder => Leeway::NanBits,
+            Add | Subtract if self.operands.iter().any(is_mostly_zero) => Leeway::Within(self.radii(result, 1.0, true)),
             Add | Subtract => self.rounded(result, 1.0, true),
             Multiply if self.has_xla_complex_specials(result) => Leeway::Open,
             Multiply => self.rounded(result, 1.0, true),
@@ -348,6 +349,11 @@ fn zero_signs(result: &Literal) -> Leeway {
 
 fn open_where(is_open: impl Iterator<Item = bool>) -> Leeway {
     Leeway::Within(is_open.map(|is_open| if is_open { f64::INFINITY } else { 0.0 }).collect())
+}
+
+fn is_mostly_zero(array: &Literal) -> bool {
+    let zeros = numbers(array).into_iter().filter(|&z| z == Complex64::ZERO).count();
+    array.count() > 1 && 2 * zeros >= array.count()
 }
 
 fn is_float(array: &Literal) -> bool {

@@ -12,48 +12,52 @@ fn loops(text: &str) -> String {
 fn a_grid_is_never_stored() {
     assert_snapshot!(loops("main {
         x = f32[64,1] parameter(0)  y = f32[64] parameter(1)  zero = f32[] constant(0)
-        grid = multiply(x, y)  z = reduce(grid, zero), dimensions={0}, to_apply=sum }"), @"
-    arena 0 bytes, 0 slots
+        grid = multiply(x, y)  z = reduce(grid, zero), dimensions={0}, to_apply=sum }"), @r#"
+    arena 0 slots 0
+    buffer out0: 256
+    buffer arg0: 256
+    buffer arg1: 256
 
-    hot f0 module() {
-      store out0[0], <0.0; 4>
-      store out0[16], <0.0; 4>
-      store out0[32], <0.0; 4>
-      store out0[48], <0.0; 4>
-      store out0[64], <0.0; 4>
-      store out0[80], <0.0; 4>
-      store out0[96], <0.0; 4>
-      store out0[112], <0.0; 4>
-      store out0[128], <0.0; 4>
-      store out0[144], <0.0; 4>
-      store out0[160], <0.0; 4>
-      store out0[176], <0.0; 4>
-      store out0[192], <0.0; 4>
-      store out0[208], <0.0; 4>
-      store out0[224], <0.0; 4>
-      store out0[240], <0.0; 4>
-      for v30 in 8 {
-        v33: i64 = shift_left v30, 5
-        v34: i64 = add &b0, v33
-        for v45 in 4 {
-          v53: i64 = shift_left v45, 6
-          v54: i64 = add &b1, v53
-          v63: f32x16 = load arg1[v54]
-          for v58 in 8, v59 = <0.0; 16> {
-            v60: i64 = shift_left v58, 2
-            v61: i64 = add v34, v60
-            v62: f32 = load arg0[v61]
-            v64: f32x16 = <v62; 16>
-            v66: f32x16 = multiply_add v64, v63, v59
-          } v67 = v66
-          v68: i64 = add &b2, v53
-          v69: f32x16 = load out0[v68]
-          v70: f32x16 = add v67, v69
-          store out0[v68], v70
+    hot f0 "module" {
+      store.f32 out0[0], <0.0_f32; 4>
+      store.f32 out0[16], <0.0_f32; 4>
+      store.f32 out0[32], <0.0_f32; 4>
+      store.f32 out0[48], <0.0_f32; 4>
+      store.f32 out0[64], <0.0_f32; 4>
+      store.f32 out0[80], <0.0_f32; 4>
+      store.f32 out0[96], <0.0_f32; 4>
+      store.f32 out0[112], <0.0_f32; 4>
+      store.f32 out0[128], <0.0_f32; 4>
+      store.f32 out0[144], <0.0_f32; 4>
+      store.f32 out0[160], <0.0_f32; 4>
+      store.f32 out0[176], <0.0_f32; 4>
+      store.f32 out0[192], <0.0_f32; 4>
+      store.f32 out0[208], <0.0_f32; 4>
+      store.f32 out0[224], <0.0_f32; 4>
+      store.f32 out0[240], <0.0_f32; 4>
+      for v0 in 8 {
+        v1: i64 = shift_left v0, 5
+        v2: i64 = add &arg0, v1
+        for v3 in 4 {
+          v4: i64 = shift_left v3, 6
+          v5: i64 = add &arg1, v4
+          v6: f32x16 = load.f32 arg1[v5]
+          for v7 in 8, v8: f32x16 = <0.0_f32; 16> {
+            v9: i64 = shift_left v7, 2
+            v10: i64 = add v2, v9
+            v11: f32 = load.f32 arg0[v10]
+            v12: f32x16 = <v11; 16>
+            v13: f32x16 = multiply_add v12, v6, v8
+            yield v13
+          } -> v14: f32x16
+          v15: i64 = add &out0, v4
+          v16: f32x16 = load.f32 out0[v15]
+          v17: f32x16 = add v14, v16
+          store.f32 out0[v15], v17
         }
       }
     }
-    ");
+    "#);
 }
 
 #[test]
@@ -61,69 +65,133 @@ fn small_state_stays_in_registers() {
     assert_snapshot!(loops("
         more { x = f32[4] parameter(0)  first = slice(x), slice={[0:1]}  s = f32[] reshape(first)  go = is-finite(s) }
         step { x = f32[4] parameter(0)  y = multiply(x, x) }
-        main { x = f32[4] parameter(0)  y = while(x), condition=more, body=step }"), @"
-    arena 0 bytes, 0 slots
+        main { x = f32[4] parameter(0)  y = while(x), condition=more, body=step }"), @r#"
+    arena 0 slots 0
+    buffer arg0: 16
+    buffer out0: 16
 
-    hot f0 module() {
-      v1: f32x4 = load arg0[0]
-      loop, v2 = v1 {
-        v6: f32 = v2.0
-        v7: f32 = abs v6
-        v9: bool = less v7, inf
-        exit unless v9
+    hot f0 "module" {
+      v0: f32x4 = load.f32 arg0[0]
+      loop, v1: f32x4 = v0 {
+        v2: f32 = extract.0 v1
+        v3: f32 = abs v2
+        v4: bool = less v3, 0x7f800000_f32
+        exit_unless v4
         poll
-        v19: f32x4 = multiply v2, v2
-      } v21 = v19
-      store out0[0], v21
+        v5: f32x4 = multiply v1, v1
+        yield v5
+      } -> v6: f32x4
+      store.f32 out0[0], v6
     }
-    ");
+    "#);
 }
 
 #[test]
 fn only_the_first_update_copies() {
     assert_snapshot!(loops("main {
         x = f32[1000] parameter(0)  u = f32[1] parameter(1)  i = s32[] parameter(2)  j = s32[] parameter(3)
-        y = dynamic-update-slice(x, u, i)  z = dynamic-update-slice(y, u, j) }"), @"
-    arena 0 bytes, 0 slots
+        y = dynamic-update-slice(x, u, i)  z = dynamic-update-slice(y, u, j) }"), @r#"
+    arena 0 slots 0
+    buffer arg2: 4
+    buffer arg3: 4
+    buffer out0: 4000
+    buffer arg0: 4000
+    buffer arg1: 4
 
-    cold f0 module() {
-      v3: i32 = load arg2[0]
-      v5: i32 = load arg3[0]
-      v10: i32 = max v3, 0
-      v11: i32 = min v10, 999
-      v12: i64 = cast.signed v11
-      copy out0 from arg0, 4000
-      v16: f32 = load arg1[0]
-      v19: i64 = shift_left v12, 2
-      v20: i64 = add &b4, v19
-      store out0[v20], v16
-      v21: i32 = max v5, 0
-      v22: i32 = min v21, 999
-      v23: i64 = cast.signed v22
-      v25: i64 = shift_left v23, 2
-      v26: i64 = add &b4, v25
-      store out0[v26], v16
+    cold f0 "module" {
+      v0: i32 = load.i32 arg2[0]
+      v1: i32 = load.i32 arg3[0]
+      v2: i64 = cast.signed v0
+      v3: i64 = max v2, 0
+      v4: i64 = min v3, 999
+      copy out0, arg0, 4000
+      v5: f32 = load.f32 arg1[0]
+      v6: i64 = shift_left v4, 2
+      v7: i64 = add &out0, v6
+      store.f32 out0[v7], v5
+      v8: i64 = cast.signed v1
+      v9: i64 = max v8, 0
+      v10: i64 = min v9, 999
+      v11: i64 = shift_left v10, 2
+      v12: i64 = add &out0, v11
+      store.f32 out0[v12], v5
     }
-    ");
+    "#);
 }
 
 #[test]
 fn a_pad_has_an_unchecked_interior() {
     assert_snapshot!(loops("main {
-        x = f32[512] parameter(0)  zero = f32[] constant(0)  p = pad(x, zero), padding=1_1  y = negate(p) }"), @"
-    arena 0 bytes, 0 slots
+        x = f32[512] parameter(0)  zero = f32[] constant(0)  p = pad(x, zero), padding=1_1  y = negate(p) }"), @r#"
+    arena 0 slots 0
+    buffer out0: 2056
+    buffer arg0: 2048
 
-    hot f0 module() {
-      store out0[0], -0.0
-      for v16 in 32 {
-        v19: i64 = shift_left v16, 6
-        v20: i64 = add &b0, v19
-        v21: f32x16 = load arg0[v20]
-        v22: f32x16 = negate v21
-        v23: i64 = add &b1, v19
-        store out0[v23+4], v22
+    hot f0 "module" {
+      store.f32 out0[0], -0.0_f32
+      for v0 in 32 {
+        v1: i64 = shift_left v0, 6
+        v2: i64 = add &arg0, v1
+        v3: f32x16 = load.f32 arg0[v2]
+        v4: f32x16 = negate v3
+        v5: i64 = add &out0, v1
+        store.f32 out0[v5 + 4], v4
       }
-      store out0[2052], -0.0
+      store.f32 out0[2052], -0.0_f32
     }
-    ");
+    "#);
+}
+
+#[test]
+fn a_schedule_follows_the_target() {
+    let module = hlolift_grammar::parse("main {
+        x = f32[1024,1024] parameter(0)  zero = f32[] constant(0)
+        p = pad(x, zero), padding=0_0x1_-1  y = add(x, p)  turned = transpose(x), dimensions={1,0}  r = tuple(y, turned) }").unwrap();
+    let wide = hlolift_loops::Target { vector_bits: 512, registers: 32, cores: 16, ..Default::default() };
+    let texts = [Default::default(), wide]
+        .map(|target| hlolift_loops::schedules(&module, hlolift_loops::Options { target, verify: true }));
+    assert_snapshot!(texts.join("\n"), @r#"
+    "y": nest of 4 operations
+      axis 0 of 1024, 64 tasks
+      axis 1 of 1024, split at its borders, 16 lanes
+    "turned": nest of 32 operations
+      axis 0 of 64, 48 tasks, blocks of rows that share loads
+      axis 1 of 1024, 16 lanes
+
+    "y": nest of 4 operations
+      axis 0 of 1024, 16 tasks
+      axis 1 of 1024, split at its borders, 64 lanes
+    "turned": nest of 32 operations
+      axis 0 of 64, 16 tasks, blocks of rows that share loads
+      axis 1 of 1024, 64 lanes
+    "#);
+}
+
+#[test]
+fn the_text_of_random_programs_parses_and_verifies() {
+    let mut checked = 0;
+    for seed in 0..300 {
+        let mut module = hlolift_tests::generate(seed, hlolift_tests::Dialect::Extended, None).module;
+        let target = hlolift_loops::Target { vector_bits: 128 << (seed % 3), ..Default::default() };
+        if hlolift_passes::Pipeline::standard().run(&mut module).is_ok() {
+            let text =
+                hlolift_loops::lower(&module, hlolift_loops::Options { target, verify: true }).unwrap().to_string();
+            let again: hlolift_loops::Program = text.parse().unwrap_or_else(|error| panic!("{error}\n{text}"));
+            again.verify(true).unwrap_or_else(|error| panic!("{error}\n{text}"));
+            assert_eq!(again.to_string(), text);
+            checked += 1;
+        }
+    }
+    assert!(checked > 280);
+}
+
+#[test]
+fn a_running_reducer_gets_its_terms_in_order() {
+    for (padding, wanted) in [("4_0", [9, 1, 1, 2, 2]), ("0_4", [2, 2, 2, 2, 9])] {
+        let text = format!("latest {{ a = s32[] parameter(0)  b = s32[] parameter(1)  zero = s32[] constant(0)
+                is_missing = compare(b, zero), direction=EQ  r = select(is_missing, a, b) }}
+            main {{ x = s32[5] parameter(0)  nine = s32[] constant(9)  r = reduce-window(x, nine), window={{size=5 pad={padding}}}, to_apply=latest }}");
+        let x = hlolift::Tensor::new(&[5], &[0, 1, 0, 2, 0]).unwrap();
+        assert_eq!(hlolift::compile(&text).unwrap().run(&[x.view()]).unwrap()[0].values::<i32>().unwrap(), wanted);
+    }
 }

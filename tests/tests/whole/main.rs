@@ -4,6 +4,7 @@ mod bounded;
 mod claims;
 mod complex;
 mod exact;
+mod growth;
 mod identities;
 mod limits;
 mod linear;

@@ -16,7 +16,7 @@ pub struct Compile {
     pub file: PathBuf,
 
     /// The form to write, in place of the report
-    #[arg(long, value_name = "FORM", value_parser = one_of::<Form>(&["hlo", "dot", "loops", "clif", "asm", "obj"]))]
+    #[arg(long, value_name = "FORM", value_parser = one_of::<Form>(&["hlo", "dot", "schedules", "loops", "clif", "asm", "obj"]))]
     emit: Option<Form>,
 
     /// Where it goes [default: standard output]

@@ -18,11 +18,8 @@ mod select;
 mod survey;
 
 pub(crate) use encode::Function;
-use hlolift_loops::{Loop, Program};
+use hlolift_loops::{Loop, Program, cost};
 pub(crate) use machine::{Frame, Input, VECTOR_BYTES};
-
-/// The fewest instructions that a call must run to pay for itself.
-const LEAST_WORK: usize = 128;
 
 /// The largest frame, which is on the stack of whichever thread calls the program.
 const MOST_FRAME_BYTES: usize = 8 << 10;
@@ -44,7 +41,7 @@ pub(crate) fn pair(program: &Program, looped: &Loop) -> Option<Paired> {
     let counter = looped.counter.filter(|_| looped.carried.is_empty())?;
     let body = &program[looped.body];
     let survey = survey::survey(program, body, counter.variable)?;
-    let least = 2 * LEAST_WORK.div_ceil(survey.work) as i64;
+    let least = 2 * cost::LEAST_PAIRED_WORK.div_ceil(survey.work) as i64;
     if program.bits(counter.count).into_iter().chain(survey.most).any(|iterations| iterations < least) {
         return None;
     }

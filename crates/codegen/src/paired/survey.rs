@@ -41,7 +41,7 @@ pub(super) fn survey(program: &Program, body: &[Statement], variable: Value) -> 
         if ty.lanes != lanes {
             return None;
         }
-        survey.work += ty.registers();
+        survey.work += program.target.registers_of(ty);
         let (address, storage, is_store): (_, Storage, _) = match (statement, node) {
             (&Statement::Store { address, storage, .. }, _) => (address, storage, true),
             (_, &Node::Load { address, storage, .. }) => (address, storage, false),

@@ -6,14 +6,14 @@ use hlolift_loops::{Binary, Kind, Node, Relation, Type, Unary, Value};
 use itertools::izip;
 
 use super::{Register, Registers, Translator};
-use crate::target::Family;
+use crate::isa::Family;
 
 impl Translator<'_> {
     pub fn unary(&mut self, op: Unary, x: Value) -> Registers {
         let Type { kind, lanes } = self.program[x].ty;
         let operands = self.registers(x);
         // Cranelift builds the mask of the sign anew for each register, in two instructions.
-        if matches!(op, Unary::Negate | Unary::Abs) && kind.is_float() && self.target.is_x86() {
+        if matches!(op, Unary::Negate | Unary::Abs) && kind.is_float() && self.isa.is_x86() {
             let sign = 1 << (kind.bits() - 1);
             let (op, bits) = if op == Unary::Negate { (Binary::Xor, sign) } else { (Binary::And, !sign) };
             let mask = match lanes {
@@ -22,9 +22,7 @@ impl Translator<'_> {
             };
             return operands.iter().map(|&x| self.combine(op, kind, x, mask)).collect();
         }
-        if matches!(op, Unary::Floor | Unary::Ceil | Unary::Trunc | Unary::Nearest)
-            && self.target.family == Family::Sse2
-        {
+        if matches!(op, Unary::Floor | Unary::Ceil | Unary::Trunc | Unary::Nearest) && self.isa.family == Family::Sse2 {
             return operands.iter().map(|&x| self.round_by_adding(op, x)).collect();
         }
         let apply = |&x: &Register| {
@@ -130,7 +128,7 @@ impl Translator<'_> {
     fn compared(&mut self, value: Value) -> Registers {
         let mut registers = self.registers(value);
         let ty = self.type_of(registers[0]);
-        if self.target.family == Family::Sse2 && ty.is_vector() {
+        if self.isa.family == Family::Sse2 && ty.is_vector() {
             for register in &mut registers {
                 let bits = self.reinterpret(*register, ty.as_int());
                 *register = self.reinterpret(bits, ty);
@@ -140,7 +138,7 @@ impl Translator<'_> {
     }
 
     pub fn multiply_add(&mut self, a: Value, b: Value, c: Value) -> Registers {
-        if self.target.family == Family::Sse2 {
+        if self.isa.family == Family::Sse2 {
             let operands = izip!(self.registers(a), self.last_operand(b), self.last_operand(c));
             let split = |(a, b, c)| {
                 let product = self.code.ins().fmul(a, b);

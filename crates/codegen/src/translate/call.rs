@@ -15,7 +15,7 @@ use smallvec::SmallVec;
 use super::value::scalar_type;
 use super::{Register, Registers, STATUS, Translator, WORD, function_signature, signature};
 use crate::compile::Symbol;
-use crate::target::Family;
+use crate::isa::Family;
 
 impl Translator<'_> {
     pub fn call_routine(&mut self, routine: Routine, arguments: &[Argument]) {
@@ -47,7 +47,7 @@ impl Translator<'_> {
     pub fn math(&mut self, function: Math, x: Value, y: Option<Value>) -> Register {
         let kind = self.program[x].ty.kind;
         let number = if kind == Kind::F32 { Number::F32 } else { Number::F64 };
-        let routine = Routine::Scalar { function, number, fma: self.target.family != Family::Sse2 };
+        let routine = Routine::Scalar { function, number, fma: self.isa.family != Family::Sse2 };
         let operands: Registers = [x].into_iter().chain(y).map(|operand| self.scalar(operand)).collect();
         self.call(Symbol::Routine(routine), &operands, Some(scalar_type(kind))).expect("it has a result")
     }
@@ -88,8 +88,8 @@ impl Translator<'_> {
 
     pub fn parallel(&mut self, parallel: &Parallel) {
         let function = &self.program[parallel.function];
-        let task =
-            self.callee(Symbol::Function(parallel.function), |this| function_signature(&**this.target.isa(), function));
+        let task = self
+            .callee(Symbol::Function(parallel.function), |this| function_signature(&**this.isa.cranelift(), function));
         let dynamic_scratch = self.scalar(parallel.dynamic_scratch);
         let words = [
             self.code.ins().func_addr(WORD, task),
@@ -141,7 +141,7 @@ impl Translator<'_> {
                 && declared.result.as_ref().map(register_type) == result;
             assert!(agrees, "{routine:?} is {declared:?}, but is called with {parameters:?} for {result:?}");
         }
-        let callee = self.callee(symbol, |this| signature(&**this.target.isa(), &parameters, result));
+        let callee = self.callee(symbol, |this| signature(&**this.isa.cranelift(), &parameters, result));
         let call = self.code.ins().call(callee, arguments);
         // No vector register outlives a call, and making a shuffle again is cheaper than a spill.
         self.shuffles.clear();

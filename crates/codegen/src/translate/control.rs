@@ -10,8 +10,8 @@ use smallvec::{SmallVec, smallvec};
 
 use super::value::{register_count, register_type};
 use super::{Register, Registers, STATUS, Translator, WORD};
+use crate::isa::Family;
 use crate::paired::pair;
-use crate::target::Family;
 
 type BlockArguments = SmallVec<[BlockArg; 8]>;
 
@@ -23,7 +23,7 @@ pub(super) struct Exit {
 
 impl Translator<'_> {
     pub fn repeat(&mut self, looped: &Loop) {
-        match (self.target.family == Family::Avx2).then(|| pair(self.program, looped)).flatten() {
+        match (self.isa.family == Family::Avx2).then(|| pair(self.program, looped)).flatten() {
             Some(paired) => self.repeat_in_pairs(looped, paired),
             None => self.repeat_from(looped, None, looped.counter.is_some_and(|counter| counter.may_be_empty)),
         }

@@ -9,7 +9,7 @@ use super::Translator;
 impl Translator<'_> {
     /// The number of the kernel that a statement is, if there is a profile.
     pub fn kernel_of(&self, statement: &Statement) -> Option<u32> {
-        let profile = self.target.profile.as_ref()?;
+        let profile = self.isa.profile.as_ref()?;
         Some(match statement {
             Statement::Loop(looped) => profile.number(&looped.name),
             Statement::Parallel(parallel) => profile.number(&self.program[parallel.function].name),
@@ -29,7 +29,7 @@ impl Translator<'_> {
 
     /// Notes the kernel that runs from here on, and returns the one that ran before. Tasks note nothing.
     pub fn switch_kernel(&mut self, kernel: u32) -> u32 {
-        if let (Some(profile), None) = (&self.target.profile, self.function.task)
+        if let (Some(profile), None) = (&self.isa.profile, self.function.task)
             && kernel != self.kernel
         {
             let (address, number) =

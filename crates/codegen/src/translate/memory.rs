@@ -4,7 +4,7 @@ use std::mem::offset_of;
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self, GlobalValueData, InstBuilder, MemFlagsData, types};
-use hlolift_loops::{Address, Buffer, BufferId, Home, Kind, Storage, Type, Value};
+use hlolift_loops::{Address, Buffer, BufferId, Home, Kind, Storage, Type, Value, cost};
 use hlolift_runtime::abi::{Context, Routine, Slot};
 use smallvec::smallvec;
 
@@ -14,9 +14,6 @@ use crate::compile::Symbol;
 
 /// Every access is within a buffer, and none is known to be aligned.
 pub(super) const ACCESS: MemFlagsData = MemFlagsData::new().with_notrap();
-
-/// A copy of up to this many bytes is made of moves, and not a call.
-const INLINE_COPY_BYTES: i64 = 256;
 
 /// A pointer and a number of bytes after it.
 #[derive(Clone, Copy)]
@@ -226,7 +223,7 @@ impl Translator<'_> {
             let base = self.base(buffer);
             self.within(buffer, base)
         });
-        let Some(bytes @ ..=INLINE_COPY_BYTES) = self.program.bits(bytes) else {
+        let Some(bytes @ ..=cost::INLINE_COPY_BYTES) = self.program.bits(bytes) else {
             let arguments = [self.pointer(to), self.pointer(from), self.scalar(bytes)];
             self.call(Symbol::Routine(Routine::Copy), &arguments, None);
             return;

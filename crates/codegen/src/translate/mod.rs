@@ -28,7 +28,7 @@ use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use crate::compile::Symbol;
-use crate::target::{Family, Target};
+use crate::isa::{Family, Isa};
 
 type Register = ir::Value;
 type Registers = SmallVec<[Register; 4]>;
@@ -50,7 +50,7 @@ pub(crate) struct References {
 struct Translator<'a> {
     program: &'a Program,
     function: &'a Function,
-    target: &'a Target,
+    isa: &'a Isa,
     code: FuncCursor<'a>,
     context: Register,
     arena: Register,
@@ -75,17 +75,17 @@ struct Translator<'a> {
 }
 
 /// Fills an empty function.
-pub(crate) fn translate(program: &Program, id: FunctionId, target: &Target, clif: &mut ir::Function) -> References {
+pub(crate) fn translate(program: &Program, id: FunctionId, isa: &Isa, clif: &mut ir::Function) -> References {
     let function = &program[id];
     clif.name = UserFuncName::user(1, id.position() as u32);
-    clif.signature = function_signature(&**target.isa(), function);
+    clif.signature = function_signature(&**isa.cranelift(), function);
     let entry = clif.dfg.make_block();
     let parameters: Registers =
         (0..clif.signature.params.len()).map(|_| clif.dfg.append_block_param(entry, WORD)).collect();
     let mut translator = Translator {
         program,
         function,
-        target,
+        isa,
         code: FuncCursor::new(clif),
         context: parameters[0],
         arena: parameters[1],
@@ -104,7 +104,7 @@ pub(crate) fn translate(program: &Program, id: FunctionId, target: &Target, clif
     if let Some(task) = function.task {
         translator.bind(task, smallvec![parameters[2]]);
     }
-    if let Some(profile) = &target.profile {
+    if let Some(profile) = &isa.profile {
         translator.switch_kernel(profile.number(&function.name));
     }
     translator.block(function.body, None);
@@ -185,7 +185,7 @@ impl Translator<'_> {
             Node::Binary(op, a, b) => self.binary(op, a, b),
             Node::Compare(relation, a, b) => self.compare(relation, a, b),
             Node::Select(condition, a, b) => self.select(condition, a, b),
-            Node::FusedMultiplyAdd(a, b, c) if self.target.family == Family::Sse2 => self.fuse_by_calls([a, b, c]),
+            Node::FusedMultiplyAdd(a, b, c) if self.isa.family == Family::Sse2 => self.fuse_by_calls([a, b, c]),
             Node::MultiplyAdd(a, b, c) | Node::FusedMultiplyAdd(a, b, c) => self.multiply_add(a, b, c),
             Node::Cast(cast, x) => self.cast(cast, x, ty),
             Node::Math(function, x, y) => smallvec![self.math(function, x, y)],

@@ -51,7 +51,8 @@ impl Translator<'_> {
         let frame = self.fill(&paired.frame);
         let lanes = self.code.ins().imul_imm_s(iterations, i64::from(paired.lanes));
 
-        let signature = Signature { call_conv: CallConv::SystemV, ..signature(&**self.target.isa(), &[WORD; 3], None) };
+        let signature =
+            Signature { call_conv: CallConv::SystemV, ..signature(&**self.isa.cranelift(), &[WORD; 3], None) };
         let name = UserExternalName::new(PAIRED_NAMESPACE, self.references.paired.len() as u32);
         self.references.paired.push(paired.function);
         let name = ExternalName::User(self.code.func.declare_imported_user_function(name));

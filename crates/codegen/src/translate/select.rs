@@ -7,7 +7,7 @@ use smallvec::smallvec;
 
 use super::value::{register_type, scalar_type};
 use super::{Register, Registers, Translator};
-use crate::target::Family;
+use crate::isa::Family;
 
 /// How many levels of `and` and `or` above comparisons of scalars are done again on masks.
 const MASK_DEPTH: usize = 2;
@@ -31,7 +31,7 @@ impl Translator<'_> {
     /// `a` in the lanes where `mask` is set, and `b` in the others. `zeros` tells which are all zero.
     fn blend(&mut self, mask: Register, [a, b]: [Register; 2], zeros: [bool; 2]) -> Register {
         let ty = self.type_of(a);
-        if zeros == [false; 2] && self.target.family == Family::Avx2 {
+        if zeros == [false; 2] && self.isa.family == Family::Avx2 {
             let [a, b] = [a, b].map(|x| self.reinterpret(x, ty.as_int()));
             let blended = self.code.ins().blendv(mask, a, b);
             return self.reinterpret(blended, ty);
@@ -49,7 +49,7 @@ impl Translator<'_> {
         if matches!(kind, Kind::I32 | Kind::I64) && (self.program.bits(a), self.program.bits(b)) == (Some(1), Some(0)) {
             return self.code.ins().uextend(scalar_type(kind), condition);
         }
-        if !(kind.is_float() && self.target.is_x86()) {
+        if !(kind.is_float() && self.isa.is_x86()) {
             let (a, b) = (self.scalar(a), self.scalar(b));
             return self.code.ins().select(condition, a, b);
         }

@@ -137,7 +137,7 @@ impl<'a> Translator<'a> {
 
     /// A scalar constant in a register. On x86 a float is one load as a vector's lane, and two moves as itself.
     pub fn constant(&mut self, kind: Kind, bits: i64) -> Register {
-        if kind.is_float() && bits != 0 && self.target.is_x86() {
+        if kind.is_float() && bits != 0 && self.isa.is_x86() {
             let vector = self.repeated(register_type(Type { kind, lanes: 4 }), bits);
             self.code.ins().extractlane(vector, 0)
         } else {

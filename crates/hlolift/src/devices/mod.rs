@@ -9,8 +9,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::thread;
 
+use hlolift_ir::devices::{EXCHANGE, ID, SPREAD};
 use hlolift_passes::rewrite;
-use ir::devices::{EXCHANGE, ID, SPREAD};
 use itertools::Itertools;
 
 use self::post::Post;

@@ -43,7 +43,7 @@ pub(crate) struct Native {
 impl Native {
     pub fn compile(module: &ir::Module, source: &Source, options: &Options, timings: &mut Timings) -> Result<Self> {
         let start = Instant::now();
-        let program = hlolift_loops::lower(module).map_err(|error| source.error(error))?;
+        let program = hlolift_loops::lower(module, lowering(options)).map_err(|error| source.error(error))?;
         let (demand, mut frame) = (program.demand(&[options.settings.cpu.capped()]), Frame::new(options.settings));
         frame.prepare(&Signature::of(module), demand.plans)?;
         let start = timings.record("loops", start);
@@ -87,13 +87,18 @@ impl Native {
 
 /// One of the forms that come after the passes.
 pub(crate) fn emit(module: &ir::Module, form: Emit, options: &Options) -> ir::Result<String> {
-    let (program, options) = (hlolift_loops::lower(module)?, generation(options));
+    let program = || hlolift_loops::lower(module, lowering(options));
     match form {
-        Emit::Loops => Ok(program.to_string()),
-        Emit::Clif => hlolift_codegen::clif(&program, &options),
-        Emit::Asm => hlolift_codegen::assembly(&program, &options),
+        Emit::Schedules => Ok(hlolift_loops::schedules(module, lowering(options))),
+        Emit::Loops => Ok(program()?.to_string()),
+        Emit::Clif => hlolift_codegen::clif(&program()?, &generation(options)),
+        Emit::Asm => hlolift_codegen::assembly(&program()?, &generation(options)),
         Emit::Hlo | Emit::Dot => unreachable!("{form} is a form of the graph"),
     }
+}
+
+fn lowering(options: &Options) -> hlolift_loops::Options {
+    hlolift_loops::Options { verify: cfg!(debug_assertions) || options.verify_passes, ..Default::default() }
 }
 
 fn generation(options: &Options) -> hlolift_codegen::Options {

@@ -115,7 +115,7 @@ pub fn collective(machine: &Machine, collective: &Collective, shape: &Shape, ope
 pub fn custom_call(machine: &Machine, call: &CustomCall, shape: &Shape, operands: Values) -> Result<Value> {
     let flattened = || operands.iter().flat_map(Value::arrays);
     let results = match (call.target, machine.host) {
-        (Target::Identity, _) => flattened().cloned().collect(),
+        (Target::Identity | Target::Scratch, _) => flattened().cloned().collect(),
         (Target::Lapack(routine), _) => linear::lapack(&machine.meter, routine, &arrays(&operands)?)?,
         (Target::Assertion, _) => match arrays(&operands)?.split_first() {
             Some((condition, values)) if !condition.get(0).is_true() => {

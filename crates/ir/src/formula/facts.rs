@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{Factor, Formula};
-use crate::limits;
+use crate::{SizeName, limits};
 
 /// The most inequalities between several sizes that are kept.
 const MOST_RELATIONS: usize = 16;
@@ -25,6 +25,7 @@ const SEARCH_DEPTH: usize = 4;
 #[derive(Clone, Debug, Default)]
 pub struct Facts {
     floors: FxHashMap<Factor, i128>,
+    ceilings: FxHashMap<SizeName, i128>,
     /// Other formulas that are at least 0.
     relations: Vec<Formula>,
 }
@@ -38,6 +39,11 @@ impl Facts {
             _ if self.relations.len() < MOST_RELATIONS => self.relations.push(slack),
             _ => {}
         }
+    }
+
+    /// Takes it that a name is at most `most`, in place of the limit on dynamic sizes.
+    pub fn limit(&mut self, name: SizeName, most: i128) {
+        self.ceilings.insert(name, most);
     }
 
     /// A least and a greatest value.
@@ -114,7 +120,7 @@ impl Facts {
 
     fn interval_of_factor(&self, factor: &Factor) -> (i128, i128) {
         let (least, most) = match factor {
-            Factor::Name(_) => (0, limits::DYNAMIC_SIZE as i128),
+            Factor::Name(name) => (0, self.ceilings.get(name).copied().unwrap_or(limits::DYNAMIC_SIZE as i128)),
             Factor::Quotient(dividend, divisor) => match self.interval(dividend) {
                 (least, i128::MAX) => (least / divisor, i128::MAX),
                 (least, most) => (least / divisor, most / divisor),

@@ -104,6 +104,7 @@ impl Inference<'_> {
     pub(super) fn custom_call(&self, call: &CustomCall) -> Result<Shape> {
         let shape = match call.target {
             Target::Identity => self.shapes().map(|[operand]| operand.clone()),
+            Target::Scratch => self.arrays().map(|[like]| like.clone().into()),
             Target::Lapack(routine) => self.lapack(routine),
             Target::Assertion => self.assertion(),
             Target::PythonCallback => self.opaque(&[]),

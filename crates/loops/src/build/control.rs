@@ -1,11 +1,7 @@
-//! Loops, branches and checks. Each construct is opened, filled by the caller, and closed.
-
-use hlolift_ir::ErrorKind;
+//! Loops, branches and tasks.
 
 use super::{Affine, Builder, Hoist, Range};
-use crate::{
-    BlockId, Branch, Carried, Counter, Failure, Function, FunctionId, Kind, Loop, Node, Parallel, Statement, Value,
-};
+use crate::{BlockId, Branch, Carried, Counter, Function, FunctionId, Kind, Loop, Node, Parallel, Statement, Value};
 
 /// A loop whose body is being built.
 pub(crate) struct OpenLoop {
@@ -18,8 +14,8 @@ pub(crate) struct OpenLoop {
     body: BlockId,
 }
 
-/// A finished arm of a branch, with the values that it yields.
-pub(crate) type Arm = (BlockId, Vec<Value>);
+/// The values that one iteration hands to the next, or that an arm yields.
+pub(crate) type State = Vec<Value>;
 
 impl Builder {
     /// Opens a loop that runs `count` times, or until a [`Statement::ExitUnless`].
@@ -47,7 +43,7 @@ impl Builder {
             .map(|(initial, current, next)| Carried { initial, current, next, result: self.unknown(self.ty(current)) })
             .collect();
         let results = carried.iter().map(|it| if it.next == it.current { it.initial } else { it.result }).collect();
-        let name = self.origin.name.clone();
+        let name = self.subject.origin.name.clone();
         self.push(Statement::Loop(Box::new(Loop { name, counter: open.counter, carried, body: open.body })));
         results
     }
@@ -59,19 +55,62 @@ impl Builder {
         variable
     }
 
-    pub fn open_arm(&mut self, hoist: Hoist) {
-        self.open(hoist);
+    /// Emits one loop. Its body does not write what it loads, unless it says so by reloading.
+    pub fn repeat(
+        &mut self,
+        count: &Affine,
+        hoist: Hoist,
+        state: &mut State,
+        body: impl FnOnce(&mut Self, Affine, &mut State),
+    ) {
+        if self.bounds(count).high <= 0 {
+            return;
+        }
+        if count.is(1) {
+            return body(self, 0.into(), state);
+        }
+        let open = self.open_loop(Some(count), state, hoist);
+        let mut next = open.state.clone();
+        self.repeatedly(self.estimate(count), |code| body(code, open.iteration.clone(), &mut next));
+        *state = self.close_loop(open, &next);
     }
 
-    /// Closes an arm. The two arms of a branch must yield the same types.
-    pub fn close_arm(&mut self, yielded: Vec<Value>) -> Arm {
-        let block = self.block();
+    /// Emits a loop whose iterations may run on any threads. The body gets the number of the task.
+    pub fn parallel(&mut self, tasks: &Affine, body: impl FnOnce(&mut Self, Affine)) {
+        let block = self.open(Hoist::Arithmetic);
+        self.scopes.last_mut().expect("a scope was just opened").in_task = true;
+        let task = self.variable_below(tasks);
+        self.repeatedly(self.estimate(tasks), |code| body(code, Affine::atom(task)));
         self.close();
-        (block, yielded)
+        self.program
+            .functions
+            .push(Function { task: Some(task), ..Function::new(self.subject.origin.name.clone(), block) });
+        let (function, scratch) =
+            (FunctionId::new(self.program.functions.len() - 1), std::mem::take(&mut self.dynamic_scratch));
+        let (tasks, dynamic_scratch) = (self.value(tasks), self.value(&scratch));
+        self.push(Statement::Parallel(Box::new(Parallel { function, tasks, dynamic_scratch })));
     }
 
-    /// Runs the first arm if `condition` holds and else the second, and returns what that arm yields.
-    pub fn branch(&mut self, condition: Value, arms: [Arm; 2]) -> Vec<Value> {
+    /// Adds code that runs `times` as often as the code around it.
+    pub fn repeatedly<T>(&mut self, times: f64, add: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.frequency;
+        self.frequency = (outer * times).min(1e12);
+        let added = add(self);
+        self.frequency = outer;
+        added
+    }
+
+    /// Emits `arm` for each value that a scalar condition may have, and returns what the one that runs gives.
+    /// The two must yield the same types.
+    pub fn either(&mut self, condition: Value, hoist: Hoist, mut arm: impl FnMut(&mut Self, bool) -> State) -> State {
+        if let Some(known) = self.bits(condition) {
+            return arm(self, known != 0);
+        }
+        let arms = [true, false].map(|holds| {
+            let (block, yielded) = (self.open(hoist), arm(self, holds));
+            self.close();
+            (block, yielded)
+        });
         let results: Vec<_> = arms[0].1.iter().map(|&value| self.unknown(self.ty(value))).collect();
         let chosen = itertools::izip!(&arms[0].1, &arms[1].1, &results);
         let chosen = chosen.map(|(&yes, &no, &result)| if yes == no { yes } else { result }).collect();
@@ -79,33 +118,35 @@ impl Builder {
         chosen
     }
 
-    /// Opens the body of a parallel loop, and returns the number of the task.
-    pub fn open_task(&mut self, tasks: &Affine) -> Value {
-        self.open(Hoist::Arithmetic);
-        self.scopes.last_mut().expect("a scope was just opened").in_task = true;
-        self.variable_below(tasks)
+    /// Emits code that changes a state only if a count is at least 1, and that knows so.
+    pub fn if_positive(
+        &mut self,
+        count: &Affine,
+        hoist: Hoist,
+        state: &mut State,
+        mut body: impl FnMut(&mut Self, &mut State),
+    ) {
+        let is_positive = self.is_non_negative(&(count - 1));
+        let is_open = self.bits(is_positive).is_none();
+        *state = self.either(is_positive, hoist, |code, is_positive| {
+            let mut state = state.clone();
+            if is_positive {
+                if is_open {
+                    code.assume(count - 1);
+                }
+                body(code, &mut state);
+            }
+            state
+        });
     }
 
-    /// Closes a parallel loop. `dynamic_scratch` must not depend on the task.
-    pub fn close_task(&mut self, task: Value, tasks: &Affine, dynamic_scratch: &Affine) {
-        let function = Function { task: Some(task), ..Function::new(self.origin.name.clone(), self.block()) };
-        self.close();
-        self.program.functions.push(function);
-        let function = FunctionId::new(self.program.functions.len() - 1);
-        let (tasks, dynamic_scratch) = (self.value(tasks), self.value(dynamic_scratch));
-        self.push(Statement::Parallel(Box::new(Parallel { function, tasks, dynamic_scratch })));
-    }
-
-    /// Refuses the call unless `condition` holds. Each `{}` of the message stands for one of `values`.
-    pub fn check(&mut self, condition: Value, kind: ErrorKind, message: impl FnOnce() -> String, values: &[&Affine]) {
-        if self.bits(condition) == Some(1)
-            || self.scopes.iter().any(|scope| self.checked.contains(&(condition, scope.block)))
-        {
-            return;
-        }
-        self.checked.insert((condition, self.block()));
-        let values = values.iter().map(|value| self.value(value)).collect();
-        self.program.failures.push(Failure { kind, origin: self.origin.clone(), message: message() });
-        self.push(Statement::Check { condition, failure: self.program.failures.len() - 1, values });
+    /// Emits code that runs only if a scalar condition holds.
+    pub fn when(&mut self, condition: Value, mut body: impl FnMut(&mut Self)) {
+        self.either(condition, Hoist::Arithmetic, |code, holds| {
+            if holds {
+                body(code);
+            }
+            State::new()
+        });
     }
 }

@@ -10,7 +10,7 @@ impl Builder {
             return x.clone();
         }
         if self.is_varying(x) {
-            self.note(|probe| probe.is_warped = true);
+            self.note(|sketch| sketch.is_warped = true);
         }
         // `(divisor * whole + rest) / divisor` is `whole + rest / divisor`.
         let (whole, rest) = self.split_multiples(x, divisor);

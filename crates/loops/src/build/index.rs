@@ -176,7 +176,7 @@ impl Builder {
         self.pack(&lanes)
     }
 
-    /// Whether every lane of an index is certainly at least 0. A probe notes an open question and
+    /// Whether every lane of an index is certainly at least 0. A sketch notes an open question and
     /// answers yes, so that the loop can be split where the answer changes.
     pub fn holds(&mut self, index: &Index) -> bool {
         let first = index.lane(0);
@@ -185,10 +185,10 @@ impl Builder {
             Index::Ramp { lanes, .. } => self.proves(&first) && self.proves(&index.lane(lanes - 1)),
             Index::Scattered(lanes) => lanes.iter().all(|lane| self.proves(lane)),
         };
-        let is_open = !holds && self.is_probing() && !self.proves(&(-&first - 1));
-        self.note(|probe| {
-            probe.is_warped = true;
-            probe.conditions.extend(is_open.then_some(first));
+        let is_open = !holds && self.is_sketching() && !self.proves(&(-&first - 1));
+        self.note(|sketch| {
+            sketch.is_warped = true;
+            sketch.conditions.extend(is_open.then_some(first));
         });
         holds || is_open
     }

@@ -85,6 +85,13 @@ impl Builder {
         self.pointer(buffer)
     }
 
+    /// Scratch memory of a size that does not depend on the task, and the place where it starts, in bytes.
+    pub fn allocate_scratch(&mut self, bytes: &Affine) -> (Pointer, Affine) {
+        let end = self.quotient_up(bytes, &64.into()) * 64 + &self.dynamic_scratch;
+        let buffer = self.buffer(Home::DynamicScratch, Some(0));
+        (self.pointer(buffer), std::mem::replace(&mut self.dynamic_scratch, end))
+    }
+
     pub fn literal(&mut self, literal: &Literal) -> Pointer {
         self.program.constants.push(literal.clone());
         let buffer = self.buffer(Home::Constant(self.program.constants.len() - 1), Some(literal.bytes().len()));
@@ -109,7 +116,7 @@ impl Builder {
 
     pub fn call(&mut self, routine: Routine, arguments: Vec<Argument>) {
         for argument in &arguments {
-            if let (Argument::Output(address), None) = (argument, &self.probe) {
+            if let (Argument::Output(address), None) = (argument, &self.sketch) {
                 self.forget(address.buffer);
             }
         }
@@ -213,7 +220,7 @@ impl Builder {
     pub fn store(&mut self, pointer: Pointer, storage: Storage, place: &Index, value: Value) {
         let lanes = place.lanes();
         match place {
-            _ if self.probe.is_some() => self.note_access(place, storage.bytes(), true),
+            _ if self.sketch.is_some() => self.note_access(place, storage.bytes(), true),
             // The stride of an axis is 0 in an array that is known to be empty.
             Index::Uniform(_) if self.ty(value).lanes > 1 => {
                 let last = self.extract(value, self.ty(value).lanes - 1);

@@ -6,13 +6,14 @@
 
 mod affine;
 mod arithmetic;
+mod checks;
 mod constant;
 mod control;
 mod division;
 mod index;
 mod memory;
-mod probe;
 mod range;
+mod sketch;
 mod vector;
 
 use std::collections::hash_map::Entry;
@@ -22,17 +23,26 @@ use hlolift_ir::Origin;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use affine::Affine;
+pub(crate) use control::State;
 pub(crate) use index::{Index, Indices, lanes_of};
 pub(crate) use memory::{Pointer, SIBLINGS};
-pub(crate) use probe::{Access, Probe};
 pub(crate) use range::Range;
+pub(crate) use sketch::{Access, Sketch};
 
-use crate::{BlockId, Definition, Function, Kind, Node, Program, Statement, Type, Value};
+use crate::{BlockId, Definition, Function, Kind, Node, Program, Statement, Target, Type, Value};
+
+/// The size of each axis.
+pub(crate) type Extents = Vec<Affine>;
 
 pub(crate) struct Builder {
     pub program: Program,
-    /// The instruction being lowered, which names loops and failed checks.
-    pub origin: Origin,
+    pub subject: Subject,
+    /// The text of the schedules so far, if it is wanted.
+    pub schedules: Option<String>,
+    /// About how often the code that is being added runs in one call.
+    pub frequency: f64,
+    /// The bytes of dynamic scratch memory that the open task has taken.
+    dynamic_scratch: Affine,
     /// What is known of each value.
     knowledge: Vec<Knowledge>,
     /// For each block, its position in `scopes` while it is open.
@@ -42,17 +52,30 @@ pub(crate) struct Builder {
     /// Expressions that are at least 0 wherever code is being added.
     facts: Vec<Affine>,
     checked: FxHashSet<(Value, BlockId)>,
+    /// Sizes that have passed a check, each with the same size in the range that the check gave it.
+    checked_sizes: FxHashMap<Affine, Affine>,
     contents: Vec<memory::Contents>,
-    probe: Option<Probe>,
+    sketch: Option<Sketch>,
     /// The atom that stands for the number of the current sibling, and that number.
     sibling: Option<(Value, i64)>,
+}
+
+/// The instruction that code is being added for.
+#[derive(Clone)]
+pub(crate) struct Subject {
+    /// It names loops and failed checks.
+    pub origin: Origin,
+    /// For messages, if the op is the user's.
+    pub opcode: Option<&'static str>,
+    /// The number of instructions in its computation.
+    pub neighbours: usize,
 }
 
 #[derive(Clone, Copy)]
 struct Knowledge {
     block: BlockId,
     range: Range,
-    /// One bit for each variable of the running probe that the value depends on.
+    /// One bit for each variable of the running sketch that the value depends on.
     varies: u64,
 }
 
@@ -79,12 +102,16 @@ pub(crate) enum Hoist {
 }
 
 impl Builder {
-    pub fn new(name: Arc<str>) -> Self {
+    pub fn new(name: Arc<str>, target: Target) -> Self {
         let body = BlockId::new(0);
         let functions = vec![Function::new(name.clone(), body)];
         Self {
-            program: Program { blocks: vec![Vec::new()], functions, ..Program::default() },
-            origin: Origin { name, span: None },
+            program: Program { blocks: vec![Vec::new()], functions, target, ..Program::default() },
+            subject: Subject { origin: Origin { name, span: None }, opcode: None, neighbours: 0 },
+            schedules: None,
+            frequency: 1.0,
+            dynamic_scratch: 0.into(),
+            checked_sizes: FxHashMap::default(),
             knowledge: Vec::new(),
             depths: vec![Some(0)],
             scopes: vec![Scope { block: body, floor: 0, load_floor: 0, in_task: false, facts: 0 }],
@@ -92,9 +119,13 @@ impl Builder {
             facts: Vec::new(),
             checked: FxHashSet::default(),
             contents: Vec::new(),
-            probe: None,
+            sketch: None,
             sibling: None,
         }
+    }
+
+    pub fn target(&self) -> Target {
+        self.program.target
     }
 
     pub fn ty(&self, value: Value) -> Type {

@@ -25,7 +25,7 @@ fn bytes(ty: Type) -> usize {
     match ty {
         Type { lanes: 1, .. } => 8,
         Type { kind: Kind::Bool, lanes } => 8 * usize::from(lanes),
-        _ => 16 * ty.registers(),
+        Type { kind, lanes } => (usize::from(lanes) * kind.bits() as usize / 8).max(16),
     }
 }
 

@@ -7,10 +7,10 @@
 
 mod cells;
 mod coalesce;
-mod cost;
 mod dead_code;
 mod heap;
 mod liveness;
+mod measure;
 mod outline;
 mod place;
 #[cfg(test)]
@@ -19,13 +19,20 @@ mod timeline;
 
 use hlolift_ir::Result;
 
+pub(crate) use self::place::are_buffers_apart;
 use crate::Program;
 
-pub(crate) fn run(program: &mut Program) -> Result<()> {
-    dead_code::remove(program);
-    coalesce::copies(program);
+/// With `verify`, the program is checked as it comes and after each step.
+pub(crate) fn run(program: &mut Program, verify: bool) -> Result<()> {
+    let check = |program: &Program, is_placed| if verify { program.verify(is_placed) } else { Ok(()) };
+    check(program, false)?;
+    for step in [dead_code::remove, coalesce::copies] {
+        step(program);
+        check(program, false)?;
+    }
     place::buffers(program)?;
+    check(program, true)?;
     outline::functions(program);
     cells::assign(program);
-    Ok(())
+    check(program, true)
 }

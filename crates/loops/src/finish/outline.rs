@@ -7,23 +7,9 @@
 use std::mem::take;
 use std::sync::Arc;
 
-use super::cost::{Cost, Costs};
+use super::measure::{Cost, Costs};
+use crate::cost::{HOT_REPEATS, HOT_SIZE, LEAST_PIECE_SIZE, PIECE_SIZE, WHOLE_SIZE};
 use crate::{BlockId, Function, FunctionId, Program, Statement};
-
-/// The largest loop that becomes one hot function.
-const HOT_SIZE: usize = 4000;
-
-/// A loop is hot if it runs each of its instructions this often, on average.
-const HOT_REPEATS: f64 = 8.0;
-
-/// A hot program of up to this size stays whole.
-const WHOLE_SIZE: usize = 300;
-
-/// The size of the pieces of a long block.
-const PIECE_SIZE: usize = 2000;
-
-/// A piece that is smaller than this stays where it is.
-const LEAST_PIECE_SIZE: usize = 200;
 
 pub(super) fn functions(program: &mut Program) {
     let Function { body, name, .. } = program[FunctionId::ENTRY].clone();

@@ -1,11 +1,13 @@
 //! Gives each temporary a place in the arena, in its task's scratch memory or in a slot of the workspace.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use hlolift_ir::{Error, Result};
+use itertools::Itertools;
 
 use super::heap::{self, Request};
-use super::timeline::Timeline;
+use super::timeline::{Time, Timeline};
 use crate::{Buffer, BufferId, FunctionId, Home, Program, Statement};
 
 /// Buffers start at cache lines.
@@ -22,15 +24,14 @@ enum Pool {
     Slots,
 }
 
-pub(super) fn buffers(program: &mut Program) -> Result<()> {
-    let timeline = Timeline::of(program);
-    let owner = |buffer| timeline.region(timeline.events(buffer)[0].block).function;
-    let mut pools = BTreeMap::<Pool, (Vec<BufferId>, Vec<Request>)>::new();
+/// The temporaries of each pool, with what each needs of it.
+fn pools(program: &Program, timeline: &Timeline) -> BTreeMap<Pool, (Vec<BufferId>, Vec<Request>)> {
+    let mut pools = BTreeMap::<_, (Vec<_>, Vec<_>)>::new();
     for buffer in program.buffers() {
         let Some(lifetime) = timeline.lifetime(buffer) else { continue };
         let (pool, size) = match (program[buffer].home, program[buffer].bytes) {
             (Home::Arena, Some(bytes)) => (Pool::Arena, bytes.next_multiple_of(ALIGNMENT)),
-            (Home::Scratch, Some(bytes)) => (Pool::Scratch(owner(buffer)), bytes.next_multiple_of(ALIGNMENT)),
+            (Home::Scratch, Some(bytes)) => (Pool::Scratch(timeline.owner(buffer)), bytes.next_multiple_of(ALIGNMENT)),
             (Home::Slot(_), _) => (Pool::Slots, 1),
             _ => continue,
         };
@@ -38,7 +39,32 @@ pub(super) fn buffers(program: &mut Program) -> Result<()> {
         buffers.push(buffer);
         requests.push(Request { lifetime, size });
     }
-    for (pool, (buffers, requests)) in pools {
+    pools
+}
+
+/// Whether each temporary lies inside its pool, and apart from those that live at the same time.
+pub(crate) fn are_buffers_apart(program: &Program) -> bool {
+    pools(program, &Timeline::of(program)).into_iter().all(|(pool, (buffers, requests))| {
+        let room = match pool {
+            Pool::Arena => program.arena_bytes,
+            Pool::Scratch(function) => program[function].scratch_bytes,
+            Pool::Slots => program.slots,
+        };
+        let mut live = Vec::<(Time, Range<usize>)>::new();
+        let is_apart = |(buffer, Request { lifetime, size }): (BufferId, Request)| {
+            let start = if let Home::Slot(slot) = program[buffer].home { slot } else { program[buffer].offset };
+            live.retain(|(end, _)| *end >= lifetime.start);
+            let is_free = live.iter().all(|(_, taken)| taken.start.max(start) >= taken.end.min(start + size));
+            live.push((lifetime.end, start..start + size));
+            is_free && start + size <= room
+        };
+        buffers.into_iter().zip(requests).sorted_by_key(|(_, request)| request.lifetime.start).all(is_apart)
+    })
+}
+
+pub(super) fn buffers(program: &mut Program) -> Result<()> {
+    let timeline = Timeline::of(program);
+    for (pool, (buffers, requests)) in pools(program, &timeline) {
         let (offsets, size) = heap::pack(&requests)
             .filter(|&(_, size)| size <= PLANNED_BYTES)
             .ok_or_else(|| Error::limit("the program's arrays take more memory than can be addressed"))?;
@@ -57,7 +83,7 @@ pub(super) fn buffers(program: &mut Program) -> Result<()> {
     for buffer in program.buffers().filter(|&buffer| !timeline.events(buffer).is_empty()) {
         program[buffer].offset = match program[buffer] {
             Buffer { bytes: None, .. } => program.grow_arena(size_of::<i64>()),
-            Buffer { home: Home::DynamicScratch, .. } => program[owner(buffer)].scratch_bytes,
+            Buffer { home: Home::DynamicScratch, .. } => program[timeline.owner(buffer)].scratch_bytes,
             _ => continue,
         };
     }

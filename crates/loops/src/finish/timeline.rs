@@ -85,6 +85,11 @@ impl Timeline {
         &self.events[buffer.position()]
     }
 
+    /// The function that first touches a buffer, before any is outlined.
+    pub fn owner(&self, buffer: BufferId) -> FunctionId {
+        self.region(self.events(buffer)[0].block).function
+    }
+
     /// The block directly inside `outer` that holds `inner`, unless the two are the same.
     pub fn child_towards(&self, outer: BlockId, inner: BlockId) -> Option<BlockId> {
         self.outwards(inner).take_while(|&block| block != outer).last()
@@ -114,7 +119,14 @@ impl Timeline {
 
     fn add_block(&mut self, program: &Program, block: BlockId, mut region: Region) {
         region.span.start = self.tick();
-        for statement in &program[block] {
+        self.add_statements(program, block, block, &mut region);
+        region.span.end = self.tick();
+        self.regions[block.position()] = Some(region);
+    }
+
+    /// Adds the statements of `source` as part of `block`.
+    fn add_statements(&mut self, program: &Program, source: BlockId, block: BlockId, region: &mut Region) {
+        for statement in &program[source] {
             let time = self.tick();
             self.add_events(program, statement, time, block);
             let (control, function) = match statement {
@@ -126,14 +138,16 @@ impl Timeline {
                     region.exits.push(time);
                     continue;
                 }
+                Statement::Invoke(function) => {
+                    self.add_statements(program, program[*function].body, block, region);
+                    continue;
+                }
                 _ => continue,
             };
             let (depth, loops) = (region.depth + 1, region.loops + u32::from(!matches!(control, Control::Once(_))));
-            let inner = Region { control, parent: block, depth, loops, function, exits: SmallVec::new(), ..region };
+            let inner = Region { control, parent: block, depth, loops, function, exits: SmallVec::new(), ..*region };
             program.children(statement).for_each(|child| self.add_block(program, child, inner.clone()));
         }
-        region.span.end = self.tick();
-        self.regions[block.position()] = Some(region);
     }
 
     fn add_events(&mut self, program: &Program, statement: &Statement, time: Time, block: BlockId) {

@@ -40,11 +40,15 @@ macro_rules! key {
     };
 }
 
-mod display;
+mod parse;
+mod print;
 mod program;
 mod statement;
 mod tables;
+#[cfg(test)]
+mod tests;
 mod value;
+mod verify;
 
 pub use program::*;
 pub use statement::*;

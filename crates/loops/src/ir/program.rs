@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hlolift_ir::{ArrayShape, CustomCall, Error, ErrorKind, Literal, Origin};
 use rustc_hash::FxHashMap;
 
-use crate::{BlockId, Definition, Node, Statement, Value};
+use crate::{BlockId, Definition, Node, Statement, Target, Value};
 
 key!(
     /// A range of memory that holds one array at a time.
@@ -29,6 +29,8 @@ pub struct Program {
     pub(crate) blocks: Vec<Vec<Statement>>,
     pub(crate) buffers: Vec<Buffer>,
     pub(crate) functions: Vec<Function>,
+    /// The machine that it is scheduled for.
+    pub target: Target,
     /// The arrays that [`Home::Constant`] refers to.
     pub constants: Vec<Literal>,
     /// Where in the arena each value is kept that one function binds and another uses.

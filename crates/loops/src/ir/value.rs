@@ -19,7 +19,7 @@ pub struct Definition {
 }
 
 /// The type of one lane. Narrower integers and floats are computed in these, and pointers are `I64`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
 #[expect(missing_docs, reason = "the names say it all")]
 pub enum Kind {
@@ -57,13 +57,6 @@ pub struct Type {
     pub lanes: u8,
 }
 
-impl Type {
-    /// The number of 128-bit registers that hold a value.
-    pub fn registers(self) -> usize {
-        (usize::from(self.lanes) * self.kind.bits() as usize).div_ceil(128)
-    }
-}
-
 impl From<Kind> for Type {
     fn from(kind: Kind) -> Self {
         Self { kind, lanes: 1 }
@@ -71,7 +64,7 @@ impl From<Kind> for Type {
 }
 
 /// An operation of one operand.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
 #[expect(missing_docs, reason = "the names say it all")]
 pub enum Unary {
@@ -90,7 +83,7 @@ pub enum Unary {
 }
 
 /// An operation of two operands of one type. Integers wrap, and are signed unless the name says not.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
 #[expect(missing_docs, reason = "the names say it all")]
 pub enum Binary {
@@ -127,7 +120,7 @@ impl Binary {
 }
 
 /// A comparison of numbers. Only `NotEqual` is true of a NaN.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
 #[expect(missing_docs, reason = "the names say it all")]
 pub enum Relation {
@@ -140,7 +133,7 @@ pub enum Relation {
 }
 
 /// How a value becomes one of another kind. Floats become integers by saturating, and NaN becomes 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum Cast {
     /// The same number, with integers read or written as signed.
@@ -196,7 +189,8 @@ pub struct Address {
 }
 
 /// How a value is computed.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Node {
     /// A scalar: the bits of a float, or an integer with its sign extended.
     Constant(i64),

@@ -4,27 +4,23 @@ use std::cell::{Cell, RefCell};
 use std::ops::Deref;
 use std::rc::Rc;
 
-use hlolift_ir::{ElementType, Shape};
+use hlolift_ir::{ElementType, Shape, limits};
 use smallvec::SmallVec;
 
-use super::Lowerer;
 use super::dense::Dense;
-use super::nest::Span;
 use super::ops::Reduction;
 use super::scalar::Element;
 use crate::BlockId;
-use crate::build::{Affine, Index, Indices};
-
-/// The size of each axis.
-pub(super) type Extents = Vec<Affine>;
+use crate::build::{Builder, Extents, Index, Indices};
+use crate::schedule::Span;
 
 pub(super) type Arrays = SmallVec<[Array; 2]>;
 
 /// A function of an index.
-type Rule<T> = Rc<dyn Fn(&mut Lowerer, &[Index]) -> T>;
+type Rule<T> = Rc<dyn Fn(&mut Builder, &[Index]) -> T>;
 
 /// Fills a region of the memory of each result of an op.
-type Writer = Rc<dyn Fn(&mut Lowerer, &[Span], &[Dense])>;
+type Writer = Rc<dyn Fn(&mut Builder, &[Span], &[Dense])>;
 
 /// How many of its latest elements an array with several users remembers.
 const REMEMBERED: usize = 4;
@@ -71,15 +67,15 @@ pub(super) enum Source {
 }
 
 impl Source {
-    pub fn view(operand: &Array, rule: impl Fn(&mut Lowerer, &[Index]) -> Indices + 'static) -> Self {
+    pub fn view(operand: &Array, rule: impl Fn(&mut Builder, &[Index]) -> Indices + 'static) -> Self {
         Self::View(operand.clone(), Rc::new(rule))
     }
 
-    pub fn formula(rule: impl Fn(&mut Lowerer, &[Index]) -> Element + 'static) -> Self {
+    pub fn formula(rule: impl Fn(&mut Builder, &[Index]) -> Element + 'static) -> Self {
         Self::Formula(Rc::new(rule))
     }
 
-    pub fn written(writer: impl Fn(&mut Lowerer, &[Span], &[Dense]) + 'static) -> Self {
+    pub fn written(writer: impl Fn(&mut Builder, &[Span], &[Dense]) + 'static) -> Self {
         Self::Written(Rc::new(writer))
     }
 }
@@ -135,6 +131,53 @@ impl Array {
     pub fn share(&self) {
         self.is_shared.set(true);
     }
+
+    /// The element at an index, which must be inside the array in every lane.
+    pub fn at(&self, code: &mut Builder, index: &[Index]) -> Element {
+        match &*self.source.borrow() {
+            Source::Scalar(element) => return *element,
+            Source::Dense(dense) => return dense.load(code, index),
+            _ => {}
+        }
+        let is_same = |(at, _, block): &&(Indices, _, _)| at[..] == *index && code.is_open(*block);
+        if let Some(&(_, element, _)) = self.recent.borrow().iter().find(is_same) {
+            return element;
+        }
+        let element = match self.source() {
+            Source::Formula(rule) => rule(code, index),
+            Source::View(operand, rule) => {
+                let index = rule(code, index);
+                operand.at(code, &index)
+            }
+            Source::Reshaped(operand) => match self.as_dense() {
+                Some(dense) => dense.load(code, index),
+                None => {
+                    let index = code.reshape(index, &self.extents, &operand.extents);
+                    operand.at(code, &index)
+                }
+            },
+            _ => unreachable!("the plan stores a written self before anything reads it"),
+        };
+        if self.is_shared.get() {
+            let mut recent = self.recent.borrow_mut();
+            recent.truncate(REMEMBERED - 1);
+            recent.insert(0, (index.into(), element, code.block()));
+        }
+        element
+    }
+
+    /// The elements of an operand that holds sizes, each checked to be at least `least` and not huge.
+    pub fn as_sizes(&self, code: &mut Builder, what: &str, least: Option<i64>) -> Extents {
+        let (count, most) =
+            (self.count().expect("the verifier has checked that size operands are static"), limits::EXTENT as i64);
+        let size = |position: i64| {
+            let index = code.unflatten(&Index::from(position), &self.extents);
+            let value = self.at(code, &index).re;
+            let size = code.affine(value);
+            code.within(what, &size, least.unwrap_or(-most), most)
+        };
+        (0..count).map(size).collect()
+    }
 }
 
 impl Datum {
@@ -162,38 +205,11 @@ impl Datum {
     }
 }
 
-impl Lowerer {
-    /// The element at an index, which must be inside the array in every lane.
-    pub(super) fn at(&mut self, array: &Array, index: &[Index]) -> Element {
-        match &*array.source.borrow() {
-            Source::Scalar(element) => return *element,
-            Source::Dense(dense) => return dense.load(&mut self.code, index),
-            _ => {}
-        }
-        let is_same = |(at, _, block): &&(Indices, _, _)| at[..] == *index && self.code.is_open(*block);
-        if let Some(&(_, element, _)) = array.recent.borrow().iter().find(is_same) {
-            return element;
-        }
-        let element = match array.source() {
-            Source::Formula(rule) => rule(self, index),
-            Source::View(operand, rule) => {
-                let index = rule(self, index);
-                self.at(&operand, &index)
-            }
-            Source::Reshaped(operand) => match array.as_dense() {
-                Some(dense) => dense.load(&mut self.code, index),
-                None => {
-                    let index = self.code.reshape(index, &array.extents, &operand.extents);
-                    self.at(&operand, &index)
-                }
-            },
-            _ => unreachable!("the plan stores a written array before anything reads it"),
-        };
-        if array.is_shared.get() {
-            let mut recent = array.recent.borrow_mut();
-            recent.truncate(REMEMBERED - 1);
-            recent.insert(0, (index.into(), element, self.code.block()));
-        }
-        element
-    }
+/// The sizes of arrays that must have the same. Scalars among them do not count.
+pub(super) fn common_extents(code: &mut Builder, arrays: &[Array]) -> Extents {
+    let mut arrays = arrays.iter().filter(|array| array.rank() > 0);
+    let first = arrays.next().map_or_else(Extents::new, |array| array.extents.clone());
+    arrays.fold(first, |common, array| {
+        common.iter().zip(&array.extents).map(|(a, b)| code.agree("the operands' sizes", a, b)).collect()
+    })
 }

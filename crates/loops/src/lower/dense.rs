@@ -4,15 +4,12 @@ use std::rc::Rc;
 
 use hlolift_ir::ElementType;
 
-use super::Lowerer;
 use super::array::{Array, Source};
-use super::nest::Span;
 use super::scalar::{Element, storage};
 use crate::build::{Affine, Builder, Index, Pointer};
-use crate::{Address, Home, Storage, Value};
-
-/// Scratch memory of a dynamic size is static if it is never more than this many bytes.
-const STATIC_SCRATCH: i64 = 1 << 16;
+use crate::cost::STATIC_SCRATCH;
+use crate::schedule::Span;
+use crate::{Address, Storage, Value};
 
 #[derive(Clone)]
 pub(super) struct Dense {
@@ -109,31 +106,34 @@ impl Dense {
     fn part(&self, place: &Index, part: i64) -> Index {
         if self.ty.is_complex() { place.times(2).plus(part) } else { place.clone() }
     }
-}
 
-type Load = fn(&mut Builder, Pointer, Storage, &Index) -> Value;
-
-impl Lowerer {
-    pub(super) fn allocate(&mut self, ty: ElementType, extents: &[Affine]) -> Dense {
-        let bytes = self.code.product_of(extents) * ty.bytes() as i64;
-        Dense::new(ty, self.code.allocate(&bytes), extents)
+    pub fn allocate(code: &mut Builder, ty: ElementType, extents: &[Affine]) -> Self {
+        let bytes = code.product_of(extents) * ty.bytes() as i64;
+        Self::new(ty, code.allocate(&bytes), extents)
     }
 
     /// Memory for just one region of an array. The region must be a contiguous part of it.
-    pub(super) fn allocate_region(&mut self, ty: ElementType, extents: &[Affine], region: &[Span]) -> Dense {
+    pub fn allocate_region(code: &mut Builder, ty: ElementType, extents: &[Affine], region: &[Span]) -> Self {
         let size = ty.bytes() as i64;
-        let bytes = self.code.product_of(region.iter().map(|span| &span.most)) * size;
-        let (pointer, start) = match self.code.bounds(&bytes).high {
-            most @ ..=STATIC_SCRATCH => (self.code.allocate(&most.max(0).into()), 0.into()),
-            _ if bytes.as_constant().is_some() || !self.code.in_task() => (self.code.allocate(&bytes), 0.into()),
+        let bytes = code.product_of(region.iter().map(|span| &span.most)) * size;
+        let (pointer, start) = match code.bounds(&bytes).high {
+            most @ ..=STATIC_SCRATCH => (code.allocate(&most.max(0).into()), 0.into()),
+            _ if bytes.as_constant().is_some() || !code.in_task() => (code.allocate(&bytes), 0.into()),
             _ => {
-                let start = self.code.quotient(&self.dynamic_scratch, &size.into());
-                self.dynamic_scratch = self.code.quotient_up(&bytes, &64.into()) * 64 + &self.dynamic_scratch;
-                let buffer = self.code.buffer(Home::DynamicScratch, Some(0));
-                (self.code.pointer(buffer), start)
+                let (pointer, start) = code.allocate_scratch(&bytes);
+                (pointer, code.quotient(&start, &size.into()))
             }
         };
-        let first = self.code.flatten(&Span::origin(region), extents).lane(0);
-        Dense { offset: start - first, ..Dense::new(ty, pointer, extents) }
+        let first = code.flatten(&Span::origin(region), extents).lane(0);
+        Self { offset: start - first, ..Self::new(ty, pointer, extents) }
+    }
+
+    pub fn duplicate(&self, code: &mut Builder) -> Self {
+        let bytes = self.bytes(code);
+        let buffer = code.temporary(&bytes);
+        code.copy(buffer, self.pointer.buffer, &bytes, true);
+        Self { pointer: code.pointer(buffer), ..self.clone() }
     }
 }
+
+type Load = fn(&mut Builder, Pointer, Storage, &Index) -> Value;

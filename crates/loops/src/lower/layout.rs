@@ -1,11 +1,10 @@
 //! Finds the strides of a view of stored memory, so that the runtime can read it where it is.
 
-use super::Lowerer;
 use super::array::{Array, Source};
 use super::dense::Dense;
-use super::nest::Span;
 use crate::Address;
 use crate::build::{Affine, Builder, Index, Indices};
+use crate::schedule::Span;
 
 /// Where the elements of a region of an array are.
 pub(super) struct Layout {
@@ -33,40 +32,42 @@ impl Layout {
     }
 }
 
-impl Lowerer {
+impl Array {
     /// The layout of a region of an array, if it is in memory and a step along an axis is always as long.
-    pub(super) fn layout(&mut self, array: &Array, region: &[Span]) -> Option<Layout> {
-        self.code.open_probe();
-        let variables: Vec<_> = region.iter().map(|span| self.code.probe_variable(&span.extent)).collect();
+    pub fn layout(&self, code: &mut Builder, region: &[Span]) -> Option<Layout> {
+        code.open_sketch();
+        let variables: Vec<_> = region.iter().map(|span| code.sketch_variable(&span.extent)).collect();
         let step = |span: &Span, variable| if span.extent.is(1) { 0.into() } else { Affine::atom(variable) };
         let index: Indices =
             region.iter().zip(&variables).map(|(span, &it)| (&span.start + step(span, it)).into()).collect();
-        let found = self.locate(array, &index);
-        let layout = self.code.close_probe(|code, probe| {
-            let (memory, place) = found.filter(|_| probe.conditions.is_empty())?;
+        let found = self.locate(code, &index);
+        let layout = code.close_sketch(|code, sketch| {
+            let (memory, place) = found.filter(|_| sketch.conditions.is_empty())?;
             let strides = variables.iter().map(|&it| code.stride(&place, it)).collect::<Option<Vec<_>>>()?;
             let walked = variables.iter().zip(&strides).map(|(&it, stride)| code.product(&Affine::atom(it), stride));
             Some(Layout { memory, first: walked.fold(place, |place, walked| place - walked), strides })
         })?;
-        Some(layout).filter(|it| it.strides.iter().chain([&it.first]).all(|it| self.code.is_available(it)))
+        Some(layout).filter(|it| it.strides.iter().chain([&it.first]).all(|it| code.is_available(it)))
     }
 
-    /// The layout of a region of stored memory.
-    pub(super) fn dense_layout(&mut self, memory: Dense, region: &[Span]) -> Layout {
-        let strides = (1..=region.len()).map(|after| self.code.product_of(&memory.extents[after..])).collect();
-        Layout { first: memory.place(&mut self.code, &Span::origin(region)).lane(0), memory, strides }
-    }
-
-    fn locate(&mut self, array: &Array, index: &[Index]) -> Option<(Dense, Affine)> {
-        if let Some(memory) = array.as_dense() {
-            let place = memory.place(&mut self.code, index).lane(0);
+    fn locate(&self, code: &mut Builder, index: &[Index]) -> Option<(Dense, Affine)> {
+        if let Some(memory) = self.as_dense() {
+            let place = memory.place(code, index).lane(0);
             return Some((memory, place));
         }
-        let (index, operand) = match array.source() {
-            Source::View(operand, rule) => (rule(self, index), operand),
-            Source::Reshaped(operand) => (self.code.reshape(index, &array.extents, &operand.extents), operand),
+        let (index, operand) = match self.source() {
+            Source::View(operand, rule) => (rule(code, index), operand),
+            Source::Reshaped(operand) => (code.reshape(index, &self.extents, &operand.extents), operand),
             _ => return None,
         };
-        self.locate(&operand, &index)
+        operand.locate(code, &index)
+    }
+}
+
+impl Dense {
+    /// The layout of a region of stored memory.
+    pub fn layout(&self, code: &mut Builder, region: &[Span]) -> Layout {
+        let strides = (1..=region.len()).map(|after| code.product_of(&self.extents[after..])).collect();
+        Layout { first: self.place(code, &Span::origin(region)).lane(0), memory: self.clone(), strides }
     }
 }

@@ -8,17 +8,15 @@ use hlolift_ir::{Computation, Dim, Instruction, InstructionId, Module, Op};
 use slotmap::SecondaryMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::reads::{ALL, Read, is_splittable, read};
-use super::role::{Role, SHORT_FOLD, dims, estimate};
-use super::schedule;
+use super::order;
+use super::reads::{ALL, Read, is_splittable, read, rows_in_step};
+use super::role::{Role, dims, estimate};
+use crate::cost::{CHEAP, SHORT_FOLD};
 
 /// The longest chain of fused instructions, which bounds the recursion of the lowering.
 const DEEPEST_FUSION: u32 = 96;
 
-/// The most operations and loads that are worth repeating to save a store.
-const CHEAP: f64 = 5.0;
-
-/// The instructions of a computation, each named by its position in the schedule.
+/// The instructions of a computation, each named by its position in the order.
 pub(super) struct Graph<'a> {
     pub module: &'a Module,
     pub computation: &'a Computation,
@@ -94,7 +92,7 @@ impl<'a> Graph<'a> {
             Role::Fold { terms } if terms <= SHORT_FOLD => CHEAP + 1.0,
             _ => 1.0,
         };
-        if let Some(target) = schedule::updated(instruction) {
+        if let Some(target) = order::updated(instruction) {
             self.nodes[self.positions[target]].updated_at = Some(self.nodes.len());
         }
         let (stage, is_needed_whole, contexts, work, transposes, updated_at) = Default::default();
@@ -204,7 +202,11 @@ impl<'a> Graph<'a> {
     fn blocks_update(&self, position: usize) -> bool {
         let node = &self.nodes[position];
         node.instruction.operands.iter().map(|&operand| &self.nodes[self.positions[operand]]).any(|whole| {
-            let is_late = |update| position < update && node.contexts.iter().any(|context| context.reader >= update);
+            let is_late = |update: usize| {
+                let is_in_step = || rows_in_step(self.computation, self.nodes[update].instruction).is_some();
+                position < update
+                    && node.contexts.iter().any(|it| it.reader > update || it.reader == update && !is_in_step())
+            };
             whole.updated_at.is_some_and(is_late) && 2.0 * estimate(node.dims()) <= estimate(whole.dims())
         })
     }

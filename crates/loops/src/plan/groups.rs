@@ -11,15 +11,8 @@ use super::fusion::Graph;
 use super::reads::{is_splittable, kept_axes, long_axes, tile_limit};
 use super::role::{Role, dims, estimate, first_array};
 use super::{Group, Stage, Step};
-
-/// Arrays of fewer elements stay in the cache as they are.
-const LARGE: f64 = 8192.0;
-
-/// The bytes of one array's tile: a few of them fit the first-level cache.
-const TILE_BYTES: usize = 8192;
-
-/// The most elements that a stage may force a tile to have, by joining a group.
-const LARGEST_TILE: f64 = 131072.0;
+use crate::Target;
+use crate::cost::LARGEST_TILE;
 
 const MOST_OPEN_GROUPS: usize = 8;
 const MOST_STAGES: usize = 256;
@@ -34,28 +27,30 @@ struct OpenGroup {
 
 struct Grouper<'a> {
     graph: Graph<'a>,
+    target: Target,
     /// For each stage, the other values that it stores.
-    guests: Vec<SmallVec<[usize; 2]>>,
+    also_stored: Vec<SmallVec<[usize; 2]>>,
     /// For each reader, the stored values that it reads, and on how many axes it is aligned with each.
     inputs: Vec<SmallVec<[(usize, usize); 2]>>,
     open: Vec<OpenGroup>,
     steps: Vec<Step>,
 }
 
-pub(super) fn steps(graph: Graph) -> Vec<Step> {
+pub(super) fn steps(graph: Graph, target: Target) -> Vec<Step> {
     let count = graph.nodes.len();
-    let has_large = graph.nodes.iter().any(|node| is_large(node.dims()));
-    let mut guests = vec![SmallVec::new(); count];
+    let has_large = graph.nodes.iter().any(|node| is_large(target, node.dims()));
+    let mut also_stored = vec![SmallVec::new(); count];
     let mut inputs = vec![SmallVec::new(); if has_large { count } else { 0 }];
     for (position, node) in graph.nodes.iter().enumerate() {
         if let Some(host) = node.stage.filter(|&host| host != position) {
-            guests[host].push(position);
+            also_stored[host].push(position);
         }
         if has_large {
             node.contexts.iter().for_each(|context| inputs[context.reader].push((position, context.aligned)));
         }
     }
-    let mut grouper = Grouper { graph, guests, inputs, open: Vec::new(), steps: Vec::with_capacity(count) };
+    let mut grouper =
+        Grouper { graph, target, also_stored, inputs, open: Vec::new(), steps: Vec::with_capacity(count) };
     for position in 0..count {
         if has_large {
             grouper.visit(position);
@@ -70,8 +65,8 @@ pub(super) fn steps(graph: Graph) -> Vec<Step> {
     grouper.steps
 }
 
-fn is_large(dims: &[Dim]) -> bool {
-    estimate(dims) >= LARGE || dims.iter().any(|dim| dim.bound().is_none())
+fn is_large(target: Target, dims: &[Dim]) -> bool {
+    estimate(dims) >= target.large_array() || dims.iter().any(|dim| dim.bound().is_none())
 }
 
 impl Grouper<'_> {
@@ -80,7 +75,7 @@ impl Grouper<'_> {
     }
 
     fn stage(&self, position: usize) -> Stage {
-        [&position].into_iter().chain(&self.guests[position]).map(|&it| self.graph.nodes[it].id).collect()
+        [&position].into_iter().chain(&self.also_stored[position]).map(|&it| self.graph.nodes[it].id).collect()
     }
 
     fn visit(&mut self, position: usize) {
@@ -119,7 +114,7 @@ impl Grouper<'_> {
         }
         let is_alone = joined.stages.is_empty();
         joined.stages.push(position);
-        if is_alone && (limit == 0 || !is_large(self.graph.nodes[widest].dims())) {
+        if is_alone && (limit == 0 || !is_large(self.target, self.graph.nodes[widest].dims())) {
             return self.steps.push(Step::Store(self.stage(position)));
         }
         self.open.push(joined);
@@ -215,17 +210,17 @@ impl Grouper<'_> {
             let is_inside = |reader| stages.binary_search(reader).is_ok();
             !node.is_needed_whole && !node.contexts.is_empty() && node.contexts.iter().all(|it| is_inside(&it.reader))
         };
-        let stored = stages.iter().flat_map(|stage| [stage].into_iter().chain(&self.guests[*stage])).copied();
+        let stored = stages.iter().flat_map(|stage| [stage].into_iter().chain(&self.also_stored[*stage])).copied();
         let local: Vec<_> = stored.filter(is_local).map(|position| nodes[position].id).collect();
 
         let shape = &nodes[widest].instruction.shape;
         let bytes = first_array(shape).map_or(4, |array| array.element.bytes().max(4));
         let only_reduces = stages.iter().all(|&stage| self.space(stage).0 != stage);
-        let mut tile_elements = if only_reduces { 8 * TILE_BYTES } else { TILE_BYTES } / bytes;
+        let mut tile_elements = if only_reduces { 8 } else { 1 } * self.target.tile_bytes() / bytes;
         if stages.iter().any(|&stage| nodes[stage].transposes) {
-            // Sixteen rows use up the cache lines that one of them touches.
-            let row = estimate(dims(shape).last()).min(LARGEST_TILE / 16.0);
-            tile_elements = tile_elements.max(16 * row as usize);
+            let rows = self.target.line_elements() as usize;
+            let row = estimate(dims(shape).last()).min(LARGEST_TILE / rows as f64);
+            tile_elements = tile_elements.max(rows * row as usize);
         }
         let size = estimate(dims(shape));
         let depth = (1..limit).find(|&depth| size / self.tiles(widest, depth) <= 2.0 * tile_elements as f64);

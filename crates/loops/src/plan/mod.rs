@@ -6,18 +6,20 @@
 
 mod fusion;
 mod groups;
+mod order;
 mod reads;
 mod role;
-mod schedule;
 mod windows;
 
 use hlolift_ir::{Computation, InstructionId, Module};
 use slotmap::SecondaryMap;
 use smallvec::SmallVec;
 
-pub(crate) use reads::long_axes;
-pub(crate) use role::{Role, TYPICAL_SIZE, conversion_of, first_array, is_lanewise, math_of, operation_cost};
+pub(crate) use reads::{long_axes, rows_in_step};
+pub(crate) use role::{Role, conversion_of, first_array, is_lanewise, math_of};
 pub(crate) use windows::running_axis;
+
+use crate::Target;
 
 /// What to lower, in order.
 pub(crate) struct Plan {
@@ -67,10 +69,10 @@ impl Step {
 }
 
 impl Plan {
-    pub fn new(module: &Module, computation: &Computation) -> Self {
+    pub fn new(module: &Module, computation: &Computation, target: Target) -> Self {
         let mut uses: SecondaryMap<_, _> = computation.order().iter().map(|&id| (id, 0)).collect();
         computation.iter().flat_map(|(_, it)| &it.operands).for_each(|&operand| uses[operand] += 1);
-        let graph = fusion::Graph::new(module, computation, schedule::order(computation));
-        Self { steps: groups::steps(graph), uses }
+        let graph = fusion::Graph::new(module, computation, order::of(computation));
+        Self { steps: groups::steps(graph, target), uses }
     }
 }

@@ -4,13 +4,17 @@
 //! the same index on the first `n` axes. Axes of size 1 are not counted.
 
 use hlolift_ir::analysis::monoid;
-use hlolift_ir::{Computation, Dim, Instruction, InstructionId, Module, Op};
+use hlolift_ir::{Computation, Dim, Instruction, InstructionId, Module, Op, Target};
 
 use super::role::{Role, dims, estimate};
 use super::windows::{self, is_single, overlap};
+use crate::cost::FUSED_UPDATE;
 
 /// Aligned on every axis.
 pub(super) const ALL: usize = usize::MAX;
+
+/// The most instructions that a search looks at.
+const SEARCHED: usize = 64;
 
 /// Enough reuse to have anything but a view stored.
 const OFTEN: f64 = 1e3;
@@ -36,6 +40,7 @@ pub(super) fn read(computation: &Computation, instruction: &Instruction, role: R
         |is_untouched: &dyn Fn(usize) -> bool| aligned(result, operand, |axis| is_untouched(axis).then_some(axis));
     match (&instruction.op, number) {
         (Op::GetDimensionSize { .. }, _) => Read::Nothing,
+        (Op::CustomCall(call), _) if call.target == Target::Scratch => Read::Nothing,
         _ if operand.is_empty() => Read::Whole,
         (op, _) if op.is_elementwise() && long_axes(result).eq(long_axes(operand)) => Read::Same,
         (op, _) if op.is_elementwise() => moved(1.0, untouched(&|_| true)),
@@ -95,9 +100,9 @@ pub(super) fn read(computation: &Computation, instruction: &Instruction, role: R
             )
         }
         (Op::DynamicUpdateSlice, 1) | (Op::Scatter { .. }, 2) if instruction.shape.as_array().is_some() => {
-            // An update that is computed from its target is finished before the target changes.
-            let is_apart = estimate(operand) > 64.0 && !may_reach(computation, id, instruction.operands[0]);
-            if is_apart { moved(1.0, 0) } else { Read::Whole }
+            // An update that is computed from its target is finished before the target changes, unless it is in step.
+            let is_apart = estimate(operand) > FUSED_UPDATE && !may_reach(computation, id, instruction.operands[0]);
+            if is_apart || rows_in_step(computation, instruction).is_some() { moved(1.0, 0) } else { Read::Whole }
         }
         (Op::DynamicUpdateSlice | Op::Scatter { .. }, 0) => moved(1.0, 0),
         _ => Read::Whole,
@@ -148,12 +153,38 @@ fn aligned(result: &[Dim], operand: &[Dim], to: impl Fn(usize) -> Option<usize>)
     long_axes(result).zip(long_axes(operand)).take_while(|&(axis, from)| to(from) == Some(axis)).count()
 }
 
+/// The slices of its target that a `dynamic-update-slice` of whole rows is computed from, if each element needs only
+/// those in its own column. It may then be written while they are read.
+pub(crate) fn rows_in_step(computation: &Computation, update: &Instruction) -> Option<Vec<InstructionId>> {
+    let (Op::DynamicUpdateSlice, &[target, row, ..]) = (&update.op, &update.operands[..]) else { return None };
+    let (whole, part) = (dims(&update.shape), dims(&computation[row].shape));
+    (estimate(part) > FUSED_UPDATE && long_axes(part).all(|axis| part[axis].is_same(whole[axis]))).then_some(())?;
+    let long = |dims: &[Dim]| long_axes(dims).map(|axis| dims[axis]).collect::<Vec<_>>();
+    let (mut found, mut slices, mut next) = (vec![row], Vec::new(), 0);
+    while let Some(&id) = found.get(next) {
+        let Instruction { op, operands, shape, .. } = &computation[id];
+        let is_aligned = |&id: &InstructionId| long(dims(&computation[id].shape)) == long(part);
+        let arrays: Vec<_> = operands.iter().copied().filter(|&id| !dims(&computation[id].shape).is_empty()).collect();
+        match op {
+            _ if found.len() > SEARCHED => return None,
+            Op::DynamicSlice { .. } if operands[0] == target && dims(shape) == part => slices.push(id),
+            _ if (op.is_elementwise() || *op == Op::Reshape) && arrays.iter().all(is_aligned) => {
+                found.extend(arrays.into_iter().filter(|id| !found.contains(id)).collect::<Vec<_>>());
+            }
+            _ if may_reach(computation, id, target) => return None,
+            _ => {}
+        }
+        next += 1;
+    }
+    Some(slices).filter(|slices| !slices.is_empty() && part.iter().all(|dim| dim.is_exact()))
+}
+
 /// Whether `from` is computed from `target`; a short search gives up with a yes.
 fn may_reach(computation: &Computation, from: InstructionId, target: InstructionId) -> bool {
     let mut found = vec![from];
     let mut next = 0;
     while let Some(&id) = found.get(next) {
-        if id == target || found.len() > 64 {
+        if id == target || found.len() > SEARCHED {
             return true;
         }
         for &operand in &computation[id].operands {

@@ -6,6 +6,7 @@ use hlolift_ir::{
 use hlolift_runtime::abi::{Conversion, Math};
 
 use super::windows::{self, running_axis};
+use crate::cost::{self, LIBRARY_PRODUCT, SHORT_FOLD, TYPICAL_SIZE};
 
 /// How an instruction's result comes to be.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,15 +24,6 @@ pub(crate) enum Role {
     /// It has a way of its own to fill a region of memory, at about `cost` operations an element.
     Written { cost: f64 },
 }
-
-/// Folds of up to this many terms may be fused into their users.
-pub(super) const SHORT_FOLD: f64 = 32.0;
-
-/// From this many multiplications on, a matrix product is faster in the runtime than inline.
-const LIBRARY_PRODUCT: f64 = 1024.0;
-
-/// What a dynamic size is taken to be when choosing between strategies.
-pub(crate) const TYPICAL_SIZE: usize = 256;
 
 /// About how many elements the axes have.
 pub(crate) fn estimate<'a>(dims: impl IntoIterator<Item = &'a Dim>) -> f64 {
@@ -83,8 +75,8 @@ impl Role {
                 terms => Self::Written { cost: terms * (module[*to_apply].order().len() as f64 - 2.0).max(1.0) },
             },
             Op::ReduceWindow { .. } if is_variadic => Self::Eager,
-            Op::ReduceWindow { window, to_apply } => match running_axis(window, operand(0), &module[*to_apply]) {
-                Some(_) => Self::Written { cost: 6.0 },
+            Op::ReduceWindow { window, to_apply } => match running_axis(window, operand(0)) {
+                Some(_) => Self::Written { cost: 2.0 + module[*to_apply].order().len().max(4) as f64 },
                 None => Self::Fold { terms: windows::taps(window) },
             },
             Op::SelectAndScatter { select, scatter, .. } | Op::DynamicSelectAndScatter { select, scatter }
@@ -104,21 +96,22 @@ impl Role {
         let (result, element) = (element(&instruction.shape), element(&computation[instruction.operands[0]].shape));
         let count = estimate(dims(&instruction.shape));
         match conversion_of(&instruction.op, element, result) {
-            Some(Conversion::FromF16 | Conversion::ToF16) if count >= 64.0 => return Self::Written { cost: 1.0 },
-            Some(Conversion::ToBf16) if count >= 8192.0 => return Self::Written { cost: 1.0 },
+            Some(Conversion::FromF16 | Conversion::ToF16) if count >= cost::LIBRARY_SIMPLE => {
+                return Self::Written { cost: 1.0 };
+            }
+            Some(Conversion::ToBf16) if count >= cost::LIBRARY_BF16 => return Self::Written { cost: 1.0 },
             _ => {}
         }
-        // A call of a wide routine pays from a few elements on, but a reciprocal root has a vector form too.
         let least = match math_of(&instruction.op) {
             _ if !element.is_float() => f64::INFINITY,
-            Some(Math::Rsqrt) => 64.0,
-            Some(_) => 4.0,
+            Some(Math::Rsqrt) => cost::LIBRARY_SIMPLE,
+            Some(_) => cost::LIBRARY_MATH,
             None => f64::INFINITY,
         };
         if count >= least {
             Self::Written { cost: 10.0 }
         } else {
-            Self::Formula { cost: operation_cost(&instruction.op, element) }
+            Self::Formula { cost: cost::operation(&instruction.op, element) }
         }
     }
 
@@ -174,21 +167,6 @@ pub(crate) fn conversion_of(op: &Op, from: ElementType, to: ElementType) -> Opti
         (Op::Convert, ElementType::F32, ElementType::F16) => Some(Conversion::ToF16),
         (Op::Convert, ElementType::F32, ElementType::Bf16) => Some(Conversion::ToBf16),
         _ => None,
-    }
-}
-
-/// About how many machine operations an elementwise op takes on operands of the given type.
-pub(crate) fn operation_cost(op: &Op, element: ElementType) -> f64 {
-    let cost = match op {
-        Op::Binary(BinaryOp::Divide | BinaryOp::Remainder) if element.is_integer() => 12.0,
-        Op::Binary(BinaryOp::Divide) | Op::Unary(UnaryOp::Sqrt | UnaryOp::Rsqrt) => 4.0,
-        _ if math_of(op).is_some() => 8.0,
-        _ => 1.0,
-    };
-    match element {
-        _ if element.is_float() && element.bits() < 32 && *op != Op::Convert => cost + 5.0,
-        ElementType::C64 | ElementType::C128 => cost * 4.0,
-        _ => cost,
     }
 }
 

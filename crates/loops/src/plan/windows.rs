@@ -1,6 +1,5 @@
 //! What the planner needs to know of a sliding window.
 
-use hlolift_ir::analysis::monoid;
 use hlolift_ir::{Computation, Dim, Instruction, InstructionId, Op, Padding, Window, WindowAxis};
 
 use super::role::{dims, first_array};
@@ -68,7 +67,7 @@ pub(super) fn overlap(window: &Window) -> f64 {
 
 /// The axis along which each window holds all that comes before its place, or with `true` all that
 /// comes after, if the window is a single element on the other axes. This is how HLO spells `cumsum`.
-pub(crate) fn running_axis(window: &Window, input: &[Dim], reducer: &Computation) -> Option<(usize, bool)> {
+pub(crate) fn running_axis(window: &Window, input: &[Dim]) -> Option<(usize, bool)> {
     let axis = window.axes.iter().position(|axis| axis.size > 1)?;
     let WindowAxis { size, low, .. } = window.axes[axis];
     let reach = size as i64 - 1;
@@ -77,5 +76,5 @@ pub(crate) fn running_axis(window: &Window, input: &[Dim], reducer: &Computation
     let is_running = low >= 0
         && input[axis].bound().unwrap_or(hlolift_ir::limits::DYNAMIC_SIZE) <= size
         && window.axes.iter().enumerate().all(fits);
-    (is_running && monoid(reducer).is_some()).then_some((axis, low == 0))
+    is_running.then_some((axis, low == 0))
 }

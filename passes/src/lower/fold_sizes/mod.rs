@@ -1,211 +1,153 @@
 //! Putting in the shapes whatever is known of sizes at compile time.
 
-mod arithmetic;
-mod assertions;
-mod known;
+mod equations;
 mod sized_shape;
 mod static_op;
 
-use hlolift_ir::{
-    ArrayShape, Builder, Computation, ComputationId, Dim, Instruction, InstructionId, Module, Op, Operands, Result,
-    Shape, SizeName, Target,
-};
-use itertools::izip;
+use hlolift_ir::{ComputationId, Dim, Module, Op, Result, Shape, SizeName, Target};
+use itertools::{Itertools, izip};
 use rustc_hash::FxHashMap;
-use slotmap::SecondaryMap;
 
-use self::assertions::Asserted;
-use self::known::{Knowledge, Known};
+use self::equations::{Equations, simplified};
 use self::sized_shape::sized_dims;
 use self::static_op::static_op;
-use super::{instructions, is_dynamic, is_sized};
+use crate::query::{calls, instructions, is_dynamic_array, is_sized, map_dims};
+use crate::rewriter::{Known, Rewriter, Value, rewrite_module};
+use crate::simplify::Rules;
 
-/// Replaces each sized op whose size operands are known by the plain op, and infers shapes anew from there on.
-///
-/// ```text
-/// x = f32[?] parameter(0)                                   x = f32[?0] parameter(0)
-/// n = s32[] get-dimension-size(x), dimensions={0}
-/// sizes = s32[1] reshape(add(n, n))
-/// i = f32[?] dynamic-iota(sizes), iota_dimension=0    =>    i = f32[2*?0] iota(), iota_dimension=0
-/// y = add(i, concatenate(x, x))                             y = f32[2*?0] add(i, concatenate(x, x))
-/// ```
-///
-/// Each `?` of an argument gets a name, and arithmetic on sizes is evaluated on the way, to numbers or to formulas
-/// in the names. So one sweep sees through any chain of sized ops, and sizes that are equal look equal to every later
-/// step. A loop or a branch gets a copy of its computations for the shapes and the sizes that it is given.
-#[derive(Clone, Copy, Debug)]
-pub struct FoldSizes;
-
-pass!(FoldSizes, "fold-sizes", "turns arithmetic on sizes into shapes, and sized ops into plain ones", run);
-
-fn run(module: &mut Module) -> Result<bool> {
-    let has_work = instructions(module)
-        .any(|(_, it)| is_sized(&it.op) || is_dynamic(it) || matches!(it.op, Op::GetDimensionSize { .. }));
-    let taken = module.size_names();
-    let mut names = (0..).map(|number| SizeName::from(&format!("?{number}"))).filter(|it| !taken.contains_key(it));
-    let mut name = |dim| if dim == Dim::Any { names.next().map_or(dim, Dim::Named) } else { dim };
-    let arguments = module[module.entry()].parameter_shapes().map(|shape| (map_dims(shape, &mut name), None)).collect();
-    Ok(has_work && fold_sizes(module, &FxHashMap::default(), arguments)?)
+pass! {
+    /// Replaces each sized op whose size operands are known by the plain op, and infers shapes anew from there on.
+    ///
+    /// ```text
+    /// x = f32[?] parameter(0)                                   x = f32[?0] parameter(0)
+    /// n = s32[] get-dimension-size(x), dimensions={0}
+    /// sizes = s32[1] reshape(add(n, n))
+    /// i = f32[?] dynamic-iota(sizes), iota_dimension=0    =>    i = f32[2*?0] iota(), iota_dimension=0
+    /// y = add(i, concatenate(x, x))                             y = f32[2*?0] add(i, concatenate(x, x))
+    /// ```
+    ///
+    /// Each `?` of an argument gets a name, and arithmetic on sizes is evaluated on the way, to numbers or to formulas
+    /// in the names. So one sweep sees through any chain of sized ops, and sizes that are equal look equal to every later
+    /// step. A loop or a branch gets a copy of its computations for the shapes and the sizes that it is given.
+    pub FoldSizes, "fold-sizes", "turns arithmetic on sizes into shapes, and sized ops into plain ones",
+    |module| {
+        let has_sizes = |op: &Op| is_sized(op) || matches!(op, Op::GetDimensionSize { .. });
+        let has_work = instructions(module).any(|(_, it)| has_sizes(&it.op) || is_dynamic_array(&it.shape));
+        Ok(has_work && fold_sizes(module, &FxHashMap::default())?)
+    }
 }
 
 /// Folds the sizes of a module in which some names have values, and says whether it changed.
-pub(super) fn fold_with(module: &mut Module, names: &FxHashMap<SizeName, usize>) -> Result<bool> {
-    fold_sizes(module, names, Vec::new())
-}
-
-fn fold_sizes(module: &mut Module, names: &FxHashMap<SizeName, usize>, arguments: Arguments) -> Result<bool> {
-    let regrows = |(computation, it): (&Computation, &Instruction)| match it.op {
+pub(super) fn fold_sizes(module: &mut Module, names: &FxHashMap<SizeName, usize>) -> Result<bool> {
+    let keeps_bounds = instructions(module).any(|(computation, it)| match it.op {
         Op::SetDimensionSize { dimension } => {
             computation[it.operands[0]].shape.as_array().is_some_and(|array| array.dims[dimension].fixed().is_none())
         }
         _ => false,
-    };
-    let (keeps_bounds, entry) = (instructions(module).any(regrows), module.entry());
-    let mut folder = Folder { names, keeps_bounds, copies: FxHashMap::default(), asserted: Asserted::default() };
-    let folded = folder.specialise(module, entry, arguments)?;
-    module.set_entry(folded);
-    Ok(folded != entry && module.remove_unreachable()?)
+    });
+    let entry = module.entry();
+    rewrite_module(module, Rules::NONE, |rewriter| {
+        let mut name = |dim| if dim == Dim::Any && names.is_empty() { Dim::Named(rewriter.unused_name()) } else { dim };
+        let arguments =
+            rewriter.computation(entry).parameter_shapes().map(|shape| (map_dims(shape, &mut name), None)).collect();
+        let mut folder =
+            Folder { rewriter, names, keeps_bounds, copies: FxHashMap::default(), equations: Equations::default() };
+        Ok(folder.fold(entry, &arguments).is_some_and(|root| rewriter.replace(entry, root)))
+    })
 }
 
-struct Folder<'a> {
+struct Folder<'r, 'a> {
+    rewriter: &'r Rewriter<'r>,
     names: &'a FxHashMap<SizeName, usize>,
     /// Whether some axis may be set to a size up to its bound, which a static size would then be taken for.
     keeps_bounds: bool,
     copies: FxHashMap<(ComputationId, Arguments), ComputationId>,
-    asserted: Asserted,
+    equations: Equations<'r>,
 }
 
 /// The shape of each argument of a computation, and what is known of its value.
 type Arguments = Vec<(Shape, Option<Known>)>;
 
-impl Folder<'_> {
-    /// The computation for the given arguments, or for any if none is given. It is the same one if nothing in it
-    /// changes.
-    fn specialise(&mut self, module: &mut Module, id: ComputationId, arguments: Arguments) -> Result<ComputationId> {
-        let key = (id, arguments);
-        if let Some(&copy) = self.copies.get(&key) {
-            return Ok(copy);
-        }
-        let (old, is_entry) = (module.shared(id), id == module.entry());
-        let mut builder = Builder::with_capacity(module, old.name.clone(), old.order().len());
-        let (mut values, mut known) = (SecondaryMap::with_capacity(old.order().len()), Knowledge::default());
-        let mut changed = false;
-        for (id, instruction) in old.iter() {
-            builder.set_origin(instruction.origin.clone());
-            for &operand in instruction.operands.iter().filter(|_| is_entry && instruction.op != Op::Convert) {
-                if let Some(claimed) = self.as_asserted(&mut builder, values[operand])? {
-                    (values[operand], changed) = (claimed, true);
+impl<'r> Folder<'r, '_> {
+    /// The root of a computation for the given arguments, or for any if none is given, unless nothing in it changes.
+    fn fold(&mut self, id: ComputationId, arguments: &Arguments) -> Option<Value<'r>> {
+        let ((graph, old), is_entry, mut changed) =
+            (self.rewriter.open(id), id == self.rewriter.module().entry(), false);
+        let root = graph.splice_with(old, &[], |_, node| {
+            let restate =
+                |&operand| if is_entry && *node.op != Op::Convert { self.equations.restated(operand) } else { operand };
+            let operands = node.operands.iter().map(restate).collect_vec();
+            let (op, mut shape) = (self.specialised(node.op, &operands), node.shape.clone());
+            if !self.names.is_empty() {
+                shape = map_dims(&shape, &mut |dim| self.substitute(dim));
+            }
+            let value = match op {
+                Op::Parameter(number) if let Some((argument, known)) = arguments.get(number) => {
+                    graph.add_shaped(op, &[], sharpen(&shape, argument)).knowing(known.clone())
                 }
-            }
-            let operands: Operands = instruction.operands.iter().map(|&operand| values[operand]).collect();
-            let restated = self.restate(&mut builder, instruction, &operands, &key.1, &known)?;
-            let mut value = self.add(&mut builder, restated, instruction, operands, &known)?;
-            let mut found = match instruction.op {
-                Op::Parameter(number) => key.1.get(number).and_then(|(_, known)| known.clone()),
-                _ => known.evaluate(&builder, &self.asserted.facts, value),
+                _ => self.most_static(node, op, operands.clone(), shape),
             };
-            let array = builder[value].shape.as_array().filter(|_| !matches!(instruction.op, Op::Parameter(_)));
-            if let Some(literal) = found.as_ref().zip(array).and_then(|(found, array)| found.as_new_constant(array)) {
-                (value, found) = (builder.constant(literal.clone()), Some(Known::Literal(literal)));
+            if is_entry && calls(value.op, Target::Assertion) {
+                self.equations.learn(value.operands[0]);
             }
-            if is_entry && is_assertion(&builder[value].op) {
-                self.asserted.learn(&builder, &known, builder[value].operands[0]);
-            }
-            changed |= builder[value].op != instruction.op || builder[value].shape != instruction.shape;
-            known.0.extend(found.map(|found| (value, found)));
-            values.insert(id, value);
-        }
-        let new = builder.finish(values[old.root()])?;
-        let copy = if changed { module.add(new) } else { id };
-        self.copies.insert(key, copy);
-        Ok(copy)
+            changed |= value.op != node.op || value.shape != node.shape || operands != node.operands;
+            Some(value)
+        });
+        changed.then_some(root)
     }
 
-    /// A parameter of the entry with the sizes that have been asserted of it, if there are any.
-    fn as_asserted(&self, builder: &mut Builder<'_>, value: InstructionId) -> Result<Option<InstructionId>> {
-        let (Op::Parameter(_), Shape::Array(array)) = (&builder[value].op, &builder[value].shape) else {
-            return Ok(None);
-        };
-        let claimed = ArrayShape::new(array.element, array.dims.iter().map(|&dim| self.asserted.restated(dim)));
-        (claimed != *array).then(|| builder.add_shaped(Op::Convert, &[value], claimed)).transpose()
-    }
-
-    /// The instruction with the known names filled in, and its computations specialised.
-    fn restate(
-        &mut self,
-        builder: &mut Builder<'_>,
-        instruction: &Instruction,
-        operands: &[InstructionId],
-        arguments: &Arguments,
-        known: &Knowledge,
-    ) -> Result<Instruction> {
-        let mut restated = instruction.clone();
-        if !self.names.is_empty() {
-            restated.shape = map_dims(&restated.shape, &mut |dim| self.substitute(dim));
-        }
-        if let Op::Parameter(number) = instruction.op
-            && let Some((argument, _)) = arguments.get(number)
-        {
-            restated.shape = sharpen(&restated.shape, argument);
-        }
-        let mut callees = instruction.op.computations();
-        for (number, callee) in callees.iter_mut().enumerate() {
-            let passed = match instruction.op {
+    /// An op with a copy of each of its computations for these operands, where that differs.
+    fn specialised(&mut self, op: &Op, operands: &[Value<'r>]) -> Op {
+        let (mut specialised, mut number) = (op.clone(), 0);
+        specialised.remap_computations(|callee| {
+            number += 1;
+            let passed = match op {
                 Op::While { .. } | Op::Call(_) => operands,
-                Op::Conditional(_) => &operands[1 + number..][..1],
+                Op::Conditional(_) => &operands[number..=number],
                 _ => &[],
             };
-            let value = |id| match instruction.op {
-                Op::While { body, .. } => known.0.get(id)?.invariant_in(&builder.module()[body]),
-                _ => known.0.get(id).cloned(),
+            let known = |operand: &Value| match *op {
+                Op::While { body, .. } => operand.known()?.invariant_in(&self.rewriter.module()[body]),
+                _ => operand.known().cloned(),
             };
-            let arguments = passed.iter().map(|&operand| (builder[operand].shape.clone(), value(operand))).collect();
-            *callee = self.specialise(builder.module_mut(), *callee, arguments)?;
-        }
-        let mut callees = callees.into_iter();
-        restated.op.remap_computations(|old| callees.next().unwrap_or(old));
-        Ok(restated)
+            let key = (callee, passed.iter().map(|operand| (operand.shape.clone(), known(operand))).collect());
+            self.copies.get(&key).copied().unwrap_or_else(|| {
+                let copy = self.fold(callee, &key.1).map_or(callee, |root| self.rewriter.add(root));
+                *self.copies.entry(key).or_insert(copy)
+            })
+        });
+        specialised
     }
 
-    /// Adds an instruction in the most static form that it has.
-    fn add(
-        &self,
-        builder: &mut Builder<'_>,
-        restated: Instruction,
-        original: &Instruction,
-        mut operands: Operands,
-        known: &Knowledge,
-    ) -> Result<InstructionId> {
-        if is_assertion(&restated.op)
-            && matches!(known.0.get(operands[0]), Some(Known::Literal(it)) if it.integer(0) == Some(1))
-        {
-            return builder.add(Op::Tuple, &[]);
+    /// Adds an instruction, in place of `node`, in the most static form that it has.
+    fn most_static(&self, node: Value<'r>, op: Op, mut operands: Vec<Value<'r>>, declared: Shape) -> Value<'r> {
+        let graph = node.graph;
+        if calls(&op, Target::Assertion) && operands[0].known_literal().is_some_and(|it| it.integer(0) == Some(1)) {
+            return graph.tuple(&[]);
         }
-        if !(self.keeps_bounds && matches!(restated.op, Op::SetDimensionSize { .. }))
-            && let Some(value) = static_op(builder, &restated, &operands, known, &self.asserted)
-        {
-            return Ok(value);
-        }
-        let shapes: Vec<_> = operands.iter().map(|&operand| &builder[operand].shape).collect();
-        let mut shape = hlolift_ir::infer(builder.module(), &restated.op, &shapes, Some(&restated.shape))
-            .map_err(|error| original.origin.blame(error))?;
-        if let Some(dims) = sized_dims(builder, &restated.op, &operands, known) {
-            let mut dims = dims.into_iter().cycle();
-            shape = map_dims(&shape, &mut |dim| dims.next().filter(|_| dim == Dim::Any).unwrap_or(dim));
-        }
-        shape = self.asserted.simplified_result(&restated.op, shape);
-        // A scalar may stand beside a dynamic array, but XLA wants it broadcast beside a static one.
-        if let Some(result) = shape.as_array().filter(|it| restated.op.is_elementwise() && it.is_static())
-            && shape != original.shape
-        {
-            for operand in &mut operands {
-                if let Some(scalar) = builder[*operand].shape.as_array().filter(|array| array.rank() == 0) {
-                    let (op, wide) = (Op::Broadcast { dimensions: Default::default() }, scalar.element);
-                    *operand = builder.add_shaped(op, &[*operand], result.with_element(wide))?;
-                }
+        let may_be_plain = is_sized(&op) && !(self.keeps_bounds && matches!(op, Op::SetDimensionSize { .. }));
+        let value = may_be_plain.then(|| static_op(&op, &operands, &declared)).flatten().unwrap_or_else(|| {
+            let Ok(mut shape) = graph.infer(&op, &operands, Some(&declared)) else {
+                return graph.add_shaped(op, &operands, declared);
+            };
+            if let Some(dims) = sized_dims(&op, &operands) {
+                let mut dims = dims.into_iter().cycle();
+                shape = map_dims(&shape, &mut |dim| dims.next().filter(|_| dim == Dim::Any).unwrap_or(dim));
             }
-        }
-        Ok(builder.add_unchecked(restated.op, operands, shape))
+            let shape = simplified(self.rewriter, &op, shape);
+            // A scalar may stand beside an array of open sizes, but XLA wants it broadcast beside a static one.
+            if let Some(result) =
+                shape.as_array().filter(|it| op.is_elementwise() && it.is_static() && shape != *node.shape)
+            {
+                let sizes = graph.declared_sizes(result).unwrap_or_default();
+                operands.iter_mut().filter(|x| x.rank() == 0).for_each(|x| *x = x.fill(&sizes));
+            }
+            graph.add_unchecked(op, &operands, shape)
+        });
+        // Each value is asked in its turn, so that no search has to go deep.
+        let is_scalar = value.known().is_some() && value.shape.as_array().is_some_and(|it| it.rank() == 0);
+        let may_fold = is_scalar && !matches!(value.op, Op::Constant(_));
+        may_fold.then(|| value.known_literal()).flatten().map_or(value, |literal| graph.constant(literal))
     }
 
     fn substitute(&self, dim: Dim) -> Dim {
@@ -220,19 +162,6 @@ impl Folder<'_> {
     }
 }
 
-fn is_assertion(op: &Op) -> bool {
-    matches!(op, Op::CustomCall(call) if call.target == Target::Assertion)
-}
-
-/// A shape with each of its sizes replaced, in order.
-fn map_dims(shape: &Shape, map: &mut dyn FnMut(Dim) -> Dim) -> Shape {
-    match shape {
-        Shape::Array(array) => ArrayShape::new(array.element, array.dims.iter().map(|&dim| map(dim))).into(),
-        Shape::Tuple(elements) => Shape::tuple(elements.iter().map(|element| map_dims(element, map))),
-        Shape::Token => Shape::Token,
-    }
-}
-
 /// The shape of a parameter, with what its argument adds. What it claims itself stays, to be checked.
 fn sharpen(parameter: &Shape, argument: &Shape) -> Shape {
     let sharper = |(&own, &given): (&Dim, &Dim)| match (own, given) {
@@ -242,7 +171,7 @@ fn sharpen(parameter: &Shape, argument: &Shape) -> Shape {
     match (parameter, argument) {
         _ if parameter == argument => parameter.clone(),
         (Shape::Array(own), Shape::Array(given)) => {
-            ArrayShape::new(own.element, izip!(&own.dims, &given.dims).map(sharper)).into()
+            hlolift_ir::ArrayShape::new(own.element, izip!(&own.dims, &given.dims).map(sharper)).into()
         }
         (Shape::Tuple(own), Shape::Tuple(given)) => {
             Shape::tuple(izip!(own.iter(), given.iter()).map(|(own, given)| sharpen(own, given)))

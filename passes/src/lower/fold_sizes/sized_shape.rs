@@ -1,55 +1,48 @@
 //! The sizes of a sized op that has no static form, as formulas.
 
-use hlolift_ir::{BinaryOp, Builder, Dim, Dims, Formula, InstructionId, Op};
+use hlolift_ir::{BinaryOp, Dim, Dims, Op};
 use itertools::{Itertools, izip};
 
-use super::known::Knowledge;
+use crate::rewriter::{Size, Sizes, Value, fixed};
 
 /// What its size operands say of the sizes of an op's result. Inference sees only their shapes.
-pub(super) fn sized_dims(
-    builder: &Builder<'_>,
-    op: &Op,
-    operands: &[InstructionId],
-    known: &Knowledge,
-) -> Option<Dims> {
-    let dims = |id: InstructionId| builder[id].shape.as_array().map(|array| &array.dims);
-    let edges = |id| Some(known.formulas(id)?.into_iter().tuples().map(|(low, high)| low + high).collect_vec());
-    let positive = |id| known.numbers(id).filter(|numbers| numbers.iter().all(|&number| number > 0));
-    let sizes: Vec<Option<Formula>> = match (op, operands) {
+pub(super) fn sized_dims<'r>(op: &Op, operands: &[Value<'r>]) -> Option<Dims> {
+    let edges = |x: Value<'r>| Some(x.meant_sizes()?.into_iter().tuples().map(|(low, high)| low + high).collect_vec());
+    let positive = |x: Value<'r>| fixed(&x.meant_sizes()?).filter(|numbers| !numbers.contains(&0));
+    let windows = |padded: Size<'r>, span: Size<'r>, stride: usize| (padded - span + stride).max(0) / stride;
+    let sizes: Vec<Option<Size>> = match (op, operands) {
         (Op::RealDynamicSlice, &[_, starts, limits, strides]) => {
-            let lengths = match builder[limits].operands[..] {
+            let lengths: Sizes = match limits.as_binary(BinaryOp::Add) {
                 // A slice of a known length at any place.
-                [first, lengths] if builder[limits].op == Op::Binary(BinaryOp::Add) && first == starts => {
-                    known.formulas(lengths).filter(|it| it.len() == dims(operands[0]).map_or(0, Dims::len))?
-                }
-                _ => izip!(known.formulas(limits)?, known.formulas(starts)?).map(|(to, from)| to - from).collect(),
+                Some((first, lengths)) if first == starts => lengths.meant_sizes()?,
+                _ => izip!(limits.meant_sizes()?, starts.meant_sizes()?).map(|(to, from)| to - from).collect(),
             };
-            izip!(lengths, positive(strides)?).map(|(length, step)| Some((length + step - 1) / step.into())).collect()
+            izip!(lengths, positive(strides)?).map(|(length, step)| Some((length + step - 1) / step)).collect()
         }
         (Op::DynamicPad, &[x, _, lows, highs, interiors]) => {
-            let axes = izip!(dims(x)?, known.formulas(lows)?, known.formulas(highs)?, known.formulas(interiors)?);
-            axes.map(|(dim, low, high, interior)| Some(dim.formula()?.spread(interior + 1) + low + high)).collect()
+            let axes = izip!(x.sizes(), lows.meant_sizes()?, highs.meant_sizes()?, interiors.meant_sizes()?);
+            axes.map(|(size, low, high, interior)| Some((size - 1).max(0) * interior + size + low + high)).collect()
         }
         (Op::DynamicConvolution(convolution), &[x, kernel, padding]) => {
-            let mut sizes = vec![None; dims(x)?.len()];
+            let mut sizes = vec![None; x.rank()];
             for (number, (axis, edges)) in izip!(convolution.window.axes.iter(), edges(padding)?).enumerate() {
-                let input = dims(x)?[convolution.input.spatial[number]].formula();
-                let taps = dims(kernel)?[convolution.kernel.spatial[number]].formula();
-                sizes[convolution.output.spatial[number]] = input.zip(taps).map(|(input, taps)| {
-                    (input.spread(axis.base_dilation) + edges).windows(taps.spread(axis.window_dilation), axis.stride)
-                });
+                let input = x.size(convolution.input.spatial[number]).spread(axis.base_dilation);
+                let span = kernel.size(convolution.kernel.spatial[number]).spread(axis.window_dilation);
+                sizes[convolution.output.spatial[number]] = Some(windows(input + edges, span, axis.stride));
             }
             sizes
         }
         (Op::DynamicReduceWindow { base_dilations, window_dilations, .. }, &[x, .., taps, strides, padding]) => {
-            let axes = izip!(0.., dims(x)?, known.formulas(taps)?, positive(strides)?, edges(padding)?);
-            let size = |(axis, dim, taps, stride, edges): (usize, &Dim, Formula, i64, Formula)| {
+            let axes = izip!(0.., x.sizes(), taps.meant_sizes()?, positive(strides)?, edges(padding)?);
+            let size = |(axis, size, taps, stride, edges): (usize, Size<'r>, Size<'r>, _, _)| {
                 let [base, window] = [base_dilations, window_dilations].map(|it| it.get(axis).copied().unwrap_or(1));
-                Some((dim.formula()?.spread(base) + edges).windows(taps.spread(window), stride as usize))
+                Some(windows(size.spread(base) + edges, taps.spread(window), stride))
             };
             axes.map(size).collect()
         }
         _ => return None,
     };
-    Some(sizes.into_iter().map(|size| size.map_or(Dim::Any, Dim::from)).collect())
+    // A size that is past the limits is left to the call to refuse.
+    let is_sane = |dim: &Dim| dim.is_exact() && dim.fixed().is_none_or(|size| size <= hlolift_ir::limits::DYNAMIC_SIZE);
+    Some(sizes.into_iter().map(|size| size.map(Size::dim).filter(is_sane).unwrap_or(Dim::Any)).collect())
 }

@@ -2,6 +2,7 @@
 
 mod machine;
 mod random;
+mod steps;
 mod writer;
 
 use itertools::Itertools;
@@ -14,7 +15,7 @@ use crate::{FunctionId, Program, Statement};
 /// Finishes a program, and checks that its results stay the same.
 fn finished(mut program: Program) -> Program {
     let (expected, before) = (machine::run(&program, false), program.clone());
-    super::run(&mut program).unwrap();
+    super::run(&mut program, true).unwrap();
     assert_eq!(machine::run(&program, true), expected, "before:\n{before}\nafter:\n{program}");
     program
 }
@@ -27,7 +28,11 @@ fn check_copies(expected: usize, function: impl Fn(&mut Writer, Array) -> Vec<Ar
         let start = writer.input();
         let results = function(&mut writer, start);
         let program = finished(writer.finish(&results));
-        assert_eq!(program.to_string().matches("copy").count(), expected, "{program}");
+        assert_eq!(
+            ["copy", "refill"].iter().map(|it| program.to_string().matches(it).count()).sum::<usize>(),
+            expected,
+            "{program}"
+        );
     }
 }
 

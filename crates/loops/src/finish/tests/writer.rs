@@ -140,7 +140,8 @@ impl Writer {
 
     fn value(&mut self, node: Node) -> Value {
         let is_bound = node == Node::Bound;
-        let value = self.program.add_value(node, Kind::I64.into());
+        let kind = if matches!(node, Node::Compare(..)) { Kind::Bool } else { Kind::I64 };
+        let value = self.program.add_value(node, kind.into());
         if !is_bound && !self.program.is_immediate(value) {
             self.push(Statement::Let(value));
         }

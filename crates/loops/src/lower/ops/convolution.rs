@@ -9,17 +9,16 @@ use super::Site;
 use super::library::number;
 use super::product::{multiply_add, sum_type};
 use super::reduce::pick;
-use super::window::Sliding;
+use super::window::{Sliding, over_windows, sliding};
 use crate::Argument;
-use crate::build::{Affine, Index, Indices, lanes_of};
-use crate::lower::Lowerer;
-use crate::lower::array::{Array, Datum, Extents, Source};
+use crate::build::{Affine, Builder, Extents, Index, Indices, lanes_of};
+use crate::cost::LIBRARY_CONVOLUTION;
+use crate::lower::array::{Array, Datum, Source};
+use crate::lower::dense::Dense;
 use crate::lower::layout::Layout;
-use crate::lower::nest::Span;
+use crate::lower::nest;
 use crate::lower::scalar::Element;
-
-/// From this many multiplications on, a convolution is faster in the runtime than inline.
-const LIBRARY_CONVOLUTION: f64 = 4096.0;
+use crate::schedule::Span;
 
 /// The most spatial axes that the runtime takes.
 const LIBRARY_AXES: usize = 3;
@@ -36,104 +35,101 @@ struct Convolved {
     sum_type: ElementType,
 }
 
-impl Lowerer {
-    pub(super) fn convolution(&mut self, site: &Site, attributes: &Arc<Convolution>) -> Datum {
-        let Convolution { input: from, kernel: with, output: to, .. } = &**attributes;
-        let (input, kernel, ty) = (site.array(0).clone(), site.array(1).clone(), site.shape().element);
-        let (feature_groups, batch_groups) =
-            (attributes.feature_group_count as i64, attributes.batch_group_count as i64);
-        let (depth, features) = (&kernel.extents[with.input_feature], &kernel.extents[with.output_feature]);
-        self.agree(
-            "the input features of the input and the kernel",
-            &input.extents[from.feature],
-            &(depth * feature_groups),
-        );
-        let batch = self.group_size("a batch", &input.extents[from.batch], batch_groups);
-        let group_features = self.group_size("an output feature count", features, feature_groups * batch_groups);
+pub(super) fn convolution(code: &mut Builder, site: &Site, attributes: &Arc<Convolution>) -> Datum {
+    let Convolution { input: from, kernel: with, output: to, .. } = &**attributes;
+    let (input, kernel, ty) = (site.array(0).clone(), site.array(1).clone(), site.shape().element);
+    let (feature_groups, batch_groups) = (attributes.feature_group_count as i64, attributes.batch_group_count as i64);
+    let (depth, features) = (&kernel.extents[with.input_feature], &kernel.extents[with.output_feature]);
+    code.agree(
+        "the input features of the input and the kernel",
+        &input.extents[from.feature],
+        &(depth * feature_groups),
+    );
+    let batch = group_size(code, "a batch", &input.extents[from.batch], batch_groups);
+    let group_features = group_size(code, "an output feature count", features, feature_groups * batch_groups);
 
-        let axes = self.convolution_window(site, attributes);
-        let mut extents = vec![features.clone(); input.rank()];
-        extents[to.batch] = batch;
-        to.spatial.iter().zip(&axes).for_each(|(&to, axis)| extents[to] = axis.output.clone());
-        let extents = self.limited(ty, &extents);
+    let axes = convolution_window(code, site, attributes);
+    let mut extents = vec![features.clone(); input.rank()];
+    extents[to.batch] = batch;
+    to.spatial.iter().zip(&axes).for_each(|(&to, axis)| extents[to] = axis.output.clone());
+    let extents = code.limited(ty, &extents);
 
-        let work: f64 =
-            extents.iter().chain(axes.iter().map(|it| &it.size)).chain([depth]).map(|it| self.estimate(it)).product();
-        let sum_type = sum_type([input.ty, kernel.ty, ty]);
-        let is_library = sum_type.is_float() && axes.len() <= LIBRARY_AXES && work >= LIBRARY_CONVOLUTION;
-        let convolved = Convolved {
-            attributes: attributes.clone(),
-            input,
-            kernel,
-            axes,
-            extents: extents.clone(),
-            group_features,
-            sum_type,
-        };
-        let source = if is_library {
-            match convolved.call(self) {
-                sums if sum_type == ty => sums.source(),
-                sums => Source::formula(move |this, index| {
-                    let sum = this.at(&sums, index);
-                    this.code.convert(sum, ty)
-                }),
-            }
-        } else {
-            Source::formula(move |this, index| {
-                let sum = convolved.fold(this, index);
-                this.code.convert(sum, ty)
-            })
-        };
-        self.result(site, &extents, source)
-    }
+    let work: f64 =
+        extents.iter().chain(axes.iter().map(|it| &it.size)).chain([depth]).map(|it| code.estimate(it)).product();
+    let sum_type = sum_type([input.ty, kernel.ty, ty]);
+    let is_library = sum_type.is_float() && axes.len() <= LIBRARY_AXES && work >= LIBRARY_CONVOLUTION;
+    let convolved = Convolved {
+        attributes: attributes.clone(),
+        input,
+        kernel,
+        axes,
+        extents: extents.clone(),
+        group_features,
+        sum_type,
+    };
+    let source = if is_library {
+        match convolved.call(code) {
+            sums if sum_type == ty => sums.source(),
+            sums => Source::formula(move |code, index| {
+                let sum = sums.at(code, index);
+                code.convert(sum, ty)
+            }),
+        }
+    } else {
+        Source::formula(move |code, index| {
+            let sum = convolved.fold(code, index);
+            code.convert(sum, ty)
+        })
+    };
+    site.result(code, &extents, source)
+}
 
-    fn convolution_window(&mut self, site: &Site, attributes: &Convolution) -> Vec<Sliding> {
-        let is_dynamic = matches!(site.instruction.op, Op::DynamicConvolution(_));
-        let padding = if is_dynamic { self.size_operand("the padding", site.array(2), None) } else { Vec::new() };
-        let inputs = pick(&site.array(0).extents, &attributes.input.spatial);
-        let sizes = pick(&site.array(1).extents, &attributes.kernel.spatial);
-        let axes =
-            itertools::izip!(0.., attributes.window.axes.iter(), &inputs, sizes).map(|(number, axis, input, size)| {
-                let (size, low, high) = if is_dynamic {
-                    (size, padding[2 * number].clone(), padding[2 * number + 1].clone())
-                } else {
-                    (
-                        self.agree("the sizes of the window and the kernel", &(axis.size as i64).into(), &size),
-                        axis.low.into(),
-                        axis.high.into(),
-                    )
-                };
-                self.sliding(input, axis, [size, (axis.stride as i64).into(), low, high])
-            });
-        axes.collect()
-    }
+fn convolution_window(code: &mut Builder, site: &Site, attributes: &Convolution) -> Vec<Sliding> {
+    let is_dynamic = matches!(site.instruction.op, Op::DynamicConvolution(_));
+    let padding = if is_dynamic { site.array(2).as_sizes(code, "the padding", None) } else { Vec::new() };
+    let inputs = pick(&site.array(0).extents, &attributes.input.spatial);
+    let sizes = pick(&site.array(1).extents, &attributes.kernel.spatial);
+    let axes =
+        itertools::izip!(0.., attributes.window.axes.iter(), &inputs, sizes).map(|(number, axis, input, size)| {
+            let (size, low, high) = if is_dynamic {
+                (size, padding[2 * number].clone(), padding[2 * number + 1].clone())
+            } else {
+                (
+                    code.agree("the sizes of the window and the kernel", &(axis.size as i64).into(), &size),
+                    axis.low.into(),
+                    axis.high.into(),
+                )
+            };
+            sliding(code, input, axis, [size, (axis.stride as i64).into(), low, high])
+        });
+    axes.collect()
+}
 
-    fn group_size(&mut self, what: &str, total: &Affine, groups: i64) -> Affine {
-        let (size, rest) = self.code.divide(total, &groups.into());
-        self.require(-rest, &format!("{what} of {{}} does not split into {groups} groups"), &[total]);
-        size
-    }
+fn group_size(code: &mut Builder, what: &str, total: &Affine, groups: i64) -> Affine {
+    let (size, rest) = code.divide(total, &groups.into());
+    code.require(-rest, &format!("{what} of {{}} does not split into {groups} groups"), &[total]);
+    size
 }
 
 impl Convolved {
-    fn fold(&self, lower: &mut Lowerer, index: &[Index]) -> Element {
+    fn fold(&self, code: &mut Builder, index: &[Index]) -> Element {
         let Convolution { window, input: from, kernel: with, output: to, .. } = &*self.attributes;
-        let (depth, zero) = (&self.kernel.extents[with.input_feature], lower.code.zero(self.sum_type));
+        let (depth, zero) = (&self.kernel.extents[with.input_feature], code.zero(self.sum_type));
         // The batch and the feature are passed along after the spatial axes, which are all that have windows.
         let index = pick(index, &[&to.spatial[..], &[to.batch, to.feature]].concat());
-        let sums = lower.over_windows(&self.axes, &index, &mut |this, index, taps| {
+        let sums = over_windows(code, &self.axes, &index, &mut |code, index, taps| {
             let (batch, feature) = (&index[self.axes.len()], &index[self.axes.len() + 1]);
             let mut group_start = |groups: usize, size: &Affine| {
                 let group =
-                    if groups > 1 { feature.map(|it| this.code.quotient(it, &self.group_features)) } else { 0.into() };
-                this.code.scale(&group, size)
+                    if groups > 1 { feature.map(|it| code.quotient(it, &self.group_features)) } else { 0.into() };
+                code.scale(&group, size)
             };
             let first_feature = group_start(self.attributes.feature_group_count, depth);
             let batch = group_start(self.attributes.batch_group_count, &self.extents[to.batch]).plus(batch.clone());
             let terms = [&taps.region[..], &[Span::new(0.into(), depth.clone())]].concat();
-            this.fold(&terms, &[zero], lanes_of(index), Some(BinaryOp::Add), &mut |this, term, sum| {
+            nest::fold(code, &terms, &[zero], lanes_of(index), Some(BinaryOp::Add), &mut |code, term, sum| {
                 let (channel, tap) = term.split_last().expect("the features are the last axis");
-                let (pixel, is_element) = taps.input(&mut this.code, tap);
+                let (pixel, is_element) = taps.input(code, tap);
                 let mut in_input: Indices = smallvec::smallvec![batch.clone(); self.input.rank()];
                 let mut in_kernel: Indices = smallvec::smallvec![feature.clone(); self.kernel.rank()];
                 (in_input[from.feature], in_kernel[with.input_feature]) =
@@ -144,19 +140,19 @@ impl Convolved {
                         if is_reversed { tap.times(-1).plus(&self.axes[axis].size - 1) } else { tap.clone() };
                     in_input[from.spatial[axis]] = pixel;
                 }
-                let factors = [this.at(&self.input, &in_input), this.at(&self.kernel, &in_kernel)];
-                let next = multiply_add(&mut this.code, factors, sum[0])[0];
-                smallvec::smallvec![this.code.choose(is_element, next, sum[0])]
+                let factors = [self.input.at(code, &in_input), self.kernel.at(code, &in_kernel)];
+                let next = multiply_add(code, factors, sum[0])[0];
+                smallvec::smallvec![code.choose(is_element, next, sum[0])]
             })
         });
         sums[0]
     }
 
-    fn call(&self, lower: &mut Lowerer) -> Array {
+    fn call(&self, code: &mut Builder) -> Array {
         let Convolution { window, input: from, kernel: with, output: to, .. } = &*self.attributes;
-        let [input, kernel] = [&self.input, &self.kernel].map(|array| self.layout(lower, array));
-        let result = lower.allocate(self.sum_type, &self.extents);
-        let output = lower.dense_layout(result.clone(), &Span::whole(&self.extents));
+        let [input, kernel] = [&self.input, &self.kernel].map(|array| self.layout(code, array));
+        let result = Dense::allocate(code, self.sum_type, &self.extents);
+        let output = result.clone().layout(code, &Span::whole(&self.extents));
 
         let mut words = vec![
             self.input.extents[from.batch].clone(),
@@ -179,7 +175,6 @@ impl Convolved {
             words.extend([axis.base_dilation, axis.window_dilation].map(Affine::from));
         }
 
-        let code = &mut lower.code;
         let reversed = (0..self.axes.len()).filter(|&axis| window.axes[axis].reversed);
         let mut arguments = vec![
             Argument::Input(input.address(code, [])),
@@ -191,11 +186,11 @@ impl Convolved {
         result.array(code)
     }
 
-    fn layout(&self, lower: &mut Lowerer, array: &Array) -> Layout {
+    fn layout(&self, code: &mut Builder, array: &Array) -> Layout {
         let region = Span::whole(&array.extents);
-        (array.ty == self.sum_type).then(|| lower.layout(array, &region)).flatten().unwrap_or_else(|| {
-            let packed = lower.dense_as(array, self.sum_type);
-            lower.dense_layout(packed, &region)
+        (array.ty == self.sum_type).then(|| array.layout(code, &region)).flatten().unwrap_or_else(|| {
+            let packed = array.dense_as(code, self.sum_type);
+            packed.layout(code, &region)
         })
     }
 }

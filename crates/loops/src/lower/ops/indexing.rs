@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use hlolift_ir::{Axes, ComputationId, ElementType, Gather, Indexing};
+use hlolift_ir::{Axes, ElementType, Gather, Indexing};
 
 use super::Site;
 use super::movement::strided;
-use crate::build::{Affine, Builder, Index, Indices};
-use crate::lower::Lowerer;
-use crate::lower::array::{Array, Datum, Extents, Source};
-use crate::lower::dense::Dense;
-use crate::lower::nest::{Span, Walk};
+use crate::build::{Affine, Builder, Extents, Index, Indices};
+use crate::lower::array::{Array, Datum, Source, common_extents};
+use crate::lower::callee::Callee;
+use crate::lower::nest;
 use crate::lower::scalar::{Element, Elements};
+use crate::schedule::{Span, Walk};
 use crate::{Binary, Cast, Kind, Relation, Value};
 
 /// How `gather` and `scatter` pair an *outer* array (the result, or the updates) with the operand.
@@ -24,117 +24,97 @@ struct Pairing {
     window_axes: Axes,
 }
 
-impl Lowerer {
-    pub(super) fn dynamic_slice(&mut self, site: &Site, sizes: &[usize]) -> Datum {
-        let extents: Extents = sizes.iter().map(|&size| (size as i64).into()).collect();
-        let starts = self.starts(site.array(0), &extents, &site.arrays()[1..]);
-        self.result(site, &extents, strided(site.array(0), starts.into_iter().map(|start| (start, 1.into())).collect()))
+pub(super) fn dynamic_slice(code: &mut Builder, site: &Site, sizes: &[usize]) -> Datum {
+    let extents: Extents = sizes.iter().map(|&size| (size as i64).into()).collect();
+    let starts = starts(code, site.array(0), &extents, &site.arrays()[1..]);
+    site.result(code, &extents, strided(site.array(0), starts.into_iter().map(|start| (start, 1.into())).collect()))
+}
+
+/// Where a slice starts, once it is moved to fit in the operand.
+pub(super) fn starts(code: &mut Builder, operand: &Array, extents: &[Affine], starts: &[Array]) -> Extents {
+    let room = code.fit(extents, &operand.extents);
+    let start = |(start, room): (&Array, &Affine)| {
+        let start = start.at(code, &[]);
+        clamped(code, start, room).lane(0)
+    };
+    starts.iter().zip(&room).map(start).collect()
+}
+
+pub(super) fn gather(code: &mut Builder, site: &Site, gather: &Arc<Gather>) -> Datum {
+    let operand = site.array(0).clone();
+    let pairing = pairing(code, &gather.dimensions, &operand, site.array(1));
+    let mut window: Extents = gather.slice_sizes.iter().map(|&size| (size as i64).into()).collect();
+    gather.dimensions.operand_batching_dims.iter().for_each(|&axis| window[axis] = 0.into());
+    let room = code.fit(&window, &operand.extents);
+    let mut extents = pairing.batch_extents();
+    for (&to, &from) in gather.dimensions.window_dims.iter().zip(&pairing.window_axes) {
+        extents.insert(to, window[from].clone());
+    }
+    let source = Source::formula(move |code, index| {
+        let batch: Indices = pairing.batch_axes.iter().map(|&axis| index[axis].clone()).collect();
+        let start = pairing.start(code, &batch, |code, start, axis| clamped(code, start, &room[axis]));
+        operand.at(code, &pairing.inner(start, index))
+    });
+    site.result(code, &extents, source)
+}
+
+/// Applies the windows in order. One that is not wholly inside the operand is skipped.
+pub(super) fn scatter(code: &mut Builder, site: &Site, dimensions: &Indexing, combine: Callee) -> Datum {
+    let arrays = site.arrays();
+    let (operands, (indices, updates)) = (&arrays[..arrays.len() / 2], arrays[arrays.len() / 2..].split_at(1));
+    let (extents, outer) = (common_extents(code, operands), common_extents(code, updates));
+    let pairing = pairing(code, dimensions, &operands[0], &indices[0]);
+    let batch = pairing.batch_extents();
+    for (extent, &axis) in batch.iter().zip(&pairing.batch_axes) {
+        code.agree("the sizes of the updates and of their indices", &outer[axis], extent);
+    }
+    let mut window: Extents = vec![0.into(); extents.len()];
+    dimensions.window_dims.iter().zip(&pairing.window_axes).for_each(|(&from, &to)| window[to] = outer[from].clone());
+    let mut room = code.fit(&window, &extents);
+    let mut has_room = code.boolean(true);
+    for &axis in &dimensions.collapsed_dims {
+        room[axis] = &room[axis] - 1;
+        let is_filled = code.is_non_negative(&room[axis]);
+        has_room = code.and(has_room, is_filled);
     }
 
-    pub(super) fn dynamic_update_slice(&mut self, site: &Site) -> Datum {
-        let (operand, update) = (site.array(0), site.array(1));
-        let starts: Indices =
-            self.starts(operand, &update.extents, &site.arrays()[2..]).into_iter().map(Index::from).collect();
-        let result = self.private_copy(operand);
-        let window = Dense { offset: result.place(&mut self.code, &starts).lane(0), ..result.clone() };
-        self.transfer(update, &Span::whole(&update.extents), &window);
-        self.stored_result(site, &[result])
-    }
-
-    /// Where a slice starts, once it is moved to fit in the operand.
-    fn starts(&mut self, operand: &Array, extents: &[Affine], starts: &[Array]) -> Extents {
-        let room = self.fit(extents, &operand.extents);
-        let start = |(start, room): (&Array, &Affine)| {
-            let start = self.at(start, &[]);
-            clamped(&mut self.code, start, room).lane(0)
-        };
-        starts.iter().zip(&room).map(start).collect()
-    }
-
-    pub(super) fn gather(&mut self, site: &Site, gather: &Arc<Gather>) -> Datum {
-        let operand = site.array(0).clone();
-        let pairing = self.pairing(&gather.dimensions, &operand, site.array(1));
-        let mut window: Extents = gather.slice_sizes.iter().map(|&size| (size as i64).into()).collect();
-        gather.dimensions.operand_batching_dims.iter().for_each(|&axis| window[axis] = 0.into());
-        let room = self.fit(&window, &operand.extents);
-        let mut extents = pairing.batch_extents();
-        for (&to, &from) in gather.dimensions.window_dims.iter().zip(&pairing.window_axes) {
-            extents.insert(to, window[from].clone());
-        }
-        let source = Source::formula(move |this, index| {
-            let batch: Indices = pairing.batch_axes.iter().map(|&axis| index[axis].clone()).collect();
-            let start = pairing.start(this, &batch, |code, start, axis| clamped(code, start, &room[axis]));
-            this.at(&operand, &pairing.inner(start, index))
+    let results: Vec<_> = operands.iter().map(|operand| operand.private_copy(code)).collect();
+    nest::each(code, &Span::whole(&batch), Walk::SERIAL, &mut |code, batch| {
+        let mut fits = has_room;
+        let start = pairing.start(code, batch, |code, start, axis| {
+            let (start, last) = with_limit(code, start, &room[axis]);
+            let is_inside = code.compare(Relation::AtMostUnsigned, start, last);
+            fits = code.and(fits, is_inside);
+            code.index(start)
         });
-        self.result(site, &extents, source)
-    }
-
-    /// Applies the windows in order. One that is not wholly inside the operand is skipped.
-    pub(super) fn scatter(&mut self, site: &Site, dimensions: &Indexing, combine: ComputationId) -> Datum {
-        let arrays = site.arrays();
-        let (operands, (indices, updates)) = (&arrays[..arrays.len() / 2], arrays[arrays.len() / 2..].split_at(1));
-        let (extents, outer) = (self.common_extents(operands), self.common_extents(updates));
-        let pairing = self.pairing(dimensions, &operands[0], &indices[0]);
-        let batch = pairing.batch_extents();
-        for (extent, &axis) in batch.iter().zip(&pairing.batch_axes) {
-            self.agree("the sizes of the updates and of their indices", &outer[axis], extent);
-        }
-        let mut window: Extents = vec![0.into(); extents.len()];
-        dimensions
-            .window_dims
-            .iter()
-            .zip(&pairing.window_axes)
-            .for_each(|(&from, &to)| window[to] = outer[from].clone());
-        let mut room = self.fit(&window, &extents);
-        let mut has_room = self.code.boolean(true);
-        for &axis in &dimensions.collapsed_dims {
-            room[axis] = &room[axis] - 1;
-            let is_filled = self.code.is_non_negative(&room[axis]);
-            has_room = self.code.and(has_room, is_filled);
-        }
-
-        let results: Vec<_> = operands.iter().map(|operand| self.private_copy(operand)).collect();
-        self.each(&Span::whole(&batch), Walk::SERIAL, &mut |this, batch| {
-            let mut fits = has_room;
-            let start = pairing.start(this, batch, |code, start, axis| {
-                let (start, last) = with_limit(code, start, &room[axis]);
-                let is_inside = code.compare(Relation::AtMostUnsigned, start, last);
-                fits = code.and(fits, is_inside);
-                code.index(start)
-            });
-            let mut region = Span::whole(&outer);
-            pairing.batch_axes.iter().zip(batch).for_each(|(&axis, at)| region[axis] = Span::new(at.lane(0), 1.into()));
-            this.when(fits, |this| {
-                this.each(&region, Walk { ordered: u64::MAX, ..Walk::ONCE }, &mut |this, index| {
-                    let place = results[0].place(&mut this.code, &pairing.inner(start.clone(), index));
-                    let mut arguments: Elements = results.iter().map(|it| it.reload(&mut this.code, &place)).collect();
-                    arguments.extend(updates.iter().map(|update| this.at(update, index)));
-                    for (result, element) in results.iter().zip(this.apply(combine, &arguments)) {
-                        result.store_at(&mut this.code, &place, element);
-                    }
-                });
+        let mut region = Span::whole(&outer);
+        pairing.batch_axes.iter().zip(batch).for_each(|(&axis, at)| region[axis] = Span::new(at.lane(0), 1.into()));
+        code.when(fits, |code| {
+            nest::each(code, &region, Walk { ordered: u64::MAX, ..Walk::ONCE }, &mut |code, index| {
+                let place = results[0].place(code, &pairing.inner(start.clone(), index));
+                let mut arguments: Elements = results.iter().map(|it| it.reload(code, &place)).collect();
+                arguments.extend(updates.iter().map(|update| update.at(code, index)));
+                for (result, element) in results.iter().zip(combine.apply(code, &arguments)) {
+                    result.store_at(code, &place, element);
+                }
             });
         });
-        self.stored_result(site, &results)
-    }
+    });
+    site.stored_result(code, &results)
+}
 
-    fn pairing(&mut self, dimensions: &Indexing, operand: &Array, indices: &Array) -> Pairing {
-        let Indexing { window_dims, collapsed_dims, operand_batching_dims, indices_batching_dims, .. } = dimensions;
-        for (&ours, &theirs) in operand_batching_dims.iter().zip(indices_batching_dims) {
-            self.agree(
-                "the batch sizes of the operand and the indices",
-                &operand.extents[ours],
-                &indices.extents[theirs],
-            );
-        }
-        let batch_rank = indices.rank() - usize::from(dimensions.index_vector_dim < indices.rank());
-        let is_window = |axis: &usize| !collapsed_dims.contains(axis) && !operand_batching_dims.contains(axis);
-        Pairing {
-            dimensions: dimensions.clone(),
-            indices: indices.clone(),
-            batch_axes: (0..batch_rank + window_dims.len()).filter(|axis| !window_dims.contains(axis)).collect(),
-            window_axes: (0..operand.rank()).filter(is_window).collect(),
-        }
+fn pairing(code: &mut Builder, dimensions: &Indexing, operand: &Array, indices: &Array) -> Pairing {
+    let Indexing { window_dims, collapsed_dims, operand_batching_dims, indices_batching_dims, .. } = dimensions;
+    for (&ours, &theirs) in operand_batching_dims.iter().zip(indices_batching_dims) {
+        code.agree("the batch sizes of the operand and the indices", &operand.extents[ours], &indices.extents[theirs]);
+    }
+    let batch_rank = indices.rank() - usize::from(dimensions.index_vector_dim < indices.rank());
+    let is_window = |axis: &usize| !collapsed_dims.contains(axis) && !operand_batching_dims.contains(axis);
+    Pairing {
+        dimensions: dimensions.clone(),
+        indices: indices.clone(),
+        batch_axes: (0..batch_rank + window_dims.len()).filter(|axis| !window_dims.contains(axis)).collect(),
+        window_axes: (0..operand.rank()).filter(is_window).collect(),
     }
 }
 
@@ -147,7 +127,7 @@ impl Pairing {
     /// Where in the operand the window of an index vector starts. `admit` gets each component with its axis.
     fn start(
         &self,
-        lower: &mut Lowerer,
+        code: &mut Builder,
         batch: &[Index],
         mut admit: impl FnMut(&mut Builder, Element, usize) -> Index,
     ) -> Indices {
@@ -160,8 +140,8 @@ impl Pairing {
         operand_batching_dims.iter().zip(indices_batching_dims).for_each(|(&to, &from)| start[to] = at[from].clone());
         for (component, &axis) in (0..).zip(index_map) {
             at[*index_vector_dim] = component.into();
-            let element = lower.at(&self.indices, &at[..self.indices.rank()]);
-            start[axis] = admit(&mut lower.code, element, axis);
+            let element = self.indices.at(code, &at[..self.indices.rank()]);
+            start[axis] = admit(code, element, axis);
         }
         start
     }
@@ -189,7 +169,10 @@ fn clamped(code: &mut Builder, index: Element, last: &Affine) -> Index {
 
 /// An integer and a limit, in a kind that holds both.
 fn with_limit(code: &mut Builder, index: Element, limit: &Affine) -> (Value, Value) {
-    let is_wide = index.ty.bytes() == 8 || code.bounds(limit).high > i32::MAX.into();
+    // A scalar is widened first, so that a start is the same value however its clamping is written.
+    let is_wide = index.ty.bytes() == 8
+        || code.ty(index.re).lanes == 1 && !code.varies(index.re)
+        || code.bounds(limit).high > i32::MAX.into();
     let value = if is_wide { code.convert(index, ElementType::S64).re } else { index.re };
     let limit = code.value(limit);
     (value, code.cast(Cast::Signed, limit, if is_wide { Kind::I64 } else { Kind::I32 }))

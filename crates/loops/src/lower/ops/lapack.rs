@@ -8,96 +8,92 @@ use rustc_hash::FxHashMap;
 use super::Site;
 use super::library::number;
 use crate::Argument;
-use crate::build::Affine;
-use crate::lower::Lowerer;
-use crate::lower::array::{Array, Datum, Extents, Source};
+use crate::build::{Affine, Builder, Extents};
+use crate::lower::array::{Array, Datum, Source};
 use crate::lower::dense::Dense;
 use crate::lower::scalar::working_type;
 
-impl Lowerer {
-    /// `cholesky` and `triangular-solve`, which also take 16-bit floats.
-    pub(super) fn factor_or_solve(&mut self, site: &Site) -> Datum {
-        let (target, routine) = match site.instruction.op {
-            Op::TriangularSolve(solve) => (Lapack::Trsm(solve), routine(Lapack::Trsm(solve))),
-            ref op => {
-                let lower = *op == Op::Cholesky { lower: true };
-                (Lapack::Potrf { lower }, (abi::Lapack::Cholesky, lower.into()))
-            }
-        };
-        let ty = site.array(0).ty;
-        let mut signature = target.signature(working_type(ty));
-        signature.results.truncate(1);
-        let results = self.call_lapack(routine, &signature, &site.arrays());
-        let output = self.dense_as(&results[0], ty);
-        self.stored_result(site, &[output])
+/// `cholesky` and `triangular-solve`, which also take 16-bit floats.
+pub(super) fn factor_or_solve(code: &mut Builder, site: &Site) -> Datum {
+    let (target, routine) = match site.instruction.op {
+        Op::TriangularSolve(solve) => (Lapack::Trsm(solve), routine(Lapack::Trsm(solve))),
+        ref op => {
+            let lower = *op == Op::Cholesky { lower: true };
+            (Lapack::Potrf { lower }, (abi::Lapack::Cholesky, lower.into()))
+        }
+    };
+    let ty = site.array(0).ty;
+    let mut signature = target.signature(working_type(ty));
+    signature.results.truncate(1);
+    let results = call_lapack(code, routine, &signature, &site.arrays());
+    let output = results[0].dense_as(code, ty);
+    site.stored_result(code, &[output])
+}
+
+pub(super) fn lapack(code: &mut Builder, site: &Site, target: Lapack) -> Datum {
+    site.assemble(call_lapack(code, routine(target), &target.signature(site.array(0).ty), &site.arrays()))
+}
+
+fn call_lapack(
+    code: &mut Builder,
+    (routine, flags): (abi::Lapack, i64),
+    signature: &Signature,
+    operands: &[Array],
+) -> Vec<Array> {
+    let (batch, sides) = checked_sides(code, signature, operands);
+    let inputs: Vec<_> =
+        operands.iter().zip(&signature.operands).map(|(operand, it)| operand.dense_as(code, it.element)).collect();
+    let (mut outputs, mut results) = (Vec::new(), Vec::new());
+    for &Member { element, sides: own, is_computed } in &signature.results {
+        let extents: Extents = batch.iter().chain(own.iter().map(|side| &sides[side])).cloned().collect();
+        let extents = code.limited(element, &extents);
+        // JAX declares all of U even where it asks for singular values alone. That takes no memory.
+        let nothing: Extents = vec![0.into(); extents.len()];
+        let output = Dense::allocate(code, element, if is_computed { &extents } else { &nothing });
+        let zeros = Array::new(element, extents, Source::Scalar(code.zero(element)));
+        results.push((!is_computed).then_some(zeros));
+        outputs.push(output);
     }
 
-    pub(super) fn lapack(&mut self, site: &Site, target: Lapack) -> Datum {
-        site.assemble(self.call_lapack(routine(target), &target.signature(site.array(0).ty), &site.arrays()))
+    let count = code.product_of(&batch);
+    let mut arguments = vec![Argument::Word(code.value(&count)), Argument::Word(code.word(flags))];
+    for (number, dense) in inputs.iter().chain(&outputs).enumerate() {
+        let address = dense.address(code, &[]);
+        arguments.push(if number < inputs.len() { Argument::Input(address) } else { Argument::Output(address) });
+        let sizes = [0, 1].map(|axis| dense.extents.get(batch.len() + axis).cloned().unwrap_or(1.into()));
+        arguments.extend(sizes.iter().map(|size| Argument::Word(code.value(size))));
     }
+    code.call(Routine::Lapack(routine, number(inputs[0].ty)), arguments);
+    let result = |(zeros, output): (Option<Array>, &Dense)| zeros.unwrap_or_else(|| output.array(code));
+    results.into_iter().zip(&outputs).map(result).collect()
+}
 
-    fn call_lapack(
-        &mut self,
-        (routine, flags): (abi::Lapack, i64),
-        signature: &Signature,
-        operands: &[Array],
-    ) -> Vec<Array> {
-        let (batch, sides) = self.checked_sides(signature, operands);
-        let inputs: Vec<_> =
-            operands.iter().zip(&signature.operands).map(|(operand, it)| self.dense_as(operand, it.element)).collect();
-        let (mut outputs, mut results) = (Vec::new(), Vec::new());
-        for &Member { element, sides: own, is_computed } in &signature.results {
-            let extents: Extents = batch.iter().chain(own.iter().map(|side| &sides[side])).cloned().collect();
-            let extents = self.limited(element, &extents);
-            // JAX declares all of U even where it asks for singular values alone. That takes no memory.
-            let nothing: Extents = vec![0.into(); extents.len()];
-            let output = self.allocate(element, if is_computed { &extents } else { &nothing });
-            let zeros = Array::new(element, extents, Source::Scalar(self.code.zero(element)));
-            results.push((!is_computed).then_some(zeros));
-            outputs.push(output);
+/// The sizes of the batch and of each side. The runtime takes them on trust, so the call is refused unless the
+/// operands agree on them.
+fn checked_sides(code: &mut Builder, signature: &Signature, operands: &[Array]) -> (Extents, FxHashMap<Side, Affine>) {
+    let leading = operands[0].rank() - signature.operands[0].sides.len();
+    let (mut batch, mut sides) = (operands[0].extents[..leading].to_vec(), FxHashMap::<Side, Affine>::default());
+    for (operand, member) in operands.iter().zip(&signature.operands) {
+        for (known, size) in batch.iter_mut().zip(&operand.extents) {
+            *known = code.agree("the batch sizes", known, size);
         }
-
-        let code = &mut self.code;
-        let count = code.product_of(&batch);
-        let mut arguments = vec![Argument::Word(code.value(&count)), Argument::Word(code.word(flags))];
-        for (number, dense) in inputs.iter().chain(&outputs).enumerate() {
-            let address = dense.address(code, &[]);
-            arguments.push(if number < inputs.len() { Argument::Input(address) } else { Argument::Output(address) });
-            let sizes = [0, 1].map(|axis| dense.extents.get(batch.len() + axis).cloned().unwrap_or(1.into()));
-            arguments.extend(sizes.iter().map(|size| Argument::Word(code.value(size))));
+        for (&side, size) in member.sides.iter().zip(&operand.extents[leading..]) {
+            let what = match member.sides {
+                [Side::Rows, Side::Rows] => "the rows and columns of the matrix",
+                _ => "the sizes that the operands share",
+            };
+            let size = code.agree(what, sides.get(&side).unwrap_or(size), size);
+            sides.insert(side, size);
         }
-        code.call(Routine::Lapack(routine, number(inputs[0].ty)), arguments);
-        let result = |(zeros, output): (Option<Array>, &Dense)| zeros.unwrap_or_else(|| output.array(code));
-        results.into_iter().zip(&outputs).map(result).collect()
     }
-
-    /// The sizes of the batch and of each side. The runtime takes them on trust, so the call is refused unless the
-    /// operands agree on them.
-    fn checked_sides(&mut self, signature: &Signature, operands: &[Array]) -> (Extents, FxHashMap<Side, Affine>) {
-        let leading = operands[0].rank() - signature.operands[0].sides.len();
-        let (mut batch, mut sides) = (operands[0].extents[..leading].to_vec(), FxHashMap::<Side, Affine>::default());
-        for (operand, member) in operands.iter().zip(&signature.operands) {
-            for (known, size) in batch.iter_mut().zip(&operand.extents) {
-                *known = self.agree("the batch sizes", known, size);
-            }
-            for (&side, size) in member.sides.iter().zip(&operand.extents[leading..]) {
-                let what = match member.sides {
-                    [Side::Rows, Side::Rows] => "the rows and columns of the matrix",
-                    _ => "the sizes that the operands share",
-                };
-                let size = self.agree(what, sides.get(&side).unwrap_or(size), size);
-                sides.insert(side, size);
-            }
-        }
-        for [short, long] in signature.ordered {
-            let message = format!("{} must be no more than {}, but they are {{}} and {{}}", short.name(), long.name());
-            self.require(&sides[long] - &sides[short], &message, &[&sides[short], &sides[long]]);
-        }
-        let rows = sides[&Side::Rows].clone();
-        let diagonal = self.code.min(&rows, sides.get(&Side::Columns).unwrap_or(&rows));
-        sides.extend([(Side::Diagonal, diagonal), (Side::Subdiagonal, self.code.max(&(&rows - 1), &0.into()))]);
-        (batch, sides)
+    for [short, long] in signature.ordered {
+        let message = format!("{} must be no more than {}, but they are {{}} and {{}}", short.name(), long.name());
+        code.require(&sides[long] - &sides[short], &message, &[&sides[short], &sides[long]]);
     }
+    let rows = sides[&Side::Rows].clone();
+    let diagonal = code.min(&rows, sides.get(&Side::Columns).unwrap_or(&rows));
+    sides.extend([(Side::Diagonal, diagonal), (Side::Subdiagonal, code.max(&(&rows - 1), &0.into()))]);
+    (batch, sides)
 }
 
 /// The runtime's routine for a LAPACK call, and its flags.

@@ -6,88 +6,84 @@ use hlolift_ir::{CustomCall, ElementType, ErrorKind, FftKind, Target};
 use hlolift_runtime::abi::{Number, Routine};
 
 use super::Site;
-use crate::build::Affine;
-use crate::lower::Lowerer;
-use crate::lower::array::{Array, Datum, Extents, Source};
+use crate::build::{Affine, Builder, Extents};
+use crate::lower::array::{Array, Datum, Source};
+use crate::lower::dense::Dense;
 use crate::{Argument, HostCall};
 
-impl Lowerer {
-    pub(super) fn advance_random_state(&mut self, delta: u64) -> Datum {
-        let state = self.allocate(ElementType::U64, &[2.into()]);
-        let arguments =
-            [Argument::Output(state.address(&mut self.code, &[])), Argument::Word(self.code.word(delta as i64))];
-        self.code.call(Routine::RandomState, arguments.into());
-        Datum::Array(state.array(&mut self.code))
-    }
+pub(super) fn advance_random_state(code: &mut Builder, delta: u64) -> Datum {
+    let state = Dense::allocate(code, ElementType::U64, &[2.into()]);
+    let arguments = [Argument::Output(state.address(code, &[])), Argument::Word(code.word(delta as i64))];
+    code.call(Routine::RandomState, arguments.into());
+    Datum::Array(state.array(code))
+}
 
-    pub(super) fn fft(&mut self, site: &Site, kind: FftKind, length: &[usize]) -> Datum {
-        let (operand, shape) = (site.array(0), site.shape());
-        let batch = &operand.extents[..operand.rank() - length.len()];
-        // The spectrum of a real signal is symmetric, so only half of its last axis is kept.
-        let sizes = |is_half: bool| {
-            let last = length.len() - 1;
-            let size = move |(axis, &n): (usize, &usize)| if is_half && axis == last { n.min(n / 2 + 1) } else { n };
-            length.iter().enumerate().map(size).map(|size| Affine::from(size as i64))
-        };
-        for (found, wanted) in operand.extents[batch.len()..].iter().zip(sizes(kind == FftKind::Irfft)) {
-            self.agree("the size of its operand and the one that its fft_length gives", found, &wanted);
-        }
-        let extents: Extents = batch.iter().cloned().chain(sizes(kind == FftKind::Rfft)).collect();
-        let extents = self.limited(shape.element, &extents);
-        let (input, output) = (self.dense(operand), self.allocate(shape.element, &extents));
-        let (is_inverse, is_real) =
-            (matches!(kind, FftKind::Ifft | FftKind::Irfft), matches!(kind, FftKind::Rfft | FftKind::Irfft));
-        let lengths = [0, 1, 2].map(|axis| length.get(axis).map_or(1, |&size| size as i64));
-        let words =
-            [is_inverse.into(), is_real.into(), length.len() as i64].into_iter().chain(lengths).map(Affine::from);
-
-        let code = &mut self.code;
-        let mut arguments =
-            vec![Argument::Input(input.address(code, &[])), Argument::Output(output.address(code, &[]))];
-        arguments
-            .extend([code.product_of(batch)].into_iter().chain(words).map(|word| Argument::Word(code.value(&word))));
-        code.call(Routine::Fft(number(if is_inverse { input.ty } else { output.ty })), arguments);
-        self.stored_result(site, &[output])
+pub(super) fn fft(code: &mut Builder, site: &Site, kind: FftKind, length: &[usize]) -> Datum {
+    let (operand, shape) = (site.array(0), site.shape());
+    let batch = &operand.extents[..operand.rank() - length.len()];
+    // The spectrum of a real signal is symmetric, so only half of its last axis is kept.
+    let sizes = |is_half: bool| {
+        let last = length.len() - 1;
+        let size = move |(axis, &n): (usize, &usize)| if is_half && axis == last { n.min(n / 2 + 1) } else { n };
+        length.iter().enumerate().map(size).map(|size| Affine::from(size as i64))
+    };
+    for (found, wanted) in operand.extents[batch.len()..].iter().zip(sizes(kind == FftKind::Irfft)) {
+        code.agree("the size of its operand and the one that its fft_length gives", found, &wanted);
     }
+    let extents: Extents = batch.iter().cloned().chain(sizes(kind == FftKind::Rfft)).collect();
+    let extents = code.limited(shape.element, &extents);
+    let (input, output) = (operand.dense(code), Dense::allocate(code, shape.element, &extents));
+    let (is_inverse, is_real) =
+        (matches!(kind, FftKind::Ifft | FftKind::Irfft), matches!(kind, FftKind::Rfft | FftKind::Irfft));
+    let lengths = [0, 1, 2].map(|axis| length.get(axis).map_or(1, |&size| size as i64));
+    let words = [is_inverse.into(), is_real.into(), length.len() as i64].into_iter().chain(lengths).map(Affine::from);
 
-    pub(super) fn custom_call(&mut self, site: &Site, call: &Arc<CustomCall>) -> Datum {
-        if let Target::Lapack(target) = call.target {
-            return self.lapack(site, target);
-        }
-        let shapes = site.instruction.shape.arrays();
-        let extents = |shape: &&hlolift_ir::ArrayShape| {
-            let sizes = self.supplied(site.instruction, shape).into_iter();
-            let sizes: Extents = sizes.map(|size| size.expect("a custom call has exact sizes")).collect();
-            self.limited(shape.element, &sizes)
-        };
-        let extents: Vec<Extents> = shapes.iter().map(extents).collect();
-        if call.target == Target::PythonCallback {
-            let never = self.code.boolean(false);
-            let message = || "the program reached a Python callback, which only its exporter can run".to_owned();
-            self.code.check(never, ErrorKind::Unsupported, message, &[]);
-            let zeros = shapes
-                .iter()
-                .zip(extents)
-                .map(|(it, extents)| Array::new(it.element, extents, Source::Scalar(self.code.zero(it.element))));
-            return site.assemble(zeros);
-        }
-        let inputs: Vec<_> = site.arrays().iter().map(|operand| self.dense(operand)).collect();
-        let outputs: Vec<_> =
-            shapes.iter().zip(&extents).map(|(shape, extents)| self.allocate(shape.element, extents)).collect();
-        let operands =
-            site.instruction.operands.iter().flat_map(|&id| site.computation[id].shape.arrays()).cloned().collect();
-        let code = &mut self.code;
-        let mut arguments = vec![Argument::Word(code.word(code.program.host_calls.len() as i64))];
-        code.program.host_calls.push(HostCall {
-            call: call.clone(),
-            operands,
-            results: shapes.into_iter().cloned().collect(),
-        });
-        arguments.extend(inputs.iter().map(|input| Argument::Input(input.address(code, &[]))));
-        arguments.extend(outputs.iter().map(|output| Argument::Output(output.address(code, &[]))));
-        code.call(Routine::Host, arguments);
-        self.stored_result(site, &outputs)
+    let mut arguments = vec![Argument::Input(input.address(code, &[])), Argument::Output(output.address(code, &[]))];
+    arguments.extend([code.product_of(batch)].into_iter().chain(words).map(|word| Argument::Word(code.value(&word))));
+    code.call(Routine::Fft(number(if is_inverse { input.ty } else { output.ty })), arguments);
+    site.stored_result(code, &[output])
+}
+
+pub(super) fn custom_call(code: &mut Builder, site: &Site, call: &Arc<CustomCall>) -> Datum {
+    if let Target::Lapack(target) = call.target {
+        return super::lapack::lapack(code, site, target);
     }
+    if call.target == Target::Scratch {
+        let memory = Dense::allocate(code, site.array(0).ty, &site.array(0).extents);
+        return site.stored_result(code, &[memory]);
+    }
+    let shapes = site.instruction.shape.arrays();
+    let extents = |shape: &&hlolift_ir::ArrayShape| {
+        let sizes = site.declared().supplied(code, site.instruction, shape).into_iter();
+        let sizes: Extents = sizes.map(|size| size.expect("a custom call has exact sizes")).collect();
+        code.limited(shape.element, &sizes)
+    };
+    let extents: Vec<Extents> = shapes.iter().map(extents).collect();
+    if call.target == Target::PythonCallback {
+        let never = code.boolean(false);
+        let message = || "the program reached a Python callback, which only its exporter can run".to_owned();
+        code.check(never, ErrorKind::Unsupported, message, &[]);
+        let zeros = shapes
+            .iter()
+            .zip(extents)
+            .map(|(it, extents)| Array::new(it.element, extents, Source::Scalar(code.zero(it.element))));
+        return site.assemble(zeros);
+    }
+    let inputs: Vec<_> = site.arrays().iter().map(|operand| operand.dense(code)).collect();
+    let outputs: Vec<_> =
+        shapes.iter().zip(&extents).map(|(shape, extents)| Dense::allocate(code, shape.element, extents)).collect();
+    let operands =
+        site.instruction.operands.iter().flat_map(|&id| site.computation[id].shape.arrays()).cloned().collect();
+    let mut arguments = vec![Argument::Word(code.word(code.program.host_calls.len() as i64))];
+    code.program.host_calls.push(HostCall {
+        call: call.clone(),
+        operands,
+        results: shapes.into_iter().cloned().collect(),
+    });
+    arguments.extend(inputs.iter().map(|input| Argument::Input(input.address(code, &[]))));
+    arguments.extend(outputs.iter().map(|output| Argument::Output(output.address(code, &[]))));
+    code.call(Routine::Host, arguments);
+    site.stored_result(code, &outputs)
 }
 
 pub(super) fn number(ty: ElementType) -> Number {

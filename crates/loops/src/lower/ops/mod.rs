@@ -13,23 +13,26 @@ mod pad;
 mod pooling;
 mod product;
 mod reduce;
-mod rows;
+mod running;
 mod sort;
+mod update;
 mod window;
 
-use hlolift_ir::{BinaryOp, Computation, Dim, ElementType, Instruction, InstructionId, Op, Target, UnaryOp};
+use hlolift_ir::{BinaryOp, ComputationId, Dim, ElementType, Instruction, InstructionId, Op, Target, UnaryOp};
 
 pub(super) use reduce::{Reduction, Totals};
 
 use super::array::{Array, Arrays, Datum, Source};
+use super::callee::Callee;
+use super::declared::Declared;
 use super::dense::Dense;
-use super::{Lowerer, Values};
-use crate::build::Affine;
+use super::{Values, stage};
+use crate::build::{Affine, Builder};
 use crate::plan::{Plan, Role, first_array};
 
 /// An instruction that is being lowered.
 pub(super) struct Site<'a> {
-    computation: &'a Computation,
+    computation: &'a Callee,
     plan: &'a Plan,
     id: InstructionId,
     instruction: &'a Instruction,
@@ -45,14 +48,16 @@ struct Outline {
 }
 
 impl<'a> Site<'a> {
-    pub fn new(
-        computation: &'a Computation,
-        plan: &'a Plan,
-        id: InstructionId,
-        role: Role,
-        values: &'a Values,
-    ) -> Self {
+    pub fn new(computation: &'a Callee, plan: &'a Plan, id: InstructionId, role: Role, values: &'a Values) -> Self {
         Self { computation, plan, id, instruction: &computation[id], role, values }
+    }
+
+    fn callee(&self, id: ComputationId) -> Callee {
+        Callee::new(&self.computation.context, id)
+    }
+
+    fn declared(&self) -> &'a Declared {
+        &self.computation.context.declared
     }
 
     fn operand(&self, number: usize) -> &'a Datum {
@@ -93,9 +98,13 @@ impl<'a> Site<'a> {
         Outline { element: shape.element, rank: shape.rank() }
     }
 
-    /// The sizes that the shape gives as an attribute of the op. See [`Lowerer::supplied`].
-    fn supplied(&self, lower: &mut Lowerer) -> Vec<Option<Affine>> {
-        lower.supplied(self.instruction, self.instruction.shape.as_array().expect("the op gives one array"))
+    /// The sizes that the shape gives as an attribute of the op. See [`Declared::supplied`].
+    fn supplied(&self, code: &mut Builder) -> Vec<Option<Affine>> {
+        self.declared().supplied(
+            code,
+            self.instruction,
+            self.instruction.shape.as_array().expect("the op gives one array"),
+        )
     }
 
     /// The declared sizes of an operand, which have been checked.
@@ -106,102 +115,102 @@ impl<'a> Site<'a> {
     fn assemble(&self, arrays: impl IntoIterator<Item = Array>) -> Datum {
         Datum::assemble(&self.instruction.shape, &mut arrays.into_iter())
     }
-}
 
-impl Lowerer {
-    pub(super) fn define(&mut self, site: &Site, arguments: &[Datum]) -> Datum {
-        let handed_on = match site.instruction.op {
+    pub fn define(&self, code: &mut Builder, arguments: &[Datum]) -> Datum {
+        let handed_on = match self.instruction.op {
             Op::Parameter(number) => arguments[number].clone(),
-            Op::Tuple => Datum::Tuple(site.instruction.operands.iter().map(|&id| site.values[id].clone()).collect()),
+            Op::Tuple => Datum::Tuple(self.instruction.operands.iter().map(|&id| self.values[id].clone()).collect()),
             Op::GetTupleElement(index) => {
-                let Datum::Tuple(elements) = site.operand(0) else {
+                let Datum::Tuple(elements) = self.operand(0) else {
                     unreachable!("the verifier has checked the tuple")
                 };
                 elements[index].clone()
             }
             Op::AfterAll => Datum::Token,
-            Op::While { condition, body } => self.while_loop(site, condition, body),
-            Op::Conditional(ref branches) => self.conditional(site, branches),
-            _ => return self.define_arrays(site),
+            Op::While { condition, body } => {
+                looping::while_loop(code, self, &self.callee(condition), &self.callee(body))
+            }
+            Op::Conditional(ref branches) => conditional::conditional(code, self, branches),
+            _ => return self.define_arrays(code),
         };
-        self.conform(&site.instruction.shape, &handed_on)
+        self.declared().conform(code, &self.instruction.shape, &handed_on)
     }
 
     /// Kept out of line, so that nested control flow does not have its frame on the stack at each level.
     #[inline(never)]
-    fn define_arrays(&mut self, site: &Site) -> Datum {
-        let datum = match &site.instruction.op {
-            Op::Constant(literal) if literal.sizes().is_empty() => {
-                Datum::Array(self.code.scalar_literal(literal).into())
-            }
+    fn define_arrays(&self, code: &mut Builder) -> Datum {
+        let datum = match &self.instruction.op {
+            Op::Constant(literal) if literal.sizes().is_empty() => Datum::Array(code.scalar_literal(literal).into()),
             Op::Constant(literal) => {
                 let extents: Vec<_> = literal.sizes().iter().map(|&size| Affine::from(size as i64)).collect();
-                Datum::Array(Dense::new(literal.element(), self.code.literal(literal), &extents).array(&mut self.code))
+                Datum::Array(Dense::new(literal.element(), code.literal(literal), &extents).array(code))
             }
-            Op::Convert if site.role == Role::View => self.same_elements(site),
-            op if op.is_elementwise() => self.elementwise(site),
-            Op::BitcastConvert => self.bitcast_convert(site),
+            Op::Convert if self.role == Role::View => movement::same_elements(code, self),
+            op if op.is_elementwise() => elementwise::elementwise(code, self),
+            Op::BitcastConvert => elementwise::bitcast_convert(code, self),
 
-            &Op::Iota { dimension } | &Op::DynamicIota { dimension } => self.iota(site, dimension),
-            Op::Broadcast { dimensions } => self.broadcast(site, dimensions),
-            Op::DynamicBroadcast { dimensions } => self.dynamic_broadcast(site, dimensions),
-            Op::Reshape | Op::DynamicReshape => self.reshape(site),
-            Op::Transpose { permutation } => self.transpose(site, permutation),
-            Op::Reverse { dimensions } => self.reverse(site, dimensions),
-            Op::Slice(_) | Op::RealDynamicSlice => self.slice(site),
-            &Op::Concatenate { dimension } => self.concatenate(site, dimension),
-            &Op::GetDimensionSize { dimension } => self.dimension_size(site, dimension),
-            &Op::SetDimensionSize { dimension } => self.resize(site, dimension),
-            Op::Pad(_) | Op::DynamicPad => self.pad(site),
+            &Op::Iota { dimension } | &Op::DynamicIota { dimension } => movement::iota(code, self, dimension),
+            Op::Broadcast { dimensions } => movement::broadcast(code, self, dimensions),
+            Op::DynamicBroadcast { dimensions } => movement::dynamic_broadcast(code, self, dimensions),
+            Op::Reshape | Op::DynamicReshape => movement::reshape(code, self),
+            Op::Transpose { permutation } => movement::transpose(code, self, permutation),
+            Op::Reverse { dimensions } => movement::reverse(code, self, dimensions),
+            Op::Slice(_) | Op::RealDynamicSlice => movement::slice(code, self),
+            &Op::Concatenate { dimension } => movement::concatenate(code, self, dimension),
+            &Op::GetDimensionSize { dimension } => movement::dimension_size(code, self, dimension),
+            &Op::SetDimensionSize { dimension } => pad::resize(code, self, dimension),
+            Op::Pad(_) | Op::DynamicPad => pad::pad(code, self),
 
-            Op::DynamicSlice { sizes } => self.dynamic_slice(site, sizes),
-            Op::DynamicUpdateSlice => self.dynamic_update_slice(site),
-            Op::Gather(gather) => self.gather(site, gather),
-            Op::Scatter { dimensions, to_apply } => self.scatter(site, dimensions, *to_apply),
+            Op::DynamicSlice { sizes } => indexing::dynamic_slice(code, self, sizes),
+            Op::DynamicUpdateSlice => update::dynamic_update_slice(code, self),
+            Op::Gather(gather) => indexing::gather(code, self, gather),
+            Op::Scatter { dimensions, to_apply } => indexing::scatter(code, self, dimensions, self.callee(*to_apply)),
 
-            Op::Reduce { dimensions, to_apply } => self.reduce(site, dimensions, *to_apply),
+            Op::Reduce { dimensions, to_apply } => reduce::reduce(code, self, dimensions, self.callee(*to_apply)),
             &Op::ReduceWindow { to_apply, .. } | &Op::DynamicReduceWindow { to_apply, .. } => {
-                self.reduce_window(site, to_apply)
+                window::reduce_window(code, self, self.callee(to_apply))
             }
             &Op::SelectAndScatter { select, scatter, .. } | &Op::DynamicSelectAndScatter { select, scatter } => {
-                self.select_and_scatter(site, select, scatter)
+                pooling::select_and_scatter(code, self, self.callee(select), self.callee(scatter))
             }
-            &Op::Sort { dimension, to_apply, .. } => self.sort(site, dimension, to_apply),
-            &Op::TopK { k, largest } => self.top_k(site, k, largest),
+            &Op::Sort { dimension, to_apply, .. } => sort::sort(code, self, dimension, self.callee(to_apply)),
+            &Op::TopK { k, largest } => sort::top_k(code, self, k, largest),
 
-            Op::Dot(dimensions) => self.dot(site, dimensions),
-            Op::Convolution(convolution) | Op::DynamicConvolution(convolution) => self.convolution(site, convolution),
-            Op::Fft { kind, length } => self.fft(site, *kind, length),
-            &Op::RngGetAndUpdateState { delta } => self.advance_random_state(delta),
-            Op::Cholesky { .. } | Op::TriangularSolve(_) => self.factor_or_solve(site),
-            Op::CustomCall(call) if call.target == Target::Assertion => self.assertion(site, call),
-            Op::CustomCall(call) => self.custom_call(site, call),
+            Op::Dot(dimensions) => product::dot(code, self, dimensions),
+            Op::Convolution(convolution) | Op::DynamicConvolution(convolution) => {
+                convolution::convolution(code, self, convolution)
+            }
+            Op::Fft { kind, length } => library::fft(code, self, *kind, length),
+            &Op::RngGetAndUpdateState { delta } => library::advance_random_state(code, delta),
+            Op::Cholesky { .. } | Op::TriangularSolve(_) => lapack::factor_or_solve(code, self),
+            Op::CustomCall(call) if call.target == Target::Assertion => assertion::assertion(code, self, call),
+            Op::CustomCall(call) => library::custom_call(code, self, call),
             op => unreachable!("the passes have lowered {}", op.opcode()),
         };
-        let datum = self.declare(&site.instruction.shape, &datum);
-        if site.role == Role::Eager {
+        let datum = self.declared().declare(code, &self.instruction.shape, &datum);
+        if self.role == Role::Eager {
             match &datum.arrays()[..] {
                 arrays @ [first, ..] if matches!(first.source(), Source::Written(_) | Source::Reduction(_)) => {
-                    self.store(arrays)
+                    stage::store(code, arrays)
                 }
-                arrays => arrays.chunks(1).for_each(|array| self.store(array)),
+                arrays => arrays.chunks(1).for_each(|array| stage::store(code, array)),
             }
         }
         datum
     }
 
     /// The result of an op whose arrays have the given sizes and one source.
-    fn result(&mut self, site: &Site, extents: &[Affine], source: Source) -> Datum {
-        let height = 1 + site.arrays().iter().map(|operand| operand.height.get()).max().unwrap_or(0);
-        site.assemble(site.instruction.shape.arrays().into_iter().map(|shape| {
-            let array = Array::new(shape.element, self.limited(shape.element, extents), source.clone());
+    fn result(&self, code: &mut Builder, extents: &[Affine], source: Source) -> Datum {
+        let height = 1 + self.arrays().iter().map(|operand| operand.height.get()).max().unwrap_or(0);
+        self.assemble(self.instruction.shape.arrays().into_iter().map(|shape| {
+            let array = Array::new(shape.element, code.limited(shape.element, extents), source.clone());
             array.height.set(height);
             array
         }))
     }
 
     /// The result of an op that has filled memory with it.
-    fn stored_result(&mut self, site: &Site, results: &[Dense]) -> Datum {
-        site.assemble(results.iter().map(|dense| dense.array(&mut self.code)))
+    fn stored_result(&self, code: &mut Builder, results: &[Dense]) -> Datum {
+        self.assemble(results.iter().map(|dense| dense.array(code)))
     }
 }

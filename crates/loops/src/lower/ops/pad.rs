@@ -4,9 +4,8 @@ use hlolift_ir::{Dim, Op};
 
 use super::Site;
 use crate::Value;
-use crate::build::{Affine, Builder, Hoist, Index, Indices, lanes_of};
-use crate::lower::Lowerer;
-use crate::lower::array::{Array, Datum, Extents, Source};
+use crate::build::{Affine, Builder, Extents, Hoist, Index, Indices, lanes_of};
+use crate::lower::array::{Array, Datum, Source};
 use crate::lower::scalar::Element;
 
 struct PaddedAxis {
@@ -19,84 +18,72 @@ struct PaddedAxis {
     has_edges: [bool; 2],
 }
 
-impl Lowerer {
-    pub(super) fn pad(&mut self, site: &Site) -> Datum {
-        let operand = site.array(0);
-        let [lows, highs, interiors]: [Extents; 3] = match &site.instruction.op {
-            Op::Pad(axes) => [0, 1, 2]
-                .map(|field| axes.iter().map(|it| [it.low, it.high, it.interior as i64][field].into()).collect()),
-            _ => [(2, "the padding", None), (3, "the padding", None), (4, "the interior padding", Some(0))]
-                .map(|(number, what, least)| self.size_operand(what, site.array(number), least)),
-        };
-        let axis = |(size, low, high, interior): (&Affine, Affine, Affine, Affine)| {
-            let step = interior + 1;
-            let spread = self.dilated("the padded size", size, &step);
-            let has_edges = [&low, &high].map(|edge| !self.code.proves(&-edge));
-            (&low + &spread + high, PaddedAxis { low, step, spread, has_edges })
-        };
-        let (extents, axes): (Extents, _) =
-            itertools::izip!(&operand.extents, lows, highs, interiors).map(axis).unzip();
-        let value = self.at(site.array(1), &[]);
-        let source = self.padded(operand, value, axes);
-        self.result(site, &extents, source)
-    }
-
-    /// `set-dimension-size`. An axis may grow up to its bound, with zeros.
-    pub(super) fn resize(&mut self, site: &Site, resized: usize) -> Datum {
-        let (operand, size) = (site.array(0), self.size_operand("the size", site.array(1), Some(0)).remove(0));
-        let most = match site.operand_dims(0)[resized] {
-            Dim::Bounded(bound) => (bound as i64).into(),
-            _ => operand.extents[resized].clone(),
-        };
-        self.require(&most - &size, "the size {} is more than the {} that the axis can hold", &[&size, &most]);
-        let may_grow = !self.code.proves(&(&operand.extents[resized] - &size));
-        let axis = |(axis, spread): (usize, &Affine)| PaddedAxis {
-            low: 0.into(),
-            step: 1.into(),
-            spread: spread.clone(),
-            has_edges: [false, may_grow && axis == resized],
-        };
-        let (axes, zero) = (operand.extents.iter().enumerate().map(axis).collect(), self.code.zero(operand.ty));
-        let (mut extents, source) = (operand.extents.clone(), self.padded(operand, zero, axes));
-        extents[resized] = size;
-        self.result(site, &extents, source)
-    }
-
-    /// The distance that `size` elements cover when they lie `step` apart.
-    pub(super) fn dilated(&mut self, what: &str, size: &Affine, step: &Affine) -> Affine {
-        let gaps = self.code.max(&(size - 1), &0.into());
-        if step.is(1) || !self.limit_product(what, 1, &[gaps.clone(), step - 1]) {
-            return size.clone();
+pub(super) fn pad(code: &mut Builder, site: &Site) -> Datum {
+    let operand = site.array(0);
+    let [lows, highs, interiors]: [Extents; 3] = match &site.instruction.op {
+        Op::Pad(axes) => {
+            [0, 1, 2].map(|field| axes.iter().map(|it| [it.low, it.high, it.interior as i64][field].into()).collect())
         }
-        self.code.product(&gaps, &(step - 1)) + size
-    }
+        _ => [(2, "the padding", None), (3, "the padding", None), (4, "the interior padding", Some(0))]
+            .map(|(number, what, least)| site.array(number).as_sizes(code, what, least)),
+    };
+    let axis = |(size, low, high, interior): (&Affine, Affine, Affine, Affine)| {
+        let step = interior + 1;
+        let spread = code.dilated("the padded size", size, &step);
+        let has_edges = [&low, &high].map(|edge| !code.proves(&-edge));
+        (&low + &spread + high, PaddedAxis { low, step, spread, has_edges })
+    };
+    let (extents, axes): (Extents, _) = itertools::izip!(&operand.extents, lows, highs, interiors).map(axis).unzip();
+    let value = site.array(1).at(code, &[]);
+    let source = padded(code, operand, value, axes);
+    site.result(code, &extents, source)
+}
 
-    fn padded(&mut self, operand: &Array, value: Element, axes: Vec<PaddedAxis>) -> Source {
-        let mut has_elements = self.code.boolean(true);
-        for axis in axes.iter().filter(|axis| axis.has_edges.contains(&true)) {
-            let is_filled = self.code.is_non_negative(&(&axis.spread - 1));
-            has_elements = self.code.and(has_elements, is_filled);
-        }
-        let operand = operand.clone();
-        Source::formula(move |this, index| {
-            let mut is_inside = this.code.boolean(true);
-            let inner: Indices =
-                axes.iter().zip(index).map(|(axis, it)| axis.locate(&mut this.code, it, &mut is_inside)).collect();
-            let element = match (this.code.bits(is_inside), this.code.bits(has_elements)) {
-                (Some(0), _) | (_, Some(0)) => return value,
-                (Some(_), _) | (_, Some(_)) => this.at(&operand, &inner),
-                // An empty operand has no element that is safe to load.
-                (None, None) => {
-                    let parts = this.either(has_elements, Hoist::Arithmetic, |this, has_elements| {
-                        let element = if has_elements { this.at(&operand, &inner) } else { value };
-                        element.parts().map(|part| this.code.splat(part, lanes_of(index))).collect()
-                    });
-                    Element::like(&[value], &parts)[0]
-                }
-            };
-            this.code.choose(is_inside, element, value)
-        })
+/// `set-dimension-size`. An axis may grow up to its bound, with zeros.
+pub(super) fn resize(code: &mut Builder, site: &Site, resized: usize) -> Datum {
+    let (operand, size) = (site.array(0), site.array(1).as_sizes(code, "the size", Some(0)).remove(0));
+    let most = match site.operand_dims(0)[resized] {
+        Dim::Bounded(bound) => (bound as i64).into(),
+        _ => operand.extents[resized].clone(),
+    };
+    code.require(&most - &size, "the size {} is more than the {} that the axis can hold", &[&size, &most]);
+    let may_grow = !code.proves(&(&operand.extents[resized] - &size));
+    let axis = |(axis, spread): (usize, &Affine)| PaddedAxis {
+        low: 0.into(),
+        step: 1.into(),
+        spread: spread.clone(),
+        has_edges: [false, may_grow && axis == resized],
+    };
+    let (axes, zero) = (operand.extents.iter().enumerate().map(axis).collect(), code.zero(operand.ty));
+    let (mut extents, source) = (operand.extents.clone(), padded(code, operand, zero, axes));
+    extents[resized] = size;
+    site.result(code, &extents, source)
+}
+
+fn padded(code: &mut Builder, operand: &Array, value: Element, axes: Vec<PaddedAxis>) -> Source {
+    let mut has_elements = code.boolean(true);
+    for axis in axes.iter().filter(|axis| axis.has_edges.contains(&true)) {
+        let is_filled = code.is_non_negative(&(&axis.spread - 1));
+        has_elements = code.and(has_elements, is_filled);
     }
+    let operand = operand.clone();
+    Source::formula(move |code, index| {
+        let mut is_inside = code.boolean(true);
+        let inner: Indices = axes.iter().zip(index).map(|(axis, it)| axis.locate(code, it, &mut is_inside)).collect();
+        let element = match (code.bits(is_inside), code.bits(has_elements)) {
+            (Some(0), _) | (_, Some(0)) => return value,
+            (Some(_), _) | (_, Some(_)) => operand.at(code, &inner),
+            // An empty operand has no element that is safe to load.
+            (None, None) => {
+                let parts = code.either(has_elements, Hoist::Arithmetic, |code, has_elements| {
+                    let element = if has_elements { operand.at(code, &inner) } else { value };
+                    element.parts().map(|part| code.splat(part, lanes_of(index))).collect()
+                });
+                Element::like(&[value], &parts)[0]
+            }
+        };
+        code.choose(is_inside, element, value)
+    })
 }
 
 impl PaddedAxis {

@@ -8,13 +8,13 @@ use super::library::number;
 use super::reduce::pick;
 use crate::Argument;
 use crate::build::{Affine, Builder, Index, Indices, lanes_of};
-use crate::lower::Lowerer;
 use crate::lower::array::{Array, Datum, Source};
 use crate::lower::dense::Dense;
 use crate::lower::layout::Layout;
-use crate::lower::nest::{Span, Walk};
+use crate::lower::nest;
 use crate::lower::scalar::{Element, Elements};
 use crate::plan::Role;
+use crate::schedule::{Span, Walk};
 
 /// An operand, with the roles of its axes.
 struct Factor {
@@ -32,104 +32,99 @@ struct Matrices {
     strides: [Affine; 2],
 }
 
-impl Lowerer {
-    pub(super) fn dot(&mut self, site: &Site, dimensions: &DotDimensions) -> Datum {
-        let lhs = Factor::new(site.array(0), &dimensions.lhs_batch, &dimensions.lhs_contracting);
-        let rhs = Factor::new(site.array(1), &dimensions.rhs_batch, &dimensions.rhs_contracting);
-        let mut paired = |what, ours: &[usize], theirs: &[usize]| -> Vec<_> {
-            ours.iter()
-                .zip(theirs)
-                .map(|(&a, &b)| self.agree(what, &lhs.array.extents[a], &rhs.array.extents[b]))
-                .collect()
-        };
-        let batch = paired("the batch sizes", &lhs.batch, &rhs.batch);
-        let depth = Span::whole(&paired("the contracted sizes", &lhs.contracting, &rhs.contracting));
-        let extents = [batch, pick(&lhs.array.extents, &lhs.free), pick(&rhs.array.extents, &rhs.free)].concat();
-        let ty = site.shape().element;
-        let sum_type = sum_type([lhs.array.ty, rhs.array.ty, ty]);
-        let source = match site.role {
-            Role::Written { .. } => {
-                Source::written(move |this, region, targets| this.product([&lhs, &rhs], sum_type, region, &targets[0]))
-            }
-            _ => Source::formula(move |this, index| {
-                let (batch, free) = index.split_at(lhs.batch.len());
-                let ((rows, columns), zero) = (free.split_at(lhs.free.len()), this.code.zero(sum_type));
-                let sum = this.fold(&depth, &[zero], lanes_of(index), Some(BinaryOp::Add), &mut |this, term, sum| {
+pub(super) fn dot(code: &mut Builder, site: &Site, dimensions: &DotDimensions) -> Datum {
+    let lhs = Factor::new(site.array(0), &dimensions.lhs_batch, &dimensions.lhs_contracting);
+    let rhs = Factor::new(site.array(1), &dimensions.rhs_batch, &dimensions.rhs_contracting);
+    let mut paired = |what, ours: &[usize], theirs: &[usize]| -> Vec<_> {
+        ours.iter().zip(theirs).map(|(&a, &b)| code.agree(what, &lhs.array.extents[a], &rhs.array.extents[b])).collect()
+    };
+    let batch = paired("the batch sizes", &lhs.batch, &rhs.batch);
+    let depth = Span::whole(&paired("the contracted sizes", &lhs.contracting, &rhs.contracting));
+    let extents = [batch, pick(&lhs.array.extents, &lhs.free), pick(&rhs.array.extents, &rhs.free)].concat();
+    let ty = site.shape().element;
+    let sum_type = sum_type([lhs.array.ty, rhs.array.ty, ty]);
+    let source = match site.role {
+        Role::Written { .. } => {
+            Source::written(move |code, region, targets| product(code, [&lhs, &rhs], sum_type, region, &targets[0]))
+        }
+        _ => Source::formula(move |code, index| {
+            let (batch, free) = index.split_at(lhs.batch.len());
+            let ((rows, columns), zero) = (free.split_at(lhs.free.len()), code.zero(sum_type));
+            let sum =
+                nest::fold(code, &depth, &[zero], lanes_of(index), Some(BinaryOp::Add), &mut |code, term, sum| {
                     let factors = [(&lhs, rows), (&rhs, columns)]
-                        .map(|(it, free)| this.at(&it.array, &it.index(batch, free, term)));
-                    multiply_add(&mut this.code, factors, sum[0])
+                        .map(|(it, free)| it.array.at(code, &it.index(batch, free, term)));
+                    multiply_add(code, factors, sum[0])
                 });
-                this.code.convert(sum[0], ty)
-            }),
-        };
-        self.result(site, &extents, source)
-    }
+            code.convert(sum[0], ty)
+        }),
+    };
+    site.result(code, &extents, source)
+}
 
-    /// A region is cut only along the batch axes.
-    fn product(&mut self, factors: [&Factor; 2], ty: ElementType, region: &[Span], target: &Dense) {
-        let (batch, free) = region.split_at(factors[0].batch.len());
-        let output = if target.ty == ty { target.clone() } else { self.allocate_region(ty, &target.extents, region) };
-        let [rows, columns] = [&free[..factors[0].free.len()], &free[factors[0].free.len()..]]
-            .map(|axes| self.code.product_of(axes.iter().map(|span| &span.extent)));
-        let depth = self.code.product_of(&pick(&factors[0].array.extents, &factors[0].contracting));
-        let layout = self.dense_layout(output.clone(), region);
-        let out = Matrices { layout, batch: (0..batch.len()).collect(), strides: [columns.clone(), 1.into()] };
-        let [lhs, mut rhs] = factors.map(|factor| self.matrices(factor, ty, batch));
-        rhs.strides.reverse();
+/// A region is cut only along the batch axes.
+fn product(code: &mut Builder, factors: [&Factor; 2], ty: ElementType, region: &[Span], target: &Dense) {
+    let (batch, free) = region.split_at(factors[0].batch.len());
+    let output =
+        if target.ty == ty { target.clone() } else { Dense::allocate_region(code, ty, &target.extents, region) };
+    let [rows, columns] = [&free[..factors[0].free.len()], &free[factors[0].free.len()..]]
+        .map(|axes| code.product_of(axes.iter().map(|span| &span.extent)));
+    let depth = code.product_of(&pick(&factors[0].array.extents, &factors[0].contracting));
+    let layout = output.clone().layout(code, region);
+    let out = Matrices { layout, batch: (0..batch.len()).collect(), strides: [columns.clone(), 1.into()] };
+    let [lhs, mut rhs] = factors.map(|factor| matrices(code, factor, ty, batch));
+    rhs.strides.reverse();
 
-        // The runtime takes one batch axis, so it gets as many as have a joint stride, and the rest are loops.
-        let all = [&out, &lhs, &rhs];
-        let joint = |outer: usize| {
-            let strides = all.map(|it| it.layout.joint_stride(&mut self.code, &it.batch[outer..], &batch[outer..]));
-            Some((outer, strides.into_iter().collect::<Option<Vec<_>>>()?))
-        };
-        let (outer, batch_strides) = (0..=batch.len()).find_map(joint).expect("no axes have any stride");
-        let count = self.code.product_of(batch[outer..].iter().map(|span| &span.extent));
-        let loops: Vec<_> = batch[..outer].iter().map(|span| Span::new(0.into(), span.extent.clone())).collect();
-        self.each(&loops, Walk::SERIAL, &mut |Lowerer { code, .. }, steps| {
-            let mut arguments: Vec<_> =
-                [&count, &rows, &columns, &depth].map(|size| Argument::Word(code.value(size))).into();
-            for (number, (matrices, batch_stride)) in all.iter().zip(&batch_strides).enumerate() {
-                let address = matrices
-                    .layout
-                    .address(code, matrices.batch.iter().copied().zip(steps.iter().map(|it| it.lane(0))));
-                arguments.push(if number == 0 { Argument::Output(address) } else { Argument::Input(address) });
-                arguments.extend(
-                    [batch_stride].into_iter().chain(&matrices.strides).map(|it| Argument::Word(code.value(it))),
-                );
-            }
-            code.note_work(1e3);
-            code.call(Routine::Product(number(ty)), arguments);
-        });
-        if target.ty != ty {
-            let computed = output.array(&mut self.code);
-            self.transfer(&computed, region, target);
+    // The runtime takes one batch axis, so it gets as many as have a joint stride, and the rest are loops.
+    let all = [&out, &lhs, &rhs];
+    let joint = |outer: usize| {
+        let strides = all.map(|it| it.layout.joint_stride(code, &it.batch[outer..], &batch[outer..]));
+        Some((outer, strides.into_iter().collect::<Option<Vec<_>>>()?))
+    };
+    let (outer, batch_strides) = (0..=batch.len()).find_map(joint).expect("no axes have any stride");
+    let count = code.product_of(batch[outer..].iter().map(|span| &span.extent));
+    let loops: Vec<_> = batch[..outer].iter().map(|span| Span::new(0.into(), span.extent.clone())).collect();
+    nest::each(code, &loops, Walk::SERIAL, &mut |code, steps| {
+        let mut arguments: Vec<_> =
+            [&count, &rows, &columns, &depth].map(|size| Argument::Word(code.value(size))).into();
+        for (number, (matrices, batch_stride)) in all.iter().zip(&batch_strides).enumerate() {
+            let address =
+                matrices.layout.address(code, matrices.batch.iter().copied().zip(steps.iter().map(|it| it.lane(0))));
+            arguments.push(if number == 0 { Argument::Output(address) } else { Argument::Input(address) });
+            arguments
+                .extend([batch_stride].into_iter().chain(&matrices.strides).map(|it| Argument::Word(code.value(it))));
         }
+        code.note_work(1e3);
+        code.call(Routine::Product(number(ty)), arguments);
+    });
+    if target.ty != ty {
+        let computed = output.array(code);
+        computed.transfer(code, region, target);
     }
+}
 
-    /// Some of a factor's batch as strided matrices: where they are if that is possible, and else packed.
-    fn matrices(&mut self, factor: &Factor, ty: ElementType, batch: &[Span]) -> Matrices {
-        let mut region = Span::whole(&factor.array.extents);
-        factor.batch.iter().zip(batch).for_each(|(&axis, span)| region[axis] = span.clone());
-        if let Some(layout) = (factor.array.ty == ty).then(|| self.layout(&factor.array, &region)).flatten()
-            && let [Some(free), Some(contracting)] = [&factor.free, &factor.contracting]
-                .map(|axes| layout.joint_stride(&mut self.code, axes, &pick(&region, axes)))
-        {
-            return Matrices { layout, batch: factor.batch.clone(), strides: [free, contracting] };
-        }
-        // The last axis stays last if it can, so that packing moves whole vectors.
-        let is_flipped = factor.free.iter().max() > factor.contracting.iter().max();
-        let [outer, inner] =
-            if is_flipped { [&factor.contracting, &factor.free] } else { [&factor.free, &factor.contracting] };
-        let order = [&factor.batch[..], outer, inner].concat();
-        let (extents, region) = (pick(&factor.array.extents, &order), pick(&region, &order));
-        let packed = self.allocate_region(ty, &extents, &region);
-        let row = self.code.product_of(&pick(&factor.array.extents, inner));
-        let transposed = Array::new(factor.array.ty, extents, super::movement::transposed(&factor.array, &order));
-        self.transfer(&transposed, &region, &packed);
-        let strides = if is_flipped { [1.into(), row] } else { [row, 1.into()] };
-        Matrices { layout: self.dense_layout(packed, &region), batch: (0..batch.len()).collect(), strides }
+/// Some of a factor's batch as strided matrices: where they are if that is possible, and else packed.
+fn matrices(code: &mut Builder, factor: &Factor, ty: ElementType, batch: &[Span]) -> Matrices {
+    let mut region = Span::whole(&factor.array.extents);
+    factor.batch.iter().zip(batch).for_each(|(&axis, span)| region[axis] = span.clone());
+    if let Some(layout) = (factor.array.ty == ty).then(|| factor.array.layout(code, &region)).flatten()
+        && let [Some(free), Some(contracting)] =
+            [&factor.free, &factor.contracting].map(|axes| layout.joint_stride(code, axes, &pick(&region, axes)))
+    {
+        return Matrices { layout, batch: factor.batch.clone(), strides: [free, contracting] };
     }
+    // The last axis stays last if it can, so that packing moves whole vectors.
+    let is_flipped = factor.free.iter().max() > factor.contracting.iter().max();
+    let [outer, inner] =
+        if is_flipped { [&factor.contracting, &factor.free] } else { [&factor.free, &factor.contracting] };
+    let order = [&factor.batch[..], outer, inner].concat();
+    let (extents, region) = (pick(&factor.array.extents, &order), pick(&region, &order));
+    let packed = Dense::allocate_region(code, ty, &extents, &region);
+    let row = code.product_of(&pick(&factor.array.extents, inner));
+    let transposed = Array::new(factor.array.ty, extents, super::movement::transposed(&factor.array, &order));
+    transposed.transfer(code, &region, &packed);
+    let strides = if is_flipped { [1.into(), row] } else { [row, 1.into()] };
+    Matrices { layout: packed.layout(code, &region), batch: (0..batch.len()).collect(), strides }
 }
 
 impl Factor {

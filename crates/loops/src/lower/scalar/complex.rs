@@ -88,18 +88,26 @@ impl Builder {
 
     /// Calls the runtime for each lane, on `f64` parts.
     fn complex_math(&mut self, function: ComplexMath, operands: &[Element]) -> Element {
-        let (ty, storage) = (operands[0].ty, Storage::Plain(Kind::F64));
+        let ty = operands[0].ty;
         let inputs: SmallVec<[Value; 4]> =
             operands.iter().flat_map(|&z| parts(self.convert(z, ElementType::C128))).collect();
-        if self.is_probing() {
-            self.note(|probe| probe.scalar_work += 20.0);
-            return operands[0];
-        }
+        self.opaque(
+            |sketch| sketch.scalar_work += crate::cost::COMPLEX_CALL,
+            operands[0],
+            |code| {
+                let wide = code.call_by_lane(function, &inputs);
+                code.convert(wide, ty)
+            },
+        )
+    }
+
+    fn call_by_lane(&mut self, function: ComplexMath, inputs: &[Value]) -> Element {
+        let storage = Storage::Plain(Kind::F64);
         let lanes = inputs.iter().map(|&input| self.ty(input).lanes).max().unwrap_or(1);
         let (re, im): (Vec<_>, Vec<_>) = (0..lanes)
             .map(|lane| {
                 let memory = self.allocate(&32.into());
-                for (place, &input) in (0..).zip(&inputs) {
+                for (place, &input) in (0..).zip(inputs) {
                     let part = self.extract(input, lane);
                     self.store(memory, storage, &place.into(), part);
                 }
@@ -108,7 +116,6 @@ impl Builder {
                 (self.load(memory, storage, &0.into()), self.load(memory, storage, &1.into()))
             })
             .unzip();
-        let wide = Element { ty: ElementType::C128, re: self.pack(&re), im: Some(self.pack(&im)) };
-        self.convert(wide, ty)
+        Element { ty: ElementType::C128, re: self.pack(&re), im: Some(self.pack(&im)) }
     }
 }

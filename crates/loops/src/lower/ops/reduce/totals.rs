@@ -3,18 +3,14 @@
 use std::rc::Rc;
 
 use super::{Reducer, Reduction, pick};
-use crate::build::Affine;
-use crate::lower::Lowerer;
+use crate::build::{Affine, Builder};
+use crate::cost::STREAMS;
 use crate::lower::array::{Array, Source};
 use crate::lower::dense::Dense;
-use crate::lower::nest::{BLOCK, Span, Walk, is_float_sum};
+use crate::lower::nest;
+use crate::lower::nest::sums::is_float_sum;
+use crate::schedule::{BLOCK, Cut, Span, Walk};
 use crate::{Unary, Value};
-
-/// How many rows a reduction down columns reads side by side.
-const STREAMS: i64 = 8;
-
-/// A row of this many elements spans several cache lines.
-const LONG_ROW: f64 = 64.0;
 
 /// The most additions between two carries, where each adds what may be a whole block.
 const SUMS_BETWEEN_CARRIES: i64 = 8;
@@ -28,14 +24,13 @@ pub(in crate::lower) struct Totals {
 
 impl Totals {
     /// Those of one task.
-    fn row(&self, lower: &mut Lowerer, task: &Affine) -> Self {
-        let code = &mut lower.code;
+    fn row(&self, code: &mut Builder, task: &Affine) -> Self {
         Self { high: self.high.row(code, task), low: self.low.as_ref().map(|low| low.row(code, task)) }
     }
 
-    fn carry(&self, lower: &mut Lowerer, region: &[Span]) {
+    fn carry(&self, code: &mut Builder, region: &[Span]) {
         let Self { high, low: Some(low) } = self else { return };
-        lower.each(region, Walk::ONCE, &mut |Lowerer { code, .. }, index| {
+        nest::each(code, region, Walk::ONCE, &mut |code, index| {
             let places = [high, low].map(|part| (part, part.place(code, index)));
             let [total, rest] = places.each_ref().map(|(part, place)| part.reload(code, place));
             code.note_work(8.0);
@@ -49,56 +44,64 @@ impl Totals {
 
 impl Reduction {
     /// Computes a region of the result, whose terms are a region of the input, a few rows at a time.
-    pub(super) fn write_by_rows(&self, lower: &mut Lowerer, input: &[Span], target: &Dense) {
+    pub(super) fn write_by_rows(&self, code: &mut Builder, input: &[Span], target: &Dense) {
         let region = pick(input, &self.kept);
-        let low = self.is_long_sum(lower).then(|| lower.allocate_region(target.ty, &target.extents, &region));
-        lower.transfer(&self.reducer.initial[0].into(), &region, target);
-        low.iter().for_each(|low| self.clear(lower, &region, low));
-        self.accumulate(lower, input, &Totals { high: target.clone(), low });
+        let low = self.is_long_sum(code).then(|| Dense::allocate_region(code, target.ty, &target.extents, &region));
+        Array::from(self.reducer.initial[0]).transfer(code, &region, target);
+        low.iter().for_each(|low| self.clear(code, &region, low));
+        self.accumulate(code, input, &Totals { high: target.clone(), low });
     }
 
     /// The last reduced axis, if a region of the input has many long rows along it, to be combined in any order.
-    pub(super) fn rows(&self, lower: &Lowerer, region: &[Span]) -> Option<usize> {
+    pub(super) fn rows(&self, code: &Builder, region: &[Span]) -> Option<usize> {
         let &axis = self.reduced.iter().rfind(|&&axis| !region[axis].extent.is(1))?;
-        let row: f64 = region[axis + 1..].iter().map(|span| lower.estimate(&span.extent)).product();
-        let rows = lower.estimate(&region[axis].extent);
-        (self.reducer.monoid.is_some() && row >= LONG_ROW && rows > 2.0 * STREAMS as f64).then_some(axis)
+        let row: f64 = region[axis + 1..].iter().map(|span| code.estimate(&span.extent)).product();
+        let rows = code.estimate(&region[axis].extent);
+        (self.reducer.monoid.is_some() && row >= code.target().long_row() && rows > 2.0 * STREAMS as f64)
+            .then_some(axis)
     }
 
     /// Takes a region of the input into the results so far. Going down whole columns would defeat the caches, so
     /// long rows are taken a few at a time.
-    fn accumulate(&self, lower: &mut Lowerer, region: &[Span], totals: &Totals) {
-        let Some(rows) = self.rows(lower, region) else { return self.accumulate_columns(lower, region, totals) };
-        let blocks = lower.cut_evenly(&region[rows], STREAMS);
+    fn accumulate(&self, code: &mut Builder, region: &[Span], totals: &Totals) {
+        let Some(rows) = self.rows(code, region) else { return self.accumulate_columns(code, region, totals) };
+        let blocks = Cut::evenly(code, &region[rows], STREAMS);
         let mut outer = region[..=rows].to_vec();
         outer[rows] = Span::new(0.into(), blocks.count.clone());
         let ordered = self.reduced.iter().fold(0, |mask, axis| mask | 1 << axis);
-        lower.each(&outer, Walk { ordered, ..Walk::SERIAL }, &mut |this, index| {
+        nest::each(code, &outer, Walk { ordered, ..Walk::SERIAL }, &mut |code, index| {
             let mut block = region.to_vec();
             block.iter_mut().zip(index).for_each(|(span, at)| *span = Span::new(at.lane(0), 1.into()));
-            block[rows] = this.piece(&blocks, &index[rows].lane(0));
-            self.accumulate_columns(this, &block, totals);
+            block[rows] = blocks.piece(code, &index[rows].lane(0));
+            self.accumulate_columns(code, &block, totals);
         });
     }
 
-    fn accumulate_columns(&self, lower: &mut Lowerer, region: &[Span], totals: &Totals) {
-        let (identity, results) = (self.identity(lower), pick(region, &self.kept));
+    fn accumulate_columns(&self, code: &mut Builder, region: &[Span], totals: &Totals) {
+        let (identity, results) = (self.identity(code), pick(region, &self.kept));
         let running = totals.low.as_ref().unwrap_or(&totals.high);
-        lower.each(&results, Walk::ONCE, &mut |this, index| {
-            let part = self.fold(this, index, &pick(region, &self.reduced), &[identity])[0];
-            let place = running.place(&mut this.code, index);
-            let earlier = running.reload(&mut this.code, &place);
-            let total = this.code.combine(self.monoid(), earlier, part);
-            running.store_at(&mut this.code, &place, total);
+        nest::each(code, &results, Walk::ONCE, &mut |code, index| {
+            let part = self.fold(code, index, &pick(region, &self.reduced), &[identity])[0];
+            let place = running.place(code, index);
+            let earlier = running.reload(code, &place);
+            let total = code.combine(self.monoid(), earlier, part);
+            running.store_at(code, &place, total);
         });
-        if totals.low.is_some() && !lower.code.is_probing() {
-            let is_due = self.is_due(lower, region);
-            lower.when(is_due, |this| totals.carry(this, &results));
+        if totals.low.is_some() {
+            // Carries are too rare to count.
+            code.opaque(
+                |_| (),
+                (),
+                |code| {
+                    let is_due = self.is_due(code, region);
+                    code.when(is_due, |code| totals.carry(code, &results));
+                },
+            );
         }
     }
 
     /// Whether a carry follows a region of the input: at intervals along the last reduced axis that is cut, and at its end.
-    fn is_due(&self, Lowerer { code, .. }: &mut Lowerer, region: &[Span]) -> Value {
+    fn is_due(&self, code: &mut Builder, region: &[Span]) -> Value {
         let Some(&axis) = self.reduced.iter().rfind(|&&axis| region[axis].extent != self.extents[axis]) else {
             return code.boolean(true);
         };
@@ -112,42 +115,42 @@ impl Reduction {
         code.or(is_crossing, is_last)
     }
 
-    fn is_long_sum(&self, lower: &Lowerer) -> bool {
-        let most = |&axis: &usize| lower.code.bounds(&self.extents[axis]).high;
+    fn is_long_sum(&self, code: &Builder) -> bool {
+        let most = |&axis: &usize| code.bounds(&self.extents[axis]).high;
         is_float_sum(self.reducer.monoid, self.reducer.initial[0])
             && self.reduced.iter().map(most).fold(1, i64::saturating_mul) > BLOCK
     }
 
-    fn clear(&self, lower: &mut Lowerer, region: &[Span], totals: &Dense) {
-        let identity = self.identity(lower);
-        lower.transfer(&identity.into(), region, totals);
+    fn clear(&self, code: &mut Builder, region: &[Span], totals: &Dense) {
+        let identity = self.identity(code);
+        Array::from(identity).transfer(code, region, totals);
     }
 
     /// Memory for the results that each task comes to, from the terms that it has.
-    pub fn allocate_partials(&self, lower: &mut Lowerer, tasks: &Affine) -> Totals {
+    pub fn allocate_partials(&self, code: &mut Builder, tasks: &Affine) -> Totals {
         let (ty, extents) =
             (self.reducer.initial[0].ty, [vec![tasks.clone()], pick(&self.extents, &self.kept)].concat());
         Totals {
-            high: lower.allocate(ty, &extents),
-            low: self.is_long_sum(lower).then(|| lower.allocate(ty, &extents)),
+            high: Dense::allocate(code, ty, &extents),
+            low: self.is_long_sum(code).then(|| Dense::allocate(code, ty, &extents)),
         }
     }
 
-    pub fn open_partials(&self, lower: &mut Lowerer, partials: &Totals, task: &Affine) {
-        let Totals { high, low } = partials.row(lower, task);
-        [high].iter().chain(&low).for_each(|part| self.clear(lower, &Span::whole(&part.extents), part));
+    pub fn open_partials(&self, code: &mut Builder, partials: &Totals, task: &Affine) {
+        let Totals { high, low } = partials.row(code, task);
+        [high].iter().chain(&low).for_each(|part| self.clear(code, &Span::whole(&part.extents), part));
     }
 
     /// Takes a region of the input into the partial results of a task.
-    pub fn add_to_partials(&self, lower: &mut Lowerer, region: &[Span], partials: &Totals, task: &Affine) {
-        let own = partials.row(lower, task);
-        self.accumulate(lower, region, &own);
+    pub fn add_to_partials(&self, code: &mut Builder, region: &[Span], partials: &Totals, task: &Affine) {
+        let own = partials.row(code, task);
+        self.accumulate(code, region, &own);
     }
 
     /// Follows the last region of a task.
-    pub fn close_partials(&self, lower: &mut Lowerer, partials: &Totals, task: &Affine) {
-        let own = partials.row(lower, task);
-        own.carry(lower, &Span::whole(&own.high.extents));
+    pub fn close_partials(&self, code: &mut Builder, partials: &Totals, task: &Affine) {
+        let own = partials.row(code, task);
+        own.carry(code, &Span::whole(&own.high.extents));
     }
 
     /// The reduction of the partial results of all the tasks.
