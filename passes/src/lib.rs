@@ -42,7 +42,7 @@ mod simplify;
 mod transposes;
 mod widen;
 
-pub use control::{AbsorbSums, FlattenState, HoistInvariants, NarrowStacks, SimplifyControl};
+pub use control::{AbsorbSums, FlattenState, HoistInvariants, NarrowStacks, SimplifyControl, TileBatches};
 pub use custom::rewrite;
 pub use dce::Dce;
 pub use lower::{
@@ -51,7 +51,7 @@ pub use lower::{
 };
 pub use narrow::Narrow;
 pub use pipeline::{Pass, Pipeline};
-pub use products::RealProducts;
+pub use products::{RealProducts, ThinProducts};
 pub use simplify::{Algebraic, Cse, FoldConstants, Inline, Simplify, SimplifyTuples};
 pub use transposes::FoldTransposes;
 pub use widen::WidenFloats;

@@ -1,8 +1,9 @@
-//! Products of complex numbers and of small integers.
+//! Products of the types that the runtime does not multiply.
 
-use hlolift_ir::{BinaryOp, Dim, ElementType, Instruction, Op, UnaryOp, limits};
+use hlolift_ir::{Axes, BinaryOp, Computation, Dim, ElementType, Instruction, Op, Shape, UnaryOp, limits};
+use itertools::{Itertools, izip};
 
-use crate::query::integer_range;
+use crate::query::{integer_range, is_static_array, other_axes, pick};
 use crate::rewriter::{Value, replace_each};
 
 pass! {
@@ -17,6 +18,13 @@ pass! {
     |module| replace_each(module, |_, it| is_candidate(it), in_reals)
 }
 
+pass! {
+    /// Writes the product of a vector and a matrix of narrow floats as a sum, which widens each element as it reads it.
+    /// The runtime would be given a copy of the whole matrix in `f32`.
+    pub ThinProducts, "thin-products", "writes products of vectors and matrices of narrow floats as sums",
+    |module| replace_each(module, has_narrow_factor, as_sum)
+}
+
 /// How often a product must use each element, on average, to repay a copy of its operands and its result.
 const LEAST_REUSE: f64 = 4.0;
 
@@ -26,6 +34,32 @@ const TYPICAL_SIZE: usize = 256;
 fn is_candidate(Instruction { op, shape, .. }: &Instruction) -> bool {
     matches!(op, Op::Dot(_) | Op::Convolution(_))
         && shape.as_array().is_some_and(|it| it.element.is_complex() || it.element.is_integer())
+}
+
+fn has_narrow_factor(computation: &Computation, Instruction { op, operands, shape, .. }: &Instruction) -> bool {
+    let is_at_most =
+        |shape: &Shape, bits| shape.as_array().is_some_and(|it| it.element.is_float() && it.element.bits() <= bits);
+    let factors = || operands.iter().map(|&id| &computation[id].shape);
+    matches!(op, Op::Dot(_))
+        && factors().any(|it| is_at_most(it, 16))
+        && factors().chain([shape]).all(|it| is_at_most(it, 32) && is_static_array(it))
+}
+
+fn as_sum<'r>(node: Value<'r>) -> Option<Value<'r>> {
+    let (Op::Dot(dot), &[lhs, rhs]) = (node.op, node.operands) else { return None };
+    let mut sides = [(lhs, &dot.lhs_batch, &dot.lhs_contracting), (rhs, &dot.rhs_batch, &dot.rhs_contracting)];
+    let free = |(x, batch, summed): (Value, &Axes, &Axes)| other_axes(x.rank(), &[batch, summed]);
+    let is_vector = |side: (Value, &Axes, &Axes)| free(side).iter().all(|&axis| side.0.size(axis).is(1));
+    sides.sort_by_key(|&side| !is_vector(side));
+    let [thin @ (vector, own_batch, own_summed), (matrix, batch, summed)] = sides;
+    (is_vector(thin) && batch.iter().copied().eq(0..batch.len())).then_some(())?;
+    // The vector's axes go in the order of the matrix's.
+    let (places, order): (Vec<_>, Vec<_>) =
+        izip!(batch, own_batch).chain(izip!(summed, own_summed)).map(|(&to, &from)| (to, from)).sorted().unzip();
+    let sizes = matrix.sizes();
+    let vector = vector.transpose(order.into_iter().chain(free(thin))).reshape(&pick(&sizes, &places));
+    let terms = matrix.convert(ElementType::F32) * vector.convert(ElementType::F32).broadcast(&sizes, &places);
+    Some(terms.sum(summed.iter().copied().sorted()).reshape(&node.sizes()).convert(node.element()))
 }
 
 fn in_reals<'r>(node: Value<'r>) -> Option<Value<'r>> {

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import calls
+import careful
 import chart
 import exports
 import race
@@ -17,9 +18,9 @@ import tables
 from command import Failure, Hlolift
 
 ROOT = Path(__file__).resolve().parents[2]
-PARTS = [*race.SETTINGS, "dynamic", "exports", "growth", "calls"]
+PARTS = [*race.SETTINGS, "c", "dynamic", "exports", "growth", "calls"]
 
-Case = TypeVar("Case", sizes.Case, exports.Case, scaling.Case)
+Case = TypeVar("Case", careful.Case, sizes.Case, exports.Case, scaling.Case)
 Result = TypeVar("Result")
 
 
@@ -61,6 +62,8 @@ def main() -> int:
     if first := next(iter(races.values()), []):
         regions |= {"summary": tables.summary(races), "programs": tables.programs(races)}
         regions["losses"] = tables.losses(races)
+    if "c" in options.parts:
+        regions["c"] = tables.beside_c(each(careful.CASES, careful.measure))
     if "dynamic" in options.parts:
         regions["dynamic"] = tables.dynamic(each(sizes.CASES, sizes.measure))
     if "exports" in options.parts:

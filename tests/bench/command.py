@@ -96,7 +96,7 @@ def random_arguments(shapes: Sequence[tuple[Sequence[int], Any]]) -> Arrays:
 
     def fill(sizes: Sequence[int], dtype: Any) -> np.ndarray[Any, Any]:
         if np.dtype(dtype).kind in "iu":
-            return np.asarray(random.integers(0, 2**15, sizes), dtype)
+            return np.asarray(random.integers(0, 2**15, sizes)).astype(dtype)
         return np.asarray(random.standard_normal(sizes, np.float32) / 2, dtype)
 
     return [fill(*shape) for shape in shapes]

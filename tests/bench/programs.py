@@ -10,7 +10,7 @@ from jax import Array, lax
 
 Function = Callable[..., Any]
 Pair = tuple[Array, Array]
-TYPES = {"f32": "float32", "f64": "float64", "s32": "int32", "u32": "uint32"}
+TYPES = {"f32": "float32", "f64": "float64", "s32": "int32", "u32": "uint32", "u8": "uint8"}
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,8 @@ def program(group: str, *shapes: str) -> Callable[[Function], Function]:
     """Registers a function whose parameters have these HLO shapes, such as "f32[8,3]"."""
 
     def parse(shape: str) -> jax.ShapeDtypeStruct:
-        return jax.ShapeDtypeStruct([int(size) for size in shape[4:-1].split(",") if size], TYPES[shape[:3]])
+        element, sizes = shape.removesuffix("]").split("[")
+        return jax.ShapeDtypeStruct([int(size) for size in sizes.split(",") if size], TYPES[element])
 
     def register(function: Function) -> Function:
         PROGRAMS.append(Program(group, function, [parse(shape) for shape in shapes]))

@@ -10,6 +10,7 @@ from multiprocessing import get_context
 from typing import Any
 from unittest.mock import patch
 
+import everyday
 import jax
 import numpy as np
 from command import Arrays, Cost, Failure, Hlolift, check_agreement, random_arguments
@@ -73,7 +74,7 @@ def race_here(hlolift: Hlolift, setting: Setting, only: str) -> tuple[list[Resul
     scalar = np.zeros((), np.float32)
     call_s = best_time(jax.jit(lambda x: -x).lower(scalar).compile(), [scalar], hlolift.seconds)
     results, failures = [], []
-    for program in PROGRAMS:
+    for program in sorted(PROGRAMS, key=lambda program: program.function.__module__ != everyday.__name__):
         name = f"{program.group}/{program.function.__name__}"
         if not re.search(only, name):
             continue

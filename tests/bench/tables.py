@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import calls
+import careful
 import exports
 import race
 import scaling
@@ -122,6 +123,12 @@ def symbolic(results: list[exports.Result]) -> str:
     mean = ratio(geometric_mean(result.symbolic_s / result.fixed_s for result in results)) if results else "failed"
     header = ["function", "fixed, µs", "symbolic, µs", "symbolic / fixed", "compile once, ms", "XLA, each size, ms"]
     return table(header, [*map(row, results), ["geometric mean", "", "", mean, "", ""]])
+
+
+def beside_c(results: list[careful.Result]) -> str:
+    rows = [[it.title, number(it.c_s * 1e6), number(it.ours_s * 1e6), ratio(it.ours_s / it.c_s)] for it in results]
+    mean = ratio(geometric_mean(result.ours_s / result.c_s for result in results))
+    return table(["program", "C, µs", "hlolift", "hlolift / C"], [*rows, ["geometric mean", "", "", mean]])
 
 
 def growth(results: list[scaling.Result]) -> str:

@@ -33,6 +33,11 @@ pub(crate) enum Argument {
 }
 
 impl Case {
+    /// A program with the given arguments.
+    pub fn new(module: Module, arguments: Vec<Literal>) -> Self {
+        Self { module, arguments: arguments.into_iter().map(Argument::Given).collect() }
+    }
+
     /// The values of the arguments.
     pub fn arguments(&self) -> Vec<Literal> {
         self.arguments.iter().map(Argument::literal).collect()

@@ -1,6 +1,7 @@
 //! Compiles the functions of a program, on several threads if it is large.
 
 use std::cmp::Reverse;
+use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
@@ -14,8 +15,8 @@ use hlolift_runtime::abi::Routine;
 use itertools::Itertools;
 
 use crate::isa::Isa;
-use crate::translate::{PAIRED_NAMESPACE, References, translate};
-use crate::{internal, paired};
+use crate::translate::translate;
+use crate::{internal, wide};
 
 /// Something that code refers to, and whose address is known only once it is linked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,6 +25,16 @@ pub(crate) enum Symbol {
     Routine(Routine),
     /// One of the program's constants.
     Constant(usize),
+}
+
+impl fmt::Display for Symbol {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Function(id) => id.fmt(f),
+            Self::Routine(routine) => f.write_str(&routine.symbol()),
+            Self::Constant(position) => write!(f, "constant{position}"),
+        }
+    }
 }
 
 /// A place in code that holds the address of a symbol.
@@ -39,8 +50,6 @@ pub(crate) struct Compiled {
     pub id: FunctionId,
     pub bytes: Vec<u8>,
     pub relocations: Vec<Relocation>,
-    /// Its paired loops, whose code is at the end of its own.
-    pub paired: Vec<paired::Function>,
 }
 
 /// The code of each function, in the program's order.
@@ -76,10 +85,13 @@ pub(crate) fn compile_function(
     isa: &Isa,
     context: &mut Context,
 ) -> Result<Compiled> {
+    if isa.is_wide(program, id) {
+        return Ok(wide::compile(program, id, isa));
+    }
     let wants_listing = context.want_disasm;
     context.clear();
     context.set_disasm(wants_listing);
-    let References { symbols, paired } = translate(program, id, isa, &mut context.func);
+    let symbols = translate(program, id, isa, &mut context.func);
     let outcome = context.compile(isa.cranelift_for(&program[id]), &mut ControlPlane::default());
     outcome.map_err(|error| match error.inner {
         CodegenError::ImplLimitExceeded | CodegenError::CodeTooLarge => {
@@ -88,26 +100,13 @@ pub(crate) fn compile_function(
         cause => internal(cause),
     })?;
     let code = &context.compiled_code().expect("it has just been compiled").buffer;
-    let (mut bytes, mut relocations) = (code.data().to_vec(), Vec::new());
+    let (bytes, mut relocations) = (code.data().to_vec(), Vec::new());
     for &FinalizedMachReloc { offset, kind, ref target, addend } in code.relocs() {
         let FinalizedRelocTarget::ExternalName(ExternalName::User(name)) = *target else {
             return Err(internal(target));
         };
-        let UserExternalName { namespace, index } = context.func.params.user_named_funcs()[name];
-        match (namespace, kind) {
-            (PAIRED_NAMESPACE, Reloc::X86CallPCRel4) => attach(&mut bytes, &paired[index as usize], offset, addend),
-            (PAIRED_NAMESPACE, _) => return Err(internal(kind)),
-            _ => relocations.push(Relocation { offset, kind, symbol: symbols[index as usize], addend }),
-        }
+        let UserExternalName { index, .. } = context.func.params.user_named_funcs()[name];
+        relocations.push(Relocation { offset, kind, symbol: symbols[index as usize], addend });
     }
-    Ok(Compiled { id, bytes, relocations, paired })
-}
-
-/// Appends a paired loop to a function's code, and aims its one call at it.
-fn attach(bytes: &mut Vec<u8>, function: &paired::Function, call: CodeOffset, addend: Addend) {
-    let start = bytes.len().next_multiple_of(paired::VECTOR_BYTES);
-    bytes.resize(start, 0);
-    bytes.extend(&function.bytes);
-    let distance = ((start + function.entry) as i64 + addend - i64::from(call)) as i32;
-    bytes[call as usize..][..size_of::<i32>()].copy_from_slice(&distance.to_le_bytes());
+    Ok(Compiled { id, bytes, relocations })
 }

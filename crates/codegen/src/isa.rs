@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cranelift_codegen::isa::{self, OwnedTargetIsa, TargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use hlolift_ir::{Error, Result};
-use hlolift_loops::Function;
+use hlolift_loops::{Function, FunctionId, Program};
 use hlolift_runtime::Cpu;
 
 use crate::{Options, Profile, internal};
@@ -30,11 +30,25 @@ pub(crate) enum Family {
     Other,
 }
 
+/// The wide emitter knows only the System V convention.
+pub(crate) const HAS_WIDE_EMITTER: bool = cfg!(unix);
+
+impl Family {
+    pub fn of(cpu: Cpu) -> Self {
+        match cpu {
+            _ if !cfg!(target_arch = "x86_64") => Self::Other,
+            Cpu::Portable => Self::Sse2,
+            _ => Self::Avx2,
+        }
+    }
+}
+
 /// An instruction set, set up once for each register allocator.
 pub(crate) struct Isa {
     hot: OwnedTargetIsa,
     cold: OwnedTargetIsa,
     pub family: Family,
+    pub destination: Destination,
     pub profile: Option<Arc<Profile>>,
 }
 
@@ -52,11 +66,7 @@ impl Isa {
             Destination::Memory => (options.cpu.capped(), options.profile.clone()),
             Destination::Object => (options.cpu, None),
         };
-        let family = match cpu {
-            _ if !cfg!(target_arch = "x86_64") => Family::Other,
-            Cpu::Portable => Family::Sse2,
-            _ => Family::Avx2,
-        };
+        let family = Family::of(cpu);
         for (_, features) in X86_FEATURES.iter().filter(|(level, _)| family == Family::Avx2 && *level <= cpu) {
             features.iter().try_for_each(|feature| isa.enable(feature)).map_err(internal)?;
         }
@@ -64,8 +74,14 @@ impl Isa {
             hot: finish(&isa, "backtracking", options, destination)?,
             cold: finish(&isa, "single_pass", options, destination)?,
             family,
+            destination,
             profile,
         })
+    }
+
+    /// Whether the wide emitter compiles a function, and not Cranelift.
+    pub fn is_wide(&self, program: &Program, id: FunctionId) -> bool {
+        HAS_WIDE_EMITTER && self.family == Family::Avx2 && crate::wide::is_wanted(program, id)
     }
 
     pub fn is_x86(&self) -> bool {

@@ -5,20 +5,22 @@
 //!
 //! Cranelift's optimiser is off. The loop IR arrives with common values shared, invariants hoisted and
 //! loops unrolled, and the translation picks the forms that Cranelift turns into single instructions.
-//! Cranelift has no 256-bit registers, so the module `paired` encodes the plainest inner loops for AVX2 itself.
+//! Cranelift has no 256-bit registers, so with AVX2 the module `wide` compiles the functions that have vectors.
 
 mod compile;
 mod isa;
 mod jit;
 mod link;
 mod object;
-mod paired;
 mod profile;
+mod routines;
 mod text;
 mod translate;
+mod wide;
 
 use std::sync::Arc;
 
+use hlolift_loops::Target;
 use hlolift_runtime::Cpu;
 
 pub use jit::{Code, jit};
@@ -45,6 +47,18 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         Self { cpu: Cpu::detect(), threads: 1, perf_map: false, profile: None, verify: cfg!(debug_assertions) }
+    }
+}
+
+/// What to schedule a program for, if its code may use the instructions of a level.
+pub fn target(cpu: Cpu) -> Target {
+    match isa::Family::of(cpu) {
+        isa::Family::Sse2 => Target::default(),
+        isa::Family::Avx2 if isa::HAS_WIDE_EMITTER && cpu == Cpu::Avx512 => {
+            Target { vector_bits: 512, registers: 32, has_fma: true, ..Target::default() }
+        }
+        isa::Family::Avx2 if isa::HAS_WIDE_EMITTER => Target { vector_bits: 256, has_fma: true, ..Target::default() },
+        _ => Target { has_fma: true, ..Target::default() },
     }
 }
 

@@ -3,6 +3,8 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, PoisonError};
 
+use hlolift_loops::{Program, Statement};
+use hlolift_runtime::abi::Routine;
 use indexmap::IndexSet;
 
 /// The place where code that was compiled with it names its running kernel.
@@ -27,6 +29,20 @@ impl Profile {
     /// The number that stands for a kernel.
     pub(crate) fn number(&self, name: &str) -> u32 {
         self.names.lock().unwrap_or_else(PoisonError::into_inner).insert_full(name.into()).0 as u32 + 1
+    }
+
+    /// The number of the kernel that a statement is, if it is one.
+    pub(crate) fn kernel_of(&self, program: &Program, statement: &Statement) -> Option<u32> {
+        Some(match statement {
+            Statement::Loop(looped) => self.number(&looped.name),
+            Statement::Parallel(parallel) => self.number(&program[parallel.function].name),
+            Statement::Invoke(function) => self.number(&program[*function].name),
+            Statement::Copy { .. } => self.number("copy"),
+            // Math is part of the loop around it.
+            Statement::Call { routine: Routine::Complex(_), .. } => return None,
+            Statement::Call { routine, .. } => self.number(routine.symbol().trim_start_matches("hlolift_")),
+            _ => return None,
+        })
     }
 
     /// Where code stores that number.

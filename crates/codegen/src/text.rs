@@ -6,48 +6,44 @@ use hlolift_ir::Result;
 use hlolift_loops::{FunctionId, Program};
 use itertools::Itertools;
 
-use crate::Options;
-use crate::compile::{Symbol, compile_function};
+use crate::compile::compile_function;
 use crate::isa::{Destination, Isa};
-use crate::translate::{PAIRED_NAMESPACE, References, translate};
+use crate::translate::translate;
+use crate::{Options, wide};
 
 /// Cranelift's IR for each function.
 pub fn clif(program: &Program, options: &Options) -> Result<String> {
     let isa = Isa::new(options, Destination::Object)?;
     let text = |id| {
+        if isa.is_wide(program, id) {
+            return format!("{}; the wide emitter compiles it\n", heading(program, id));
+        }
         let mut function = Function::new();
-        let References { symbols, paired } = translate(program, id, &isa, &mut function);
-        let legend = symbols.iter().enumerate().map(|(index, &symbol)| format!("; u0:{index} = {}\n", name(symbol)));
-        let loops = (0..paired.len()).map(|index| format!("; u{PAIRED_NAMESPACE}:{index} = paired loop {index}\n"));
-        format!("{}{}{function}", heading(program, id), legend.chain(loops).format(""))
+        let symbols = translate(program, id, &isa, &mut function);
+        let legend = symbols.iter().enumerate().map(|(index, symbol)| format!("; u0:{index} = {symbol}\n"));
+        format!("{}{}{function}", heading(program, id), legend.format(""))
     };
     Ok(program.functions().map(text).join("\n"))
 }
 
-/// The machine instructions of each function, as Cranelift prints them, and then those of its paired loops.
+/// The machine instructions of each function.
 pub fn assembly(program: &Program, options: &Options) -> Result<String> {
     let isa = Isa::new(options, Destination::Object)?;
     let mut context = Context::new();
     context.set_disasm(true);
     let text = |id| {
+        if isa.is_wide(program, id) {
+            return Ok(format!("{}{}", heading(program, id), wide::listing(program, id, &isa)));
+        }
         let compiled = compile_function(program, id, &isa, &mut context)?;
         let uses = compiled.relocations.iter().map(|relocation| relocation.symbol).unique();
-        let uses = uses.map(|symbol| format!("; uses {}\n", name(symbol))).join("");
+        let uses = uses.map(|symbol| format!("; uses {symbol}\n")).join("");
         let listing = context.take_compiled_code().and_then(|code| code.vcode).expect("a listing was asked for");
-        let loops = compiled.paired.iter().enumerate().map(|(index, code)| format!("paired loop {index}:\n{code}"));
-        Ok(format!("{}{uses}{listing}{}", heading(program, id), loops.format("")))
+        Ok(format!("{}{uses}{listing}", heading(program, id)))
     };
     program.functions().map(text).process_results(|mut texts| texts.join("\n"))
 }
 
 fn heading(program: &Program, id: FunctionId) -> String {
     format!("; {id}: {}, {}\n", program[id].name.escape_debug(), if program[id].is_hot { "hot" } else { "cold" })
-}
-
-fn name(symbol: Symbol) -> String {
-    match symbol {
-        Symbol::Function(id) => id.to_string(),
-        Symbol::Routine(routine) => routine.symbol(),
-        Symbol::Constant(position) => format!("constant{position}"),
-    }
 }

@@ -5,6 +5,8 @@
 
 use hlolift_ir::{BinaryOp, ElementType, Op, UnaryOp};
 
+use hlolift_runtime::abi::Math;
+
 use crate::Target;
 use crate::plan::math_of;
 
@@ -21,10 +23,16 @@ pub(crate) const TYPICAL_ITERATIONS: f64 = 64.0;
 
 /// A load or a store that vectors make one lane at a time, for each element.
 pub(crate) const BY_LANE: f64 = 2.0;
+/// The instructions that sort out the lanes of such a vector, or of one whose places are a short stride apart.
+pub(crate) const SHUFFLE: f64 = 3.0;
 /// Combining the lanes of an inner loop, for each index of the outer one.
 pub(crate) const GATHERING: f64 = 6.0;
 /// A call of the runtime for one complex number.
 pub(crate) const COMPLEX_CALL: f64 = 20.0;
+/// The formula of a complex quotient or exponential.
+pub(crate) const COMPLEX_FORMULA: f64 = 48.0;
+/// One element of the updates of a scatter.
+pub(crate) const SCATTER: f64 = 6.0;
 /// Code that is not looked into, such as a reducer with a loop in it.
 pub(crate) const OPAQUE: f64 = 1e3;
 
@@ -43,13 +51,34 @@ pub(crate) fn operation(op: &Op, element: ElementType) -> f64 {
     }
 }
 
-/// A load or a store in a vector loop, for each element, if its places are `stride` apart.
-pub(crate) fn access(stride: Option<i64>, is_store: bool, lanes: f64) -> f64 {
+/// What the kernel of a function adds to that, in line.
+pub(crate) fn expansion(function: Math) -> f64 {
+    match function {
+        Math::Pow | Math::Lgamma | Math::Digamma | Math::Cbrt => 56.0,
+        Math::Sin | Math::Cos | Math::Erf | Math::Atan2 => 32.0,
+        _ => 16.0,
+    }
+}
+
+/// The registers that a kernel takes beside those of its operands.
+pub(crate) const MATH_REGISTERS: usize = 2;
+
+/// Whether the functions of an array with so many elements repay going in line, in code that runs `frequency` times.
+pub(crate) fn expands_math(elements: f64, frequency: f64) -> bool {
+    elements >= 4.0 && elements * frequency >= 32.0
+}
+
+/// The longest step between lanes for which all that lies between them is loaded.
+pub(crate) const SHORT_STRIDE: i64 = 4;
+
+/// A load or a store in a vector loop, for each element, if its places are `stride` apart, each in a group of places.
+pub(crate) fn access(stride: Option<i64>, group: i64, is_store: bool, lanes: f64) -> f64 {
     match (stride, is_store) {
         (Some(0), false) => 0.5 / lanes,
         (Some(1), _) => 1.0 / lanes,
         (Some(-1), false) => 2.0 / lanes,
-        (Some(2), false) => 3.0 / lanes,
+        (Some(stride), _) if stride == group => 4.0 / lanes,
+        (Some(stride @ 2..=SHORT_STRIDE), false) => 1.5 * stride as f64 / lanes,
         _ => BY_LANE,
     }
 }
@@ -66,8 +95,10 @@ pub(crate) const SMALL: i64 = 16;
 pub(crate) const FUSED_UPDATE: f64 = 64.0;
 /// The elements from which it pays not to copy an array after each trip of a loop.
 pub(crate) const COSTLY_COPY: f64 = 256.0;
-/// The most elements of a joined axis that is written in one pass over the other axes.
-pub(crate) const NARROW_JOIN: i64 = 8;
+/// The most elements of a row that is computed whole, with lanes across the rows; and the fewest rows for that.
+pub(crate) const SHORT_ROWS: (i64, f64) = (16, 16.0);
+/// The most operations of such a row.
+pub(crate) const LARGEST_ROW: f64 = 1024.0;
 /// The most taps of a window that is written whole, by vectors.
 pub(crate) const FEW_TAPS: i64 = 16;
 
@@ -75,16 +106,15 @@ pub(crate) const FEW_TAPS: i64 = 16;
 
 /// The multiplications of a matrix product.
 pub(crate) const LIBRARY_PRODUCT: f64 = 1024.0;
+/// The most elements that the smaller factor of a product in line has, however large the other is.
+pub(crate) const THIN_PRODUCT: f64 = 16.0;
 /// The multiplications of a convolution.
 pub(crate) const LIBRARY_CONVOLUTION: f64 = 4096.0;
-/// The terms of a row's sum or extreme.
-pub(crate) const LIBRARY_ROW: i64 = 256;
-/// The elements of a math function.
-pub(crate) const LIBRARY_MATH: f64 = 4.0;
-/// The elements of a reciprocal root or a conversion of `f16`, which have vector forms too.
-pub(crate) const LIBRARY_SIMPLE: f64 = 64.0;
-/// The elements of a conversion to `bf16`.
-pub(crate) const LIBRARY_BF16: f64 = 8192.0;
+
+/// Whether a factor or a solve of so many operations repays going in line, for a batch in code that runs `frequency` times.
+pub(crate) fn is_small_problem(operations: f64, batch: f64, frequency: f64) -> bool {
+    operations <= if batch >= 256.0 { 512.0 } else { 128.0 } && batch * frequency >= 32.0
+}
 
 // Tiles.
 
@@ -166,7 +196,11 @@ pub(crate) fn unrolling_budget(frequency: f64, instructions: usize) -> f64 {
 
 /// The operations that an interleaved body is worth if it runs `frequency` times.
 pub(crate) fn interleaving_budget(frequency: f64) -> f64 {
-    if frequency < 2048.0 { 96.0 } else { 400.0 }
+    match frequency {
+        ..2048.0 => 96.0,
+        ..32768.0 => 400.0,
+        _ => 1200.0,
+    }
 }
 
 // Functions, in instructions.
@@ -192,5 +226,3 @@ pub const INSTRUCTIONS_PER_THREAD: usize = 600;
 pub const HOT_COMPILE_TIME: usize = 3;
 /// The most bytes that are copied in line.
 pub const INLINE_COPY_BYTES: i64 = 256;
-/// The fewest instructions that a loop must run to repay the call of its paired form.
-pub const LEAST_PAIRED_WORK: usize = 128;

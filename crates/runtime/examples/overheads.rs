@@ -6,8 +6,8 @@ mod harness;
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-use harness::{Running, run, with_threads};
-use hlolift_runtime::abi::{Context, Math, Number, Order, Routine, status};
+use harness::{run, with_threads};
+use hlolift_runtime::abi::{Order, Routine, status};
 use hlolift_runtime::{Cpu, Settings, Workspace};
 
 /// The median time of `work`, in nanoseconds, over rounds of `repeats` that follow a pause.
@@ -44,26 +44,6 @@ fn calls() {
     }
 }
 
-/// Each round reads the last one's results and writes the next arguments 128 bits at a time, as a loop's body does.
-fn short_math(cpu: Cpu) {
-    type Wide = extern "C" fn(*const Context, *mut f32, i64, *const f32);
-    // SAFETY: this is the signature that the ABI states.
-    let tanh = unsafe { std::mem::transmute::<*const u8, Wide>(Routine::Wide(Math::Tanh, Number::F32).address()) };
-    let program = |Running(context)| {
-        let times = [4, 8, 16, 24, 32, 64].map(|count| {
-            let mut values = [[0.5f32; 4]; 16];
-            median(2000, Duration::ZERO, || {
-                values[..count / 4].iter_mut().for_each(|four| *black_box(four) = four.map(|x| x + 0.25));
-                let data = values.as_mut_ptr().cast();
-                tanh(context, data, count as i64, data);
-            })
-        });
-        println!("{cpu}: tanh of 4, 8, 16, 24, 32 and 64 fresh elements: {times:.1?} ns");
-        status::OK
-    };
-    run(&mut Workspace::new(Settings { cpu, ..Settings::default() }), program).unwrap();
-}
-
 fn sorting(cpu: Cpu, routine: Routine) {
     let mut workspace = Workspace::new(Settings { cpu, threads: 1, ..Settings::default() });
     let mut keys: Vec<_> = (0..1 << 18).map(|_| fastrand::u64(..)).collect();
@@ -80,7 +60,6 @@ fn sorting(cpu: Cpu, routine: Routine) {
 fn main() {
     calls();
     for cpu in Cpu::available() {
-        short_math(cpu);
         sorting(cpu, Routine::Order32);
         sorting(cpu, Routine::Order64);
     }

@@ -104,28 +104,6 @@ pub enum Math {
     Tanh,
 }
 
-/// A conversion from or to `f32`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::VariantArray)]
-#[strum(serialize_all = "snake_case")]
-pub enum Conversion {
-    FromF16,
-    ToF16,
-    ToBf16,
-}
-
-/// A way to combine the elements of a row, in any order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::VariantArray)]
-#[strum(serialize_all = "snake_case")]
-pub enum Fold {
-    Sum,
-    /// The `f32` sum of a row of `bf16`.
-    SumOfBf16,
-    /// The sum of the products of two rows.
-    Dot,
-    Maximum,
-    Minimum,
-}
-
 /// A function of complex numbers. `Atan2`, `Div` and `Pow` take two arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "lowercase")]
@@ -195,13 +173,6 @@ pub enum Routine {
     Scalar { function: Math, number: Number, fma: bool },
     /// `extern "C" fn(a: T, b: T, c: T) -> T`, for `f32` or `f64`: `a * b + c`, rounded once.
     Fma(Number),
-    /// `extern "C" fn(context, out: *mut T, count: i64, x: *const T[, y: *const T])`, for `f32` or `f64`.
-    /// `out` is either disjoint from an input or the same.
-    Wide(Math, Number),
-    /// Like [`Routine::Wide`], between disjoint arrays of two types.
-    Convert(Conversion),
-    /// Like [`Routine::Wide`], but `out` is one number.
-    Fold(Fold, Number),
     /// `extern "C" fn(values: *mut f64)`: reads one or two `(re, im)` pairs, and writes the result over the first.
     Complex(ComplexMath),
     /// Takes [`Parallel`].

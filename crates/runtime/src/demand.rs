@@ -81,8 +81,8 @@ impl Tally {
             #[cfg(not(feature = "lapack"))]
             Routine::Lapack(..) => None,
             Routine::Parallel | Routine::Reserve | Routine::ReserveResult => None,
-            Routine::Scalar { .. } | Routine::Wide(..) | Routine::Complex(_) | Routine::Convert(_) => Some(()),
-            Routine::Fma(_) | Routine::Fold(..) | Routine::Copy | Routine::RandomState | Routine::Host => Some(()),
+            Routine::Scalar { .. } | Routine::Complex(_) => Some(()),
+            Routine::Fma(_) | Routine::Copy | Routine::RandomState | Routine::Host => Some(()),
         };
         self.is_partial |= counted.is_none();
     }

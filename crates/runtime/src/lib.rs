@@ -1,4 +1,4 @@
-//! What generated code calls: threads, memory, wide math, products, sorting, LAPACK and FFT.
+//! What generated code calls: threads, memory, math, products, sorting, LAPACK and FFT.
 //!
 //! This crate knows nothing of the compiler. [`abi`] is the contract between the two.
 //!
@@ -15,8 +15,6 @@ pub mod demand;
 pub mod description;
 mod fft;
 mod float_mode;
-mod folds;
-mod halves;
 #[cfg(feature = "lapack")]
 mod lapack;
 mod loans;
@@ -30,7 +28,6 @@ mod routine;
 mod services;
 pub mod signature;
 mod store;
-mod streams;
 mod workspace;
 
 pub use budget::Shortage;

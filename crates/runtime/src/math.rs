@@ -2,25 +2,18 @@
 
 use hlolift_math::{Complex64, complex, functions};
 
-use crate::abi::{ComplexMath, Context, Math, Number};
-use crate::call::Call;
+use crate::abi::{ComplexMath, Math, Number};
 use crate::signature::{Code, code};
-
-/// Which code of a real function is meant.
-pub(crate) enum Form {
-    Scalar { fma: bool },
-    Wide,
-}
 
 /// A kernel always takes two arguments, and one of a single argument ignores the second.
 macro_rules! export {
-    ($form:ident, $name:ident, $symbol:ident($x:ident), $float:ident) => {
-        export!($form, $name, $symbol($x), $float, $x, $x)
+    ($fma:ident, $name:ident, $symbol:ident($x:ident), $float:ident) => {
+        export!($fma, $name, $symbol($x), $float, $x, $x)
     };
-    ($form:ident, $name:ident, $symbol:ident($x:ident, $y:ident), $float:ident) => {
-        export!($form, $name, $symbol($x, $y), $float, $x, $y)
+    ($fma:ident, $name:ident, $symbol:ident($x:ident, $y:ident), $float:ident) => {
+        export!($fma, $name, $symbol($x, $y), $float, $x, $y)
     };
-    ($form:ident, $name:ident, $symbol:ident($($argument:ident),*), $float:ident, $x:ident, $y:ident) => {{
+    ($fma:ident, $name:ident, $symbol:ident($($argument:ident),*), $float:ident, $x:ident, $y:ident) => {{
         const { assert!(functions::$name.arity == [$(stringify!($argument)),*].len()) };
         #[unsafe(export_name = concat!("hlolift_", stringify!($symbol), "_", stringify!($float)))]
         extern "C" fn scalar($($argument: $float),*) -> $float {
@@ -31,25 +24,16 @@ macro_rules! export {
             // SAFETY: only code for a level that has the instructions calls this.
             unsafe { (const { functions::$name.$float.scalar_fma })($x, $y) }
         }
-        #[unsafe(export_name = concat!("hlolift_", stringify!($symbol), "_", stringify!($float), "_wide"))]
-        unsafe extern "C" fn wide(context: *const Context, out: *mut $float, count: i64, $($argument: *const $float),*) {
-            // SAFETY: generated code passes its context, whose level the machine has, and `count` elements.
-            unsafe { functions::$name.$float.wide(Call::of(context).cpu, out, count.max(0) as usize, $x, $y) }
-        }
-        match $form {
-            Form::Scalar { fma: false } => code!(scalar $(, $argument)*),
-            Form::Scalar { fma: true } => code!(scalar_fma $(, $argument)*),
-            Form::Wide => code!(wide, _, _, _ $(, $argument)*),
-        }
+        if $fma { code!(scalar_fma $(, $argument)*) } else { code!(scalar $(, $argument)*) }
     }};
 }
 
 macro_rules! real_functions {
     ($($variant:ident $name:ident $symbol:ident $arguments:tt),*) => {
-        pub(crate) fn real(function: Math, number: Number, form: Form) -> Option<Code> {
+        pub(crate) fn real(function: Math, number: Number, fma: bool) -> Option<Code> {
             match (function, number) {
-                $((Math::$variant, Number::F32) => export!(form, $name, $symbol $arguments, f32),)*
-                $((Math::$variant, Number::F64) => export!(form, $name, $symbol $arguments, f64),)*
+                $((Math::$variant, Number::F32) => export!(fma, $name, $symbol $arguments, f32),)*
+                $((Math::$variant, Number::F64) => export!(fma, $name, $symbol $arguments, f64),)*
                 (_, Number::C64 | Number::C128) => None,
             }
         }

@@ -4,10 +4,9 @@
 
 use strum::VariantArray;
 
-use crate::abi::{ComplexMath, Context, Conversion, Fold, Lapack, Math, Matrices, Number, Routine, Status};
-use crate::math::{self, Form};
+use crate::abi::{ComplexMath, Context, Lapack, Math, Matrices, Number, Routine, Status};
 use crate::signature::{Code, Signature, code};
-use crate::{order, random, services};
+use crate::{math, order, random, services};
 
 impl Routine {
     /// Every routine that has a [signature](Self::signature).
@@ -15,14 +14,11 @@ impl Routine {
         use Routine::*;
         let mut all = vec![Parallel, Reserve, ReserveResult, Copy, RandomState, Order32, Order64, Host];
         all.extend(ComplexMath::VARIANTS.iter().copied().map(Complex));
-        all.extend(Conversion::VARIANTS.iter().copied().map(Convert));
         for &number in Number::VARIANTS {
             all.extend([Fma, Product, Convolution, Fft].map(|routine| routine(number)));
-            all.extend(self::Fold::VARIANTS.iter().map(|&fold| Self::Fold(fold, number)));
             all.extend(self::Lapack::VARIANTS.iter().map(|&routine| Self::Lapack(routine, number)));
             for &function in Math::VARIANTS {
                 all.extend([false, true].map(|fma| Scalar { function, number, fma }));
-                all.push(Wide(function, number));
             }
         }
         all.into_iter().filter(|routine| routine.signature().is_some())
@@ -34,9 +30,6 @@ impl Routine {
             Self::Scalar { function, number, fma: false } => format!("hlolift_{function}_{number}"),
             Self::Scalar { function, number, fma: true } => format!("hlolift_{function}_{number}_fma"),
             Self::Fma(number) => format!("hlolift_fma_{number}"),
-            Self::Wide(function, number) => format!("hlolift_{function}_{number}_wide"),
-            Self::Convert(conversion) => format!("hlolift_{conversion}"),
-            Self::Fold(fold, number) => format!("hlolift_{fold}_{number}"),
             Self::Complex(function) => format!("hlolift_{function}_complex"),
             Self::Parallel => "hlolift_parallel".into(),
             Self::Reserve => "hlolift_reserve".into(),
@@ -78,11 +71,8 @@ impl Routine {
             Self::RandomState => code!(random::hlolift_random_state, _, _),
             Self::Copy => code!(services::hlolift_copy, _, _, _),
             Self::Host => code!(services::hlolift_host, _, _),
-            Self::Scalar { function, number, fma } => math::real(function, number, Form::Scalar { fma }),
+            Self::Scalar { function, number, fma } => math::real(function, number, fma),
             Self::Fma(number) => math::fma(number),
-            Self::Wide(function, number) => math::real(function, number, Form::Wide),
-            Self::Convert(conversion) => crate::halves::code(conversion),
-            Self::Fold(fold, number) => crate::folds::code(fold, number),
             Self::Complex(function) => math::complex(function),
             Self::Order32 => code!(order::hlolift_order32, _, _),
             Self::Order64 => code!(order::hlolift_order64, _, _),

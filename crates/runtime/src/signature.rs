@@ -72,7 +72,7 @@ macro_rules! functions {
     )*};
 }
 
-functions!((A), (A, B), (A, B, C), (A, B, C, D), (A, B, C, D, E), (A, B, C, D, E, F));
+functions!((A), (A, B), (A, B, C));
 
 pub(crate) trait Passed {
     const TYPE: Type;
@@ -108,8 +108,8 @@ passed! {
     f32 => Type::F32;
     f64 => Type::F64;
     i64 => Type::Word;
-    *const u8, *const u16, *const f32, *const f64 => Type::Input;
-    *mut u8, *mut u16, *mut f32, *mut f64, *mut hlolift_math::Complex64 => Type::Output;
+    *const u8 => Type::Input;
+    *mut u8, *mut hlolift_math::Complex64 => Type::Output;
     *const Parallel => whole::<Parallel>();
     *mut Reserve => whole::<Reserve>();
     *const Product => whole::<Product>();

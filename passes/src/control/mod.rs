@@ -5,6 +5,7 @@
 //! exact sizes: with an open size, passing a value in or out is also a check on it.
 
 mod absorb;
+mod batch;
 mod branches;
 mod flatten;
 mod hoist;
@@ -17,6 +18,7 @@ use hlolift_ir::{Computation, ComputationId, InstructionId as Id, Module, Op, Re
 use rustc_hash::FxHashMap;
 
 pub use absorb::AbsorbSums;
+pub use batch::TileBatches;
 pub use flatten::FlattenState;
 pub use hoist::HoistInvariants;
 pub use stacks::NarrowStacks;

@@ -1,6 +1,7 @@
 //! The tests of the passes: HLO before and after, and properties that hold at any rank and size.
 
 mod arithmetic;
+mod batch;
 mod control;
 mod expansions;
 mod extensions;

@@ -175,3 +175,9 @@ fn a_concatenation_writes_in_the_order_of_its_transpose() {
     ROOT y.2 = f32[4,3] concatenate(y, y.1), dimensions={1}
     ");
 }
+
+#[test]
+fn two_pads_that_take_turns_are_a_stack() {
+    assert_snapshot!(check("algebraic", "a = f32[3] parameter(0)  b = f32[2] parameter(1)  zero = f32[] constant(0)
+        even = pad(a, zero), padding=0_0_1  odd = pad(b, zero), padding=1_1_1  y = add(even, odd)"), @"");
+}

@@ -53,3 +53,14 @@ fn other_products_stay() {
     keeps("real-products", &dot("c64[100,100]", "c64[100]", "c64[100]"));
     keeps("real-products", &dot("f32[16,16]", "f32[16,16]", "f32[16,16]"));
 }
+
+#[test]
+fn a_vector_times_a_matrix_of_narrow_floats_is_a_sum() {
+    let product = |rows: usize| {
+        format!(
+            "x = bf16[{rows},4] parameter(0)  w = bf16[3,4] parameter(1)  y = dot(x, w), lhs_contracting_dims={{1}}, rhs_contracting_dims={{1}}"
+        )
+    };
+    assert_snapshot!(check("thin-products", &product(1)), @"");
+    keeps("thin-products", &product(2));
+}

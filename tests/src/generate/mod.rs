@@ -3,6 +3,7 @@
 //! A program grows by steps, each of which applies one op to earlier values. Its sizes are static until the
 //! end, when `dynamic` may hide some of them from the compiler.
 
+mod batch;
 mod claims;
 mod control;
 mod dynamic;
@@ -49,6 +50,8 @@ const STEPS: &[(usize, Step)] = &[
     (6, movement::slice),
     (5, movement::pad),
     (5, movement::concatenate),
+    (2, movement::roll),
+    (1, movement::interleave),
     (1, movement::bitcast),
     (3, movement::repeat),
     (4, indexing::dynamic_slice),
@@ -75,6 +78,7 @@ const STEPS: &[(usize, Step)] = &[
     (1, library::random_bits),
     (1, library::identity),
     (6, control::repeat),
+    (1, batch::repeat),
     (3, control::branch),
     (1, control::call),
     (1, control::scan),

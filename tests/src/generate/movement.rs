@@ -1,6 +1,6 @@
 //! Steps that move elements by a static rule.
 
-use hlolift_ir::{Axes, ElementType, GridIndexing, InstructionId as Id, Op, PadAxis, SliceAxis};
+use hlolift_ir::{Axes, BinaryOp, ElementType, GridIndexing, InstructionId as Id, Op, PadAxis, SliceAxis};
 use strum::VariantArray;
 
 use super::plan::Plan;
@@ -124,4 +124,37 @@ pub fn grid_vectors(s: &mut Scope, element: ElementType) -> Option<Vec<Id>> {
     let plan = s.plan;
     let sizes = plan.sizes_beside(1, plan.within(1..=3));
     sizes.chunks(1).map(|size| s.value(element, if plan.chance(10) { &[] } else { size })).collect()
+}
+
+pub fn roll(s: &mut Scope) -> Option<Id> {
+    let (x, axis) = s.pick_axis()?;
+    let shifted = rolled(s, x, axis)?;
+    s.binary(s.plan.pick(&[BinaryOp::Add, BinaryOp::Maximum]), x, shifted)
+}
+
+/// `x`, shifted round an axis.
+pub fn rolled(s: &mut Scope, x: Id, axis: usize) -> Option<Id> {
+    let (sizes, split) = (s.sizes(x), s.plan.part_of(s.sizes(x)[axis]));
+    let pieces = [split..sizes[axis], 0..split].map(|range| {
+        let run = |(own, &size)| if own == axis { range.clone() } else { 0..size };
+        let axes =
+            sizes.iter().enumerate().map(run).map(|run| SliceAxis { start: run.start, limit: run.end, stride: 1 });
+        s.add(Op::Slice(axes.collect()), &[x])
+    });
+    s.add(Op::Concatenate { dimension: axis }, &[pieces[0]?, pieces[1]?])
+}
+
+/// The elements of two arrays by turns, as an associative scan joins them.
+pub fn interleave(s: &mut Scope) -> Option<Id> {
+    let (even, axis) = s.pick_axis()?;
+    let (mut sizes, fewer) = (s.sizes(even), s.plan.within(0..=1));
+    sizes[axis] = sizes[axis].checked_sub(fewer).filter(|_| s.count(even) <= s.plan.capacity)?;
+    let (odd, zero) = (s.value(s.element(even), &sizes)?, s.splat(s.element(even), &[], s.plan.pick(&[0, 0, 0, 1]))?);
+    let spread = [(even, 0, 1 - fewer as i64), (odd, 1, fewer as i64)].map(|(part, low, high)| {
+        let own = |own| {
+            if own == axis { PadAxis { low, high, interior: 1 } } else { PadAxis { low: 0, high: 0, interior: 0 } }
+        };
+        s.add(Op::Pad((0..sizes.len()).map(own).collect()), &[part, zero])
+    });
+    s.binary(s.plan.pick(&[BinaryOp::Add, BinaryOp::Add, BinaryOp::Or]), spread[0]?, spread[1]?)
 }

@@ -1,11 +1,11 @@
 //! The loops that small examples of each strategy lower to.
 
-use hlolift::{Emit, Options, Program};
+use hlolift::{Cpu, Emit, Options, Program};
 use insta::assert_snapshot;
 
 fn loops(text: &str) -> String {
     let sum = "sum { a = f32[] parameter(0)  b = f32[] parameter(1)  c = add(a, b) }";
-    Program::parse(&format!("{sum} {text}")).unwrap().emit(Emit::Loops, &Options::new()).unwrap()
+    Program::parse(&format!("{sum} {text}")).unwrap().emit(Emit::Loops, &Options::new().cpu(Cpu::Portable)).unwrap()
 }
 
 #[test]

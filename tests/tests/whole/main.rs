@@ -15,6 +15,7 @@ mod random;
 mod rare_ops;
 mod small_types;
 mod sums;
+mod vectors;
 
 // The families of hard matrices, which the runtime's own routines are tested on.
 #[path = "../../../crates/runtime/lapack/tests/families/dense.rs"]

@@ -67,6 +67,7 @@ impl Translator<'_> {
         }
         let code = self.code.ins();
         match op {
+            Binary::Scale => unreachable!("only the wide emitter's targets have it"),
             Binary::Add if kind.is_float() => code.fadd(a, b),
             Binary::Subtract if kind.is_float() => code.fsub(a, b),
             Binary::Multiply if kind.is_float() => code.fmul(a, b),

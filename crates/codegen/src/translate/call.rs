@@ -6,9 +6,9 @@ use cranelift_codegen::ir::{
     self, ExtFuncData, ExternalName, FuncRef, InstBuilder, Signature, StackSlot, StackSlotData, StackSlotKind,
     UserExternalName,
 };
-use hlolift_loops::{Argument, Buffer, BufferId, FunctionId, Home, Kind, Parallel, Value};
-use hlolift_runtime::abi::{Math, Number, Reserve, Routine};
-use hlolift_runtime::signature::{self as runtime, Type};
+use hlolift_loops::{Argument, BufferId, FunctionId, Parallel, Value};
+use hlolift_runtime::abi::{Math, Reserve, Routine};
+use hlolift_runtime::signature::Type;
 use itertools::izip;
 use smallvec::SmallVec;
 
@@ -16,6 +16,7 @@ use super::value::scalar_type;
 use super::{Register, Registers, STATUS, Translator, WORD, function_signature, signature};
 use crate::compile::Symbol;
 use crate::isa::Family;
+use crate::routines::{self, Passing};
 
 impl Translator<'_> {
     pub fn call_routine(&mut self, routine: Routine, arguments: &[Argument]) {
@@ -26,28 +27,19 @@ impl Translator<'_> {
                 this.pointer(place)
             }
         };
-        let parameters = signature_of(routine).parameters;
-        if let [Type::Context, Type::Struct { .. }] = parameters {
-            return self.call_with_struct(routine, arguments.len(), word);
+        match routines::passing(routine, arguments) {
+            Passing::Struct => self.call_with_struct(routine, arguments.len(), word),
+            Passing::Registers => {
+                let words: Registers = (0..arguments.len()).map(|position| word(self, position)).collect();
+                self.call(Symbol::Routine(routine), &words, None);
+            }
         }
-        let (context, parameters) = match parameters {
-            [Type::Context, rest @ ..] => (Some(self.context), rest),
-            _ => (None, parameters),
-        };
-        let fits = |(parameter, argument): (&Type, &Argument)| match argument {
-            Argument::Word(_) => *parameter == Type::Word,
-            Argument::Input(_) => *parameter == Type::Input,
-            Argument::Output(_) => matches!(parameter, Type::Input | Type::Output),
-        };
-        assert!(parameters.iter().zip(arguments).all(fits), "{routine:?} takes {parameters:?}, not {arguments:?}");
-        let words: Registers = context.into_iter().chain((0..arguments.len()).map(|it| word(self, it))).collect();
-        self.call(Symbol::Routine(routine), &words, None);
     }
 
     pub fn math(&mut self, function: Math, x: Value, y: Option<Value>) -> Register {
         let kind = self.program[x].ty.kind;
-        let number = if kind == Kind::F32 { Number::F32 } else { Number::F64 };
-        let routine = Routine::Scalar { function, number, fma: self.isa.family != Family::Sse2 };
+        let routine =
+            Routine::Scalar { function, number: routines::number(kind), fma: self.isa.family != Family::Sse2 };
         let operands: Registers = [x].into_iter().chain(y).map(|operand| self.scalar(operand)).collect();
         self.call(Symbol::Routine(routine), &operands, Some(scalar_type(kind))).expect("it has a result")
     }
@@ -55,7 +47,7 @@ impl Translator<'_> {
     /// A fused multiply-add where the instruction may be missing, by a call for each lane.
     pub fn fuse_by_calls(&mut self, operands: [Value; 3]) -> Registers {
         let kind = self.program[operands[0]].ty.kind;
-        let symbol = Symbol::Routine(Routine::Fma(if kind == Kind::F32 { Number::F32 } else { Number::F64 }));
+        let symbol = Symbol::Routine(Routine::Fma(routines::number(kind)));
         let fuse = |this: &mut Self, lanes: [Register; 3]| {
             this.call(symbol, &lanes, Some(scalar_type(kind))).expect("it has a result")
         };
@@ -73,17 +65,12 @@ impl Translator<'_> {
 
     /// Finds memory for a buffer of dynamic size, and keeps the pointer in the arena.
     pub fn define(&mut self, buffer: BufferId, bytes: Value) {
-        let Buffer { bytes: None, home, offset, .. } = self.program[buffer] else { return };
-        let (routine, slot) = match home {
-            Home::Slot(slot) => (Routine::Reserve, slot),
-            Home::Result(result) => (Routine::ReserveResult, result),
-            _ => unreachable!("a buffer in {home:?} has a static size"),
-        };
+        let Some((routine, slot)) = routines::reservation(&self.program[buffer]) else { return };
         let words = [self.word(slot as i64), self.scalar(bytes), self.word(0)];
         self.call_with_struct(routine, words.len(), |_, position| words[position]);
         let arguments = self.arguments.expect("the call has made it");
         let data = self.code.ins().stack_load(WORD, WORD, arguments, offset_of!(Reserve, data) as i32);
-        self.write(self.place(self.arena, offset), &[data]);
+        self.write(self.place(self.arena, self.program[buffer].offset), &[data]);
     }
 
     pub fn parallel(&mut self, parallel: &Parallel) {
@@ -107,14 +94,7 @@ impl Translator<'_> {
 
     /// Calls a routine that takes the context and a struct of `words` words, each of which `word` makes.
     fn call_with_struct(&mut self, routine: Routine, words: usize, word: impl Fn(&mut Self, usize) -> Register) {
-        let slot = match *signature_of(routine).parameters {
-            [Type::Context, Type::Struct { bytes, fewest_words, most_words }]
-                if (fewest_words..=most_words).contains(&words) =>
-            {
-                self.argument_slot(bytes.max(8 * words))
-            }
-            ref parameters => panic!("{routine:?} takes {parameters:?}, not a struct of {words} words"),
-        };
+        let slot = self.argument_slot(routines::struct_bytes(routine, words));
         for position in 0..words {
             let word = word(self, position);
             self.code.ins().stack_store(WORD, word, slot, 8 * position as i32);
@@ -125,7 +105,7 @@ impl Translator<'_> {
     }
 
     /// The memory on the stack for what any call is passed, grown to at least so many bytes.
-    pub fn argument_slot(&mut self, bytes: usize) -> StackSlot {
+    fn argument_slot(&mut self, bytes: usize) -> StackSlot {
         let empty = StackSlotData::new(StackSlotKind::ExplicitSlot, 0, 3);
         let slot = *self.arguments.get_or_insert_with(|| self.code.func.create_sized_stack_slot(empty));
         let size = &mut self.code.func.sized_stack_slots[slot].size;
@@ -136,7 +116,7 @@ impl Translator<'_> {
     pub fn call(&mut self, symbol: Symbol, arguments: &[Register], result: Option<ir::Type>) -> Option<Register> {
         let parameters: SmallVec<[_; 8]> = arguments.iter().map(|&argument| self.type_of(argument)).collect();
         if let Symbol::Routine(routine) = symbol {
-            let declared = signature_of(routine);
+            let declared = routines::signature(routine);
             let agrees = declared.parameters.iter().map(register_type).eq(parameters.iter().copied())
                 && declared.result.as_ref().map(register_type) == result;
             assert!(agrees, "{routine:?} is {declared:?}, but is called with {parameters:?} for {result:?}");
@@ -161,14 +141,10 @@ impl Translator<'_> {
     }
 
     pub fn external_name(&mut self, symbol: Symbol) -> ExternalName {
-        let name = UserExternalName::new(0, self.references.symbols.len() as u32);
-        self.references.symbols.push(symbol);
+        let name = UserExternalName::new(0, self.symbols.len() as u32);
+        self.symbols.push(symbol);
         ExternalName::User(self.code.func.declare_imported_user_function(name))
     }
-}
-
-fn signature_of(routine: Routine) -> runtime::Signature {
-    routine.signature().unwrap_or_else(|| panic!("the runtime has no {routine:?}"))
 }
 
 fn register_type(ty: &Type) -> ir::Type {

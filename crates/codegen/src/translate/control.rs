@@ -10,8 +10,6 @@ use smallvec::{SmallVec, smallvec};
 
 use super::value::{register_count, register_type};
 use super::{Register, Registers, STATUS, Translator, WORD};
-use crate::isa::Family;
-use crate::paired::pair;
 
 type BlockArguments = SmallVec<[BlockArg; 8]>;
 
@@ -22,24 +20,16 @@ pub(super) struct Exit {
 }
 
 impl Translator<'_> {
+    /// A counted loop tests its counter at the bottom, and before the first iteration only if it may be empty.
     pub fn repeat(&mut self, looped: &Loop) {
-        match (self.isa.family == Family::Avx2).then(|| pair(self.program, looped)).flatten() {
-            Some(paired) => self.repeat_in_pairs(looped, paired),
-            None => self.repeat_from(looped, None, looped.counter.is_some_and(|counter| counter.may_be_empty)),
-        }
-    }
-
-    /// Runs a loop from the iteration `start`, or from 0. A counted one tests its counter at the bottom, and before
-    /// the first iteration only if it `may_be_empty`.
-    pub fn repeat_from(&mut self, looped: &Loop, start: Option<Register>, may_be_empty: bool) {
         let (header, after) = (self.new_block(), self.new_block());
         let initial = self.block_arguments(looped.carried.iter().map(|carried| carried.initial));
         let mut first = initial.clone();
         let counter = looped.counter.map(|counter| (counter, self.scalar(counter.count)));
-        let start = counter.map(|_| start.unwrap_or_else(|| self.word(0)));
+        let start = counter.map(|_| self.word(0));
         first.extend(start.map(BlockArg::from));
         let entry = match counter.zip(start) {
-            Some(((_, count), start)) if may_be_empty => {
+            Some(((counter, count), start)) if counter.may_be_empty => {
                 let has_work = self.code.ins().icmp(IntCC::SignedGreaterThan, count, start);
                 self.code.ins().brif(has_work, header, &first, after, &initial)
             }
@@ -85,6 +75,9 @@ impl Translator<'_> {
         self.code.ins().brif(condition, starts[0], &[], starts[1], &[]);
         for (start, (arm, yielded)) in starts.into_iter().zip(&branch.arms) {
             self.enter(start);
+            if branch.is_likely && start == starts[1] {
+                self.code.func.layout.set_cold(start);
+            }
             self.block(*arm, None);
             let yielded = self.block_arguments(yielded.iter().copied());
             self.code.ins().jump(after, &yielded);
@@ -118,14 +111,12 @@ impl Translator<'_> {
         self.enter(rest);
     }
 
-    /// Returns a status unless it is [`status::OK`]. A task cannot fail.
+    /// Returns a status unless it is [`status::OK`].
     pub fn propagate(&mut self, status: Register) {
-        if self.function.task.is_none() {
-            let failure = *self.failure.get_or_insert_with(|| self.code.func.dfg.make_block());
-            let rest = self.new_block();
-            self.code.ins().brif(status, failure, &[status.into()], rest, &[]);
-            self.enter(rest);
-        }
+        let failure = *self.failure.get_or_insert_with(|| self.code.func.dfg.make_block());
+        let rest = self.new_block();
+        self.code.ins().brif(status, failure, &[status.into()], rest, &[]);
+        self.enter(rest);
     }
 
     pub fn leave(&mut self, status: Status) {

@@ -11,9 +11,7 @@ mod arithmetic;
 mod call;
 mod cast;
 mod control;
-mod kernel;
 mod memory;
-mod paired;
 mod round;
 mod select;
 mod shuffle;
@@ -37,16 +35,6 @@ type Registers = SmallVec<[Register; 4]>;
 const WORD: ir::Type = types::I64;
 const STATUS: ir::Type = types::I32;
 
-/// The external names of this namespace stand for paired loops, and those of 0 for symbols.
-pub(crate) const PAIRED_NAMESPACE: u32 = 2;
-
-/// What the indices of a function's external names stand for.
-#[derive(Default)]
-pub(crate) struct References {
-    pub symbols: Vec<Symbol>,
-    pub paired: Vec<crate::paired::Function>,
-}
-
 struct Translator<'a> {
     program: &'a Program,
     function: &'a Function,
@@ -66,16 +54,17 @@ struct Translator<'a> {
     preheader: Option<Inst>,
     /// The block that returns the status that it is given.
     failure: Option<Block>,
-    /// Where the arguments of routines and of paired loops are put.
+    /// Where the arguments of routines are put.
     arguments: Option<StackSlot>,
     callees: FxHashMap<Symbol, ir::FuncRef>,
-    references: References,
+    /// What the indices of its external names stand for.
+    symbols: Vec<Symbol>,
     /// The kernel that was last noted for a profile.
     kernel: u32,
 }
 
-/// Fills an empty function.
-pub(crate) fn translate(program: &Program, id: FunctionId, isa: &Isa, clif: &mut ir::Function) -> References {
+/// Fills an empty function, and gives the symbols that its external names stand for.
+pub(crate) fn translate(program: &Program, id: FunctionId, isa: &Isa, clif: &mut ir::Function) -> Vec<Symbol> {
     let function = &program[id];
     clif.name = UserFuncName::user(1, id.position() as u32);
     clif.signature = function_signature(&**isa.cranelift(), function);
@@ -97,7 +86,7 @@ pub(crate) fn translate(program: &Program, id: FunctionId, isa: &Isa, clif: &mut
         failure: None,
         arguments: None,
         callees: FxHashMap::default(),
-        references: References::default(),
+        symbols: Vec::new(),
         kernel: 0,
     };
     translator.enter(entry);
@@ -119,8 +108,9 @@ pub(crate) fn entry_signature(isa: &dyn TargetIsa) -> Signature {
     signature(isa, &[WORD; 2], Some(STATUS))
 }
 
+/// The runtime ignores a task's status: it knows of a cancellation and of a failed routine already.
 fn function_signature(isa: &dyn TargetIsa, function: &Function) -> Signature {
-    if function.task.is_some() { signature(isa, &[WORD; 4], None) } else { entry_signature(isa) }
+    if function.task.is_some() { signature(isa, &[WORD; 4], Some(STATUS)) } else { entry_signature(isa) }
 }
 
 fn signature(isa: &dyn TargetIsa, parameters: &[ir::Type], result: Option<ir::Type>) -> Signature {
@@ -136,7 +126,8 @@ impl Translator<'_> {
     fn block(&mut self, block: BlockId, exit: Option<&control::Exit>) {
         let program = self.program;
         for statement in &program[block] {
-            let outer = self.kernel_of(statement).map(|kernel| self.switch_kernel(kernel));
+            let kernel = self.isa.profile.as_ref().and_then(|profile| profile.kernel_of(program, statement));
+            let outer = kernel.map(|kernel| self.switch_kernel(kernel));
             self.statement(statement, exit);
             if let Some(kernel) = outer {
                 self.switch_kernel(kernel);
@@ -189,24 +180,32 @@ impl Translator<'_> {
             Node::MultiplyAdd(a, b, c) | Node::FusedMultiplyAdd(a, b, c) => self.multiply_add(a, b, c),
             Node::Cast(cast, x) => self.cast(cast, x, ty),
             Node::Math(function, x, y) => smallvec![self.math(function, x, y)],
+            Node::All(mask) => smallvec![self.all(mask)],
+            Node::Lookup(..) | Node::Gather { .. } => unreachable!("only the wide emitter's targets have it"),
             Node::Splat(scalar) => self.splat(scalar, ty),
             Node::Pack(ref lanes) => self.pack(lanes, ty),
             Node::Extract(vector, lane) => smallvec![self.extract(vector, lane)],
         }
     }
 
-    fn finish(mut self) -> References {
-        if self.function.task.is_some() {
-            self.code.ins().return_(&[]);
-        } else {
-            self.leave(status::OK);
+    /// Notes the kernel that runs from here on, and returns the one that ran before. Tasks note nothing.
+    fn switch_kernel(&mut self, kernel: u32) -> u32 {
+        if let (Some(profile), None, true) = (&self.isa.profile, self.function.task, kernel != self.kernel) {
+            let (address, number) =
+                (self.word(profile.address() as i64), self.code.ins().iconst(types::I32, i64::from(kernel)));
+            self.write(self.place(address, 0), &[number]);
         }
+        std::mem::replace(&mut self.kernel, kernel)
+    }
+
+    fn finish(mut self) -> Vec<Symbol> {
+        self.leave(status::OK);
         if let Some(block) = self.failure {
             self.enter_cold(block);
             let status = self.code.func.dfg.append_block_param(block, STATUS);
             self.code.ins().return_(&[status]);
         }
-        self.references
+        self.symbols
     }
 
     /// Goes on in a new block.

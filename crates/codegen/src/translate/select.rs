@@ -28,6 +28,12 @@ impl Translator<'_> {
         operands.map(|(mask, a, b)| self.blend(mask, [a, b], zeros)).collect()
     }
 
+    /// Whether a mask holds in every lane.
+    pub fn all(&mut self, mask: Value) -> Register {
+        let all = self.standard(mask).into_iter().reduce(|a, b| self.code.ins().band(a, b));
+        self.code.ins().vall_true(all.expect("it has a register"))
+    }
+
     /// `a` in the lanes where `mask` is set, and `b` in the others. `zeros` tells which are all zero.
     fn blend(&mut self, mask: Register, [a, b]: [Register; 2], zeros: [bool; 2]) -> Register {
         let ty = self.type_of(a);

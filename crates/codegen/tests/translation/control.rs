@@ -3,7 +3,7 @@
 use hlolift_loops::{Address, Argument, Binary, Branch, Home, Kind, Node, Parallel, Relation, Statement, Storage};
 use hlolift_loops::{Type, Value};
 use hlolift_runtime::Stop;
-use hlolift_runtime::abi::{ComplexMath, Math, Number, Routine};
+use hlolift_runtime::abi::{ComplexMath, Routine};
 use itertools::{Itertools, iproduct};
 
 use crate::harness::{LANES, WORDS, Writer, decode, encode};
@@ -28,7 +28,7 @@ fn run<const N: usize>(code: &mut Writer, word: i64) -> [i64; N] {
 fn branch(code: &mut Writer, condition: Value, arms: [&dyn Fn(&mut Writer) -> Value; 2]) -> Value {
     let arms = arms.map(|arm| code.nested(|code| vec![arm(code)]));
     let result = code.value(Node::Bound, code.ty(arms[0].1[0]));
-    code.push(Statement::Branch(Box::new(Branch { condition, arms, results: vec![result] })));
+    code.push(Statement::Branch(Box::new(Branch { condition, arms, results: vec![result], is_likely: true })));
     result
 }
 
@@ -173,10 +173,6 @@ fn call(routine: Routine, numbers: &[i64], arguments: impl Fn(&mut Writer, Addre
 fn routines_of_each_convention() {
     let at = |start, position: i64| Argument::Output(Address { displacement: 8 * position, ..start });
     let floats = |numbers: [f64; 4]| numbers.map(Lane::bits);
-
-    let wide = |code: &mut Writer, it| vec![at(it, 0), Argument::Word(code.word(2)), at(it, 0), at(it, 2)];
-    let found = call(Routine::Wide(Math::Rem, Number::F64), &floats([7.0, 9.5, 4.0, 3.0]), wide);
-    assert_eq!(found, floats([3.0, 0.5, 4.0, 3.0]));
 
     let found = call(Routine::Complex(ComplexMath::Div), &floats([2.0, 4.0, 0.0, 2.0]), |_, it| vec![at(it, 0)]);
     assert_eq!(found, floats([2.0, -1.0, 0.0, 2.0]));

@@ -3,7 +3,7 @@
 use std::ptr::NonNull;
 use std::sync::atomic::AtomicBool;
 
-use hlolift_codegen::{Options, jit};
+use hlolift_codegen::{Options, jit, target};
 use hlolift_loops::{
     Address, Binary, BlockId, BufferId, Carried, Counter, FunctionId, Home, Kind, Loop, Node, Program, Statement,
     Storage, Type, Value,
@@ -21,6 +21,8 @@ pub struct Writer {
     pub program: Program,
     /// Where statements go.
     pub block: BlockId,
+    /// The lowest level that has its operations.
+    pub least: Cpu,
 }
 
 impl Writer {
@@ -28,7 +30,7 @@ impl Writer {
         let mut program = Program::default();
         let block = program.add_block();
         program.add_function("main", block);
-        Self { program, block }
+        Self { program, block, least: Cpu::Portable }
     }
 
     pub fn push(&mut self, statement: Statement) {
@@ -137,8 +139,12 @@ impl Writer {
 
     /// What the program gives on each level, with its leaf functions cold and then hot.
     pub fn outcomes(&mut self, arguments: &[&[u8]], result_bytes: usize, cancel: bool) -> Vec<(Cpu, Outcome)> {
-        let ways = Cpu::available().cartesian_product([false, true]);
+        let least = self.least;
+        let ways = Cpu::available()
+            .filter(|&cpu| cpu == Cpu::Portable && least == cpu || cpu >= least && target(cpu).is_wide())
+            .cartesian_product([false, true]);
         let run = |(cpu, is_hot)| {
+            self.program.target = target(cpu);
             let functions = self.program.functions();
             let is_whole = functions.len() == 1;
             functions.for_each(|id| self.program[id].is_hot = is_hot && (is_whole || id != FunctionId::ENTRY));

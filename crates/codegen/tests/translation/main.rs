@@ -3,7 +3,8 @@
 mod control;
 mod harness;
 mod lanes;
+mod loops;
 mod meaning;
 mod memory;
 mod operations;
-mod paired;
+mod wide;

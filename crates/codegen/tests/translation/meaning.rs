@@ -128,6 +128,7 @@ pub fn binary(op: Binary, kind: Kind, a: i64, b: i64) -> Option<i64> {
         (ShiftLeft, _) => integers!(kind, i32 | i64, a => a.wrapping_shl(count)),
         (ShiftRight, _) => integers!(kind, i32 | i64, a => a.wrapping_shr(count)),
         (ShiftRightUnsigned, _) => integers!(kind, u32 | u64, a => a.wrapping_shr(count)),
+        (Scale, _) => return None,
         (RotateLeft, _) => integers!(kind, u32 | u64, a => a.rotate_left(count)),
     })
 }
@@ -167,6 +168,7 @@ pub fn cast(cast: Cast, from: Kind, to: Kind, x: i64) -> i64 {
     }
     match cast {
         Cast::Bits => x,
+        Cast::Half => unimplemented!("it is tested on its own"),
         _ if from.is_float() => floats!(from, x => convert!(x)),
         Cast::Signed => integers!(from, i32 | i64, x => convert!(x)),
         Cast::Unsigned => integers!(from, u32 | u64, x => convert!(x)),

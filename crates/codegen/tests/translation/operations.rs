@@ -1,6 +1,6 @@
 //! Every operation, at every kind and number of lanes, against its meaning.
 
-use hlolift_loops::{Address, Binary, Cast, Home, Kind, Node, Relation, Storage, Type, Unary, Value};
+use hlolift_loops::{Binary, Cast, Home, Kind, Node, Relation, Storage, Type, Unary, Value};
 use hlolift_runtime::Cpu;
 use hlolift_runtime::abi::Math;
 use itertools::{Itertools, iproduct};
@@ -37,9 +37,19 @@ impl Operand {
     }
 }
 
-/// Compares `build` with `meaning` on each combination of samples that has a meaning. Vectors go through a loop
-/// that is long enough to be paired, and through one that its state keeps from that.
+/// Compares `build` with `meaning` on each combination of samples that has a meaning.
 pub fn check<const N: usize>(
+    operands: [Operand; N],
+    lanes: u8,
+    build: impl Fn(&mut Writer, [Value; N]) -> Value,
+    meaning: impl Fn([i64; N], Cpu) -> Option<i64>,
+) {
+    check_from(Cpu::Portable, operands, lanes, build, meaning);
+}
+
+/// Like [`check`], on the levels from `least` on.
+pub fn check_from<const N: usize>(
+    least: Cpu,
     operands: [Operand; N],
     lanes: u8,
     build: impl Fn(&mut Writer, [Value; N]) -> Value,
@@ -53,15 +63,15 @@ pub fn check<const N: usize>(
         return;
     }
     // A stride that is prime to the number of rows sets unlike lanes side by side.
-    let (width, loops, least) = if lanes == 1 { (1, 1, 0) } else { (usize::from(lanes), 2, 256) };
-    rows = (0..rows.len().max(least).next_multiple_of(2 * width)).map(|it| rows[it * 101 % rows.len()]).collect();
+    let width = usize::from(lanes);
+    rows = (0..rows.len().next_multiple_of(width)).map(|it| rows[it * 101 % rows.len()]).collect();
     for (position, _) in operands.iter().enumerate().filter(|(_, operand)| matches!(operand, Scalar(_))) {
         (0..rows.len()).for_each(|row| rows[row][position] = rows[row - row % width][position]);
     }
 
-    let mut code = Writer::new();
+    let mut code = Writer { least, ..Writer::new() };
     let (count, mut storage) = (code.word((rows.len() / width) as i64), Storage::Plain(Kind::Bool));
-    let mut step = |code: &mut Writer, group, state: &[Value]| {
+    code.repeat(Some(count), &[], |code, group, _| {
         let place = |code: &mut Writer, home, kind| {
             let start = code.buffer(home);
             code.offset(start, group, Storage::Plain(kind).bytes() * i64::from(lanes))
@@ -76,18 +86,15 @@ pub fn check<const N: usize>(
         let result = build(code, values);
         storage = Storage::Plain(code.ty(result).kind);
         let address = place(code, Home::Result(0), storage.kind());
-        code.store(Address { displacement: (state.len() * rows.len()) as i64 * storage.bytes(), ..address }, result);
-        state.to_vec()
-    };
-    for state in 0..loops {
-        code.repeat(Some(count), &[count][..state], &mut step);
-    }
+        code.store(address, result);
+        Vec::new()
+    });
 
     let column = |it: usize| encode(&rows.iter().map(|row| row[it]).collect_vec(), Storage::Plain(operands[it].kind()));
     let arguments: [_; N] = std::array::from_fn(column);
-    let bytes = loops * rows.len() * storage.bytes() as usize;
+    let bytes = rows.len() * storage.bytes() as usize;
     for (cpu, outcome) in code.outcomes(&arguments.each_ref().map(Vec::as_slice), bytes, false) {
-        for (&row, found) in rows.iter().cycle().zip(decode(&outcome.unwrap(), storage)) {
+        for (&row, found) in rows.iter().zip(decode(&outcome.unwrap(), storage)) {
             let expected = meaning(row, cpu).unwrap();
             let agrees = found == expected || is_nan(storage.kind(), found) && is_nan(storage.kind(), expected);
             assert!(agrees, "{row:x?} gives {found:x}, not {expected:x}, on {cpu} in\n{}", code.program);
@@ -106,9 +113,10 @@ fn constants(kind: Kind) -> Vec<i64> {
     }
 }
 
-/// The pairs of operands to try. Constants need only a scalar and the shortest whole vector.
+/// The pairs of operands to try. Constants need only a scalar, the shortest vector and a long one.
 fn pairs(kind: Kind, lanes: u8) -> impl Iterator<Item = [Operand; 2]> {
-    let fixed = constants(kind).into_iter().filter(move |_| matches!(lanes, 1 | 4)).map(move |bits| Fixed(kind, bits));
+    let fixed =
+        constants(kind).into_iter().filter(move |_| matches!(lanes, 1 | 4 | 16)).map(move |bits| Fixed(kind, bits));
     fixed.flat_map(move |fixed| [[Any(kind), fixed], [fixed, Any(kind)]]).chain([[Any(kind); 2]])
 }
 
@@ -151,7 +159,7 @@ fn shifts() {
     {
         let meaning = |a, b| meaning::binary(op, kind, a, b);
         check([Any(kind), Scalar(kind)], lanes, |code, [a, b]| code.binary(op, a, b), |[a, b], _| meaning(a, b));
-        for count in [0, 1, 31, 32, 47, -1].into_iter().filter(|_| matches!(lanes, 1 | 4)) {
+        for count in [0, 1, 31, 32, 47, -1].into_iter().filter(|_| matches!(lanes, 1 | 4 | 16)) {
             let build = |code: &mut Writer, [a]: [Value; 1]| {
                 let count = code.constant(count, kind.into());
                 code.binary(op, a, count)

@@ -43,7 +43,8 @@ pub(crate) struct Native {
 impl Native {
     pub fn compile(module: &ir::Module, source: &Source, options: &Options, timings: &mut Timings) -> Result<Self> {
         let start = Instant::now();
-        let program = hlolift_loops::lower(module, lowering(options)).map_err(|error| source.error(error))?;
+        let program = hlolift_loops::lower(module, lowering(options, options.settings.cpu.capped()))
+            .map_err(|error| source.error(error))?;
         let (demand, mut frame) = (program.demand(&[options.settings.cpu.capped()]), Frame::new(options.settings));
         frame.prepare(&Signature::of(module), demand.plans)?;
         let start = timings.record("loops", start);
@@ -87,9 +88,10 @@ impl Native {
 
 /// One of the forms that come after the passes.
 pub(crate) fn emit(module: &ir::Module, form: Emit, options: &Options) -> ir::Result<String> {
-    let program = || hlolift_loops::lower(module, lowering(options));
+    let lowering = lowering(options, options.settings.cpu.capped());
+    let program = || hlolift_loops::lower(module, lowering);
     match form {
-        Emit::Schedules => Ok(hlolift_loops::schedules(module, lowering(options))),
+        Emit::Schedules => Ok(hlolift_loops::schedules(module, lowering)),
         Emit::Loops => Ok(program()?.to_string()),
         Emit::Clif => hlolift_codegen::clif(&program()?, &generation(options)),
         Emit::Asm => hlolift_codegen::assembly(&program()?, &generation(options)),
@@ -97,8 +99,11 @@ pub(crate) fn emit(module: &ir::Module, form: Emit, options: &Options) -> ir::Re
     }
 }
 
-fn lowering(options: &Options) -> hlolift_loops::Options {
-    hlolift_loops::Options { verify: cfg!(debug_assertions) || options.verify_passes, ..Default::default() }
+fn lowering(options: &Options, cpu: hlolift_runtime::Cpu) -> hlolift_loops::Options {
+    hlolift_loops::Options {
+        verify: cfg!(debug_assertions) || options.verify_passes,
+        target: hlolift_codegen::target(cpu),
+    }
 }
 
 fn generation(options: &Options) -> hlolift_codegen::Options {

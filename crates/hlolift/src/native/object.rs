@@ -54,7 +54,8 @@ pub(crate) fn object(module: &ir::Module, source: &Source, name: &str, options: 
     if !is_identifier {
         return Err(ir::Error::invalid(format!("the name of an object must be a C identifier, not {name:?}")));
     }
-    let (program, signature) = (hlolift_loops::lower(module, super::lowering(options))?, Signature::of(module));
+    let (program, signature) =
+        (hlolift_loops::lower(module, super::lowering(options, options.settings.cpu))?, Signature::of(module));
     let sizes = DynamicSize::all(&signature);
     // Another architecture has one level.
     let cpu = if cfg!(target_arch = "x86_64") { options.settings.cpu } else { Cpu::Portable };

@@ -36,6 +36,11 @@ impl Affine {
         self.terms.iter().find(|term| term.0 == atom).map_or(0, |term| term.1)
     }
 
+    /// The greatest number that divides it whatever its atoms are; 0 if it is 0.
+    pub(super) fn content(&self) -> i64 {
+        self.terms.iter().fold(self.constant.abs(), |common, term| super::division::gcd(common, term.1))
+    }
+
     /// This expression with `replacement` wherever `atom` is a term.
     pub fn substitute(&self, atom: Value, replacement: &Self) -> Self {
         self + (replacement - Self::atom(atom)) * self.coefficient(atom)

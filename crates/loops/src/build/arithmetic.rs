@@ -20,10 +20,12 @@ impl Builder {
 
     pub fn unary(&mut self, op: Unary, x: Value) -> Value {
         let ty = self.ty(x);
-        if self.goes_by_lane([x], matches!(op, Unary::LeadingZeros | Unary::Popcount)) {
+        if self.goes_by_lane([x], matches!(op, Unary::LeadingZeros | Unary::Popcount) && ty.kind == Kind::I64) {
             return self.by_lane([x], |code, [x]| code.unary(op, x));
         }
         match (op, self.node(x)) {
+            (Unary::Popcount, _) if ty.lanes > 1 => self.count_ones(x),
+            (Unary::LeadingZeros, _) if ty.lanes > 1 => self.count_leading_zeros(x),
             (_, &Node::Constant(bits)) => self.constant(ty.kind, constant::unary(op, ty.kind, bits)),
             (Unary::Negate | Unary::Not, &Node::Unary(inner, operand)) if inner == op => operand,
             _ => self.make(Node::Unary(op, x), ty),
@@ -49,21 +51,24 @@ impl Builder {
         {
             return simpler;
         }
-        let b = self.uniform(b);
+        let (b, is_wide) = (self.uniform(b), self.target().is_wide());
         let is_scalar_only = match op {
-            Divide => !kind.is_float(),
+            Divide | DivideUnsigned => kind == Kind::I64 || kind == Kind::I32 && !is_wide,
             MultiplyHigh => kind == Kind::I64,
-            DivideUnsigned | RotateLeft => true,
-            _ => op.is_shift() && self.ty(b).lanes > 1,
+            _ => op.is_shift() && !is_wide && self.ty(b).lanes > 1,
         };
-        if is_scalar_only && op != RotateLeft || op.is_shift() && self.varies(b) {
+        if is_scalar_only || op.is_shift() && !is_wide && self.varies(b) {
             self.note_scalar_work(a.max(b));
         }
         if self.goes_by_lane([a, b], is_scalar_only) {
             return self.by_lane([a, b], |code, [a, b]| code.binary(op, a, b));
         }
-        let [a, b] = if op.is_shift() { [a, b] } else { self.widened([a, b]) };
-        self.make(Node::Binary(op, a, b), self.ty(a))
+        let [a, b] = if op.is_shift() && self.ty(b).lanes == 1 { [a, b] } else { self.widened([a, b]) };
+        match (op, kind, self.ty(a).lanes) {
+            (Divide, Kind::I32, 2..) => self.divide_as_floats(Cast::Signed, [a, b]),
+            (DivideUnsigned, Kind::I32, 2..) => self.divide_as_floats(Cast::Unsigned, [a, b]),
+            _ => self.make(Node::Binary(op, a, b), self.ty(a)),
+        }
     }
 
     /// An integer operation whose second operand is a constant.
@@ -116,7 +121,8 @@ impl Builder {
         let &Node::Binary(Binary::ShiftLeft, x, up) = self.node(left) else { return None };
         let &Node::Binary(Binary::ShiftRightUnsigned, y, down) = self.node(right) else { return None };
         let is_rotation = x == y && self.bits(up)?.wrapping_add(self.bits(down)?) == self.kind(x).bits().into();
-        (is_rotation && self.ty(x).lanes == 1).then(|| self.binary(Binary::RotateLeft, x, up))
+        (is_rotation && (self.ty(x).lanes == 1 || self.target().is_wide()))
+            .then(|| self.binary(Binary::RotateLeft, x, up))
     }
 
     /// Compares numbers; a `Bool` is not one.
@@ -212,7 +218,12 @@ impl Builder {
         };
         let cast = if cast == Cast::Unsigned && is_signless { Cast::Signed } else { cast };
         let has_vector_form = match (cast, from, to) {
-            (Cast::Bits, ..) | (Cast::Signed, Kind::I32, _) | (Cast::Signed, Kind::F32, Kind::I32) => true,
+            (Cast::Signed, Kind::I64, _) if to.is_float() && Range::of(Kind::I32).contains(self.range(x)) => {
+                let short = self.cast(cast, x, Kind::I32);
+                return self.cast(cast, short, to);
+            }
+            (Cast::Bits, ..) | (_, Kind::I32, _) | (_, Kind::F32, Kind::I32) => true,
+            (_, Kind::F64, Kind::I32) => self.target().is_wide(),
             _ => from.is_float() == to.is_float(),
         };
         if !has_vector_form {
@@ -222,6 +233,8 @@ impl Builder {
             return self.by_lane([x], |code, [x]| code.cast(cast, x, to));
         }
         match *self.node(x) {
+            _ if lanes > 1 && cast == Cast::Unsigned && to.is_float() => self.unsigned_to_float(x, to),
+            _ if lanes > 1 && cast == Cast::Unsigned && from.is_float() => self.float_to_unsigned(x),
             Node::Constant(bits) => self.constant(to, constant::cast(cast, from, to, bits)),
             Node::Cast(Cast::Bits, original) if cast == Cast::Bits => original,
             Node::Cast(inner, original) if inner != Cast::Bits && cast != Cast::Bits && self.kind(original) == to => {
@@ -236,8 +249,38 @@ impl Builder {
         }
     }
 
-    pub fn math(&mut self, function: Math, x: Value, y: Option<Value>) -> Value {
-        self.note_scalar_work(x);
+    /// The bits of the `f16` that is nearest to an `F32`, or the reverse, if the target has an instruction for that.
+    pub fn cast_half(&mut self, x: Value) -> Option<Value> {
+        let Type { kind, lanes } = self.ty(x);
+        let ty = Type { kind: if kind == Kind::F32 { Kind::I32 } else { Kind::F32 }, lanes };
+        (self.target().is_wide() && self.is_true_vector(x)).then(|| self.make(Node::Cast(Cast::Half, x), ty))
+    }
+
+    /// `x * 2^floor(exponent)`, if the target has an instruction for that.
+    pub fn scale_by_power(&mut self, x: Value, exponent: Value) -> Option<Value> {
+        (self.target().has_avx512() && self.is_true_vector(exponent)).then(|| self.binary(Binary::Scale, x, exponent))
+    }
+
+    /// The entries of a table of 16 that the low bits of each lane select, if the target has an instruction for that.
+    pub fn look_up(&mut self, entries: [u64; 16], positions: Value) -> Option<Value> {
+        (self.target().has_avx512() && self.is_true_vector(positions)).then(|| {
+            let entries = entries.map(|bits| self.constant(self.kind(positions), bits as i64));
+            let table = self.pack(&entries);
+            if self.ty(table).lanes == 1 {
+                table
+            } else {
+                self.make(Node::Lookup(table, positions), self.ty(positions))
+            }
+        })
+    }
+
+    /// Whether a value has lanes that differ, and that are not constants.
+    fn is_true_vector(&self, x: Value) -> bool {
+        self.ty(x).lanes > 1 && !self.goes_by_lane([x], false)
+    }
+
+    /// Calls the runtime for each lane.
+    pub fn call_math(&mut self, function: Math, x: Value, y: Option<Value>) -> Value {
         self.by_lane([x, y.unwrap_or(x)], |code, [x, second]| {
             code.make(Node::Math(function, x, y.and(Some(second))), code.ty(x))
         })

@@ -101,6 +101,7 @@ pub(super) fn binary(op: Binary, kind: Kind, a: i64, b: i64) -> Option<i64> {
         Binary::ShiftLeft => a << count,
         Binary::ShiftRight => a >> count,
         Binary::ShiftRightUnsigned => (x >> count) as i64,
+        Binary::Scale => return None,
         Binary::RotateLeft => (x << count | x.unbounded_shr(kind.bits() - count)) as i64,
     })
 }
@@ -123,6 +124,7 @@ pub(super) fn cast(cast: Cast, from: Kind, to: Kind, x: i64) -> i64 {
     let integer = if cast == Cast::Signed { i128::from(x) } else { unsigned(from, x).into() };
     match (cast, from.is_float(), to) {
         (Cast::Bits, ..) => x,
+        (Cast::Half, ..) => unreachable!("only a vector that is no constant has this cast"),
         (_, true, Kind::F32 | Kind::F64) => float_bits(to, float(from, x)),
         (Cast::Signed, true, Kind::I64) => float(from, x) as i64,
         (Cast::Signed, true, _) => (float(from, x) as i32).into(),

@@ -14,6 +14,13 @@ pub(crate) struct OpenLoop {
     body: BlockId,
 }
 
+/// A branch whose rare arm is being built.
+pub(crate) struct OpenRare {
+    condition: Value,
+    usual: (BlockId, State),
+    block: BlockId,
+}
+
 /// The values that one iteration hands to the next, or that an arm yields.
 pub(crate) type State = Vec<Value>;
 
@@ -114,8 +121,26 @@ impl Builder {
         let results: Vec<_> = arms[0].1.iter().map(|&value| self.unknown(self.ty(value))).collect();
         let chosen = itertools::izip!(&arms[0].1, &arms[1].1, &results);
         let chosen = chosen.map(|(&yes, &no, &result)| if yes == no { yes } else { result }).collect();
-        self.push(Statement::Branch(Box::new(Branch { condition, arms, results })));
+        self.push(Statement::Branch(Box::new(Branch { condition, arms, results, is_likely: false })));
         chosen
+    }
+
+    /// Opens the arm that runs unless a mask holds in every lane, which it nearly always does. Then the values are `usual`.
+    pub fn open_rare(&mut self, mask: Value, usual: &[Value]) -> OpenRare {
+        let (condition, lanes) = (self.all(mask), self.most_lanes(&[usual, &[mask]].concat()));
+        let usual = (self.open(Hoist::Everything), usual.iter().map(|&value| self.splat(value, lanes)).collect());
+        self.close();
+        OpenRare { condition, usual, block: self.open(Hoist::Nothing) }
+    }
+
+    /// Closes that arm with its own values, and returns those of the one that runs.
+    pub fn close_rare(&mut self, OpenRare { condition, usual, block }: OpenRare, rare: &[Value]) -> State {
+        let rare = rare.iter().zip(&usual.1).map(|(&rare, &usual)| self.splat(rare, self.ty(usual).lanes)).collect();
+        self.close();
+        let results: State = usual.1.iter().map(|&value| self.unknown(self.ty(value))).collect();
+        let branch = Branch { condition, arms: [usual, (block, rare)], results: results.clone(), is_likely: true };
+        self.push(Statement::Branch(Box::new(branch)));
+        results
     }
 
     /// Emits code that changes a state only if a count is at least 1, and that knows so.

@@ -195,7 +195,7 @@ impl Builder {
 
     /// An index as data: integers of the given kind.
     pub fn index_value(&mut self, index: &Index, kind: Kind) -> Value {
-        self.note_access(index, 0, false);
+        self.note_access(index, 0, 1, false);
         let scalar = |code: &mut Self, lane: &Affine| {
             let value = code.value(lane);
             code.cast(Cast::Signed, value, kind)

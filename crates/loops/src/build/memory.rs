@@ -21,9 +21,20 @@ pub(crate) struct Pointer {
 pub(super) struct Contents {
     /// The block that defines the buffer. Only its own stores are certain to have happened.
     block: BlockId,
+    /// Its size is a multiple of so many bytes.
+    pub granule: i64,
     writes: u32,
     /// For each place, the value and the lane of it that were stored there.
     known: Vec<Option<(Value, u8)>>,
+}
+
+/// How a buffer is being loaded from.
+#[derive(Clone, Copy)]
+pub(super) struct Reading {
+    pub pointer: Pointer,
+    pub storage: Storage,
+    /// Whether the open loops leave it as it is.
+    pub is_settled: bool,
 }
 
 /// Stores are remembered for this many places at the start of a buffer.
@@ -50,8 +61,14 @@ impl Builder {
     /// A buffer that no statement has defined yet.
     pub fn buffer(&mut self, home: Home, bytes: Option<usize>) -> BufferId {
         self.program.buffers.push(Buffer { bytes, home, offset: 0 });
-        self.contents.push(Contents { block: self.block(), writes: 0, known: Vec::new() });
+        let granule = bytes.unwrap_or(1).max(1) as i64;
+        self.contents.push(Contents { block: self.block(), granule, writes: 0, known: Vec::new() });
         BufferId::new(self.program.buffers.len() - 1)
+    }
+
+    /// Notes the size of a buffer, which only the call gives.
+    pub fn note_size(&mut self, buffer: BufferId, bytes: &Affine) {
+        self.contents[buffer.position()].granule = bytes.content().max(1);
     }
 
     /// The start of a buffer that is defined.
@@ -68,14 +85,16 @@ impl Builder {
 
     /// A buffer for a temporary, not yet defined. In a task its size must be static.
     pub fn temporary(&mut self, bytes: &Affine) -> BufferId {
-        let bytes = bytes.as_constant().map(|bytes| bytes as usize);
-        debug_assert!(bytes.is_some() || !self.in_task(), "a task cannot reserve memory");
-        let home = match bytes {
+        let fixed = bytes.as_constant().map(|bytes| bytes as usize);
+        debug_assert!(fixed.is_some() || !self.in_task(), "a task cannot reserve memory");
+        let home = match fixed {
             None => Home::Slot(0),
             Some(_) if self.in_task() => Home::Scratch,
             Some(_) => Home::Arena,
         };
-        self.buffer(home, bytes)
+        let buffer = self.buffer(home, fixed);
+        self.note_size(buffer, bytes);
+        buffer
     }
 
     /// New memory, with nothing in it.
@@ -96,6 +115,15 @@ impl Builder {
         self.program.constants.push(literal.clone());
         let buffer = self.buffer(Home::Constant(self.program.constants.len() - 1), Some(literal.bytes().len()));
         self.pointer(buffer)
+    }
+
+    /// A literal that the whole program shares.
+    pub fn table(&mut self, literal: Literal) -> Pointer {
+        self.tables.get(&literal).copied().unwrap_or_else(|| {
+            let pointer = self.literal(&literal);
+            self.contents[pointer.buffer.position()].block = self.scopes[0].block;
+            *self.tables.entry(literal).or_insert(pointer)
+        })
     }
 
     /// One lane of a literal, as a constant.
@@ -136,59 +164,45 @@ impl Builder {
 
     /// Loads from a buffer that the open loops do not write. `place` counts units of `storage`.
     pub fn load(&mut self, pointer: Pointer, storage: Storage, place: &Index) -> Value {
-        let defined = self.depths[self.contents[pointer.buffer.position()].block.position()];
-        let floor = self.scope().load_floor.max(defined.expect("a buffer is used only in its scope"));
-        self.note_access(place, storage.bytes(), false);
-        self.load_within(pointer, storage, place, floor, true)
+        if self.is_sketching() {
+            self.note_access(place, storage.bytes(), self.group(pointer, storage, place), false);
+        }
+        self.read(Reading { pointer, storage, is_settled: true }, place)
     }
 
     /// Loads from a buffer that the open loops may write.
     pub fn reload(&mut self, pointer: Pointer, storage: Storage, place: &Index) -> Value {
-        let is_straight = self.contents[pointer.buffer.position()].block == self.block();
-        self.note_access(place, storage.bytes(), false);
-        self.load_within(pointer, storage, place, self.scopes.len() as u32 - 1, is_straight)
+        self.note_access(place, storage.bytes(), 1, false);
+        self.read(Reading { pointer, storage, is_settled: false }, place)
     }
 
-    fn load_within(&mut self, pointer: Pointer, storage: Storage, place: &Index, floor: u32, forwards: bool) -> Value {
-        let lanes = place.lanes();
-        if forwards && let Some(value) = self.forwarded(pointer.buffer, storage, place) {
+    pub(super) fn read(&mut self, reading @ Reading { pointer, storage, is_settled }: Reading, place: &Index) -> Value {
+        if (is_settled || self.contents[pointer.buffer.position()].block == self.block())
+            && let Some(value) = self.forwarded(pointer.buffer, storage, place)
+        {
             return value;
         }
-        match place {
-            Index::Ramp { step: -1, .. } => {
-                let ascending = Index::ramp(place.lane(lanes - 1), 1, lanes);
-                let reversed = self.load_within(pointer, storage, &ascending, floor, forwards);
-                self.shuffle(reversed, (0..lanes).rev())
-            }
-            // The second half starts one place early, so that it ends at the last lane and not past it.
-            Index::Ramp { start, step: 2, .. } if lanes >= 4 => {
-                let [low, high] = [0, i64::from(lanes) - 1].map(|skip| {
-                    self.load_within(pointer, storage, &Index::ramp(start + skip, 1, lanes), floor, forwards)
-                });
-                let places =
-                    (0..lanes / 2).map(|lane| (low, 2 * lane)).chain((0..lanes / 2).map(|lane| (high, 2 * lane + 1)));
-                let lanes: SmallVec<[Value; 16]> = places.map(|(half, lane)| self.extract(half, lane)).collect();
-                self.pack(&lanes)
-            }
-            Index::Uniform(start) | Index::Ramp { start, step: 1, .. } => {
-                let address = self.address(pointer, &(start * storage.bytes()));
-                let version = (self.contents[pointer.buffer.position()].writes, self.scopes[floor as usize].block);
-                self.make_within(Node::Load { address, storage, version }, Type { kind: storage.kind(), lanes }, floor)
-            }
-            _ => {
-                let load = |lane| match (self.sibling, place.lane(lane)) {
-                    // The siblings want the places beside this one, so one load serves them all.
-                    (Some((atom, number)), place) if place.coefficient(atom) == 1 => {
-                        let shared = Index::ramp(place - Affine::atom(atom), 1, SIBLINGS as u8);
-                        let shared = self.load_within(pointer, storage, &shared, floor, forwards);
-                        self.extract(shared, number as u8)
-                    }
-                    (_, place) => self.load_within(pointer, storage, &place.into(), floor, forwards),
-                };
-                let lanes: SmallVec<[Value; 16]> = (0..lanes).map(load).collect();
-                self.pack(&lanes)
-            }
-        }
+        let (Index::Uniform(start) | Index::Ramp { start, step: 1, .. }) = place else {
+            return self.load_apart(reading, place);
+        };
+        self.read_at(reading, start, place.lanes(), |address, version| Node::Load { address, storage, version })
+    }
+
+    /// A node that reads memory from a place on, as far out as the writes allow.
+    pub(super) fn read_at(
+        &mut self,
+        reading: Reading,
+        start: &Affine,
+        lanes: u8,
+        node: impl FnOnce(Address, (u32, BlockId)) -> Node,
+    ) -> Value {
+        let Reading { pointer, storage, is_settled } = reading;
+        let Contents { block, writes, .. } = self.contents[pointer.buffer.position()];
+        let defined = || self.depths[block.position()].expect("a buffer is used only in its scope");
+        let floor = if is_settled { self.scope().load_floor.max(defined()) } else { self.scopes.len() as u32 - 1 };
+        let (address, version) =
+            (self.address(pointer, &(start * storage.bytes())), (writes, self.scopes[floor as usize].block));
+        self.make_within(node(address, version), Type { kind: storage.kind(), lanes }, floor)
     }
 
     /// The value at a constant place of a literal, or of a buffer whose contents are known.
@@ -220,7 +234,7 @@ impl Builder {
     pub fn store(&mut self, pointer: Pointer, storage: Storage, place: &Index, value: Value) {
         let lanes = place.lanes();
         match place {
-            _ if self.sketch.is_some() => self.note_access(place, storage.bytes(), true),
+            _ if self.sketch.is_some() => self.note_access(place, storage.bytes(), 1, true),
             // The stride of an axis is 0 in an array that is known to be empty.
             Index::Uniform(_) if self.ty(value).lanes > 1 => {
                 let last = self.extract(value, self.ty(value).lanes - 1);

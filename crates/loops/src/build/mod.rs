@@ -10,16 +10,18 @@ mod checks;
 mod constant;
 mod control;
 mod division;
+mod expand;
 mod index;
 mod memory;
 mod range;
 mod sketch;
+mod strided;
 mod vector;
 
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
-use hlolift_ir::Origin;
+use hlolift_ir::{Literal, Origin};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use affine::Affine;
@@ -41,6 +43,8 @@ pub(crate) struct Builder {
     pub schedules: Option<String>,
     /// About how often the code that is being added runs in one call.
     pub frequency: f64,
+    /// Whether the math functions that are being added go in line.
+    pub expands_math: bool,
     /// The bytes of dynamic scratch memory that the open task has taken.
     dynamic_scratch: Affine,
     /// What is known of each value.
@@ -55,6 +59,7 @@ pub(crate) struct Builder {
     /// Sizes that have passed a check, each with the same size in the range that the check gave it.
     checked_sizes: FxHashMap<Affine, Affine>,
     contents: Vec<memory::Contents>,
+    tables: FxHashMap<Literal, Pointer>,
     sketch: Option<Sketch>,
     /// The atom that stands for the number of the current sibling, and that number.
     sibling: Option<(Value, i64)>,
@@ -110,6 +115,7 @@ impl Builder {
             subject: Subject { origin: Origin { name, span: None }, opcode: None, neighbours: 0 },
             schedules: None,
             frequency: 1.0,
+            expands_math: false,
             dynamic_scratch: 0.into(),
             checked_sizes: FxHashMap::default(),
             knowledge: Vec::new(),
@@ -119,6 +125,7 @@ impl Builder {
             facts: Vec::new(),
             checked: FxHashSet::default(),
             contents: Vec::new(),
+            tables: FxHashMap::default(),
             sketch: None,
             sibling: None,
         }

@@ -73,6 +73,7 @@ impl Builder {
             Node::Pack(ref lanes) => lanes.iter().map(|&lane| self.range(lane)).reduce(Range::union),
             Node::Select(_, a, b) => Some(self.range(a).union(self.range(b))),
             Node::Binary(op, a, b) if ty.kind != Kind::Bool => self.exact_range(op, a, b),
+            Node::Cast(Cast::Half, _) => Some(Range::new(0, 0xffff)),
             Node::Cast(cast, value) if !self.kind(value).is_float() => match self.range(value) {
                 range if range.low < 0 && cast == Cast::Unsigned && ty.kind == Kind::I64 => {
                     Some(Range::new(0, u32::MAX.into()))

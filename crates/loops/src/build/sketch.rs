@@ -5,7 +5,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{Affine, Builder, Hoist, Index};
-use crate::{Kind, Statement, Type, Value, cost};
+use crate::{Kind, Node, Statement, Type, Value, cost};
 
 /// What one iteration of a body does.
 #[derive(Default)]
@@ -43,6 +43,8 @@ struct Frame {
 /// A load or a store; or, with no weight, an index that is used as data.
 pub(crate) struct Access {
     pub place: Affine,
+    /// The length of the [group](super::strided) that it shares its vectors with.
+    pub group: i64,
     pub is_store: bool,
     pub weight: f64,
     pub inner: Option<Value>,
@@ -55,7 +57,7 @@ impl Sketch {
         self.add_work(cost::OPAQUE);
     }
 
-    fn add_work(&mut self, operations: f64) {
+    pub fn add_work(&mut self, operations: f64) {
         let work = if self.frame.inner.is_some() { &mut self.inner_work } else { &mut self.work };
         *work += operations * self.frame.weight;
     }
@@ -114,19 +116,20 @@ impl Builder {
     }
 
     /// Notes an operation on `operand` that vectors do one lane at a time.
-    pub(super) fn note_scalar_work(&mut self, operand: Value) {
+    pub fn note_scalar_work(&mut self, operand: Value) {
         if self.varies(operand) {
             self.note(|sketch| sketch.scalar_work += sketch.frame.weight);
         }
     }
 
     /// Notes an access to lanes of `bytes` bytes; 0 bytes for an index that is used as data.
-    pub(super) fn note_access(&mut self, place: &Index, bytes: i64, is_store: bool) {
+    pub(super) fn note_access(&mut self, place: &Index, bytes: i64, group: i64, is_store: bool) {
         self.note(|sketch| {
             let Frame { weight, inner } = sketch.frame;
             sketch.widest = sketch.widest.max(bytes);
             sketch.accesses.push(Access {
                 place: place.lane(0),
+                group,
                 is_store,
                 weight: weight * bytes.min(1) as f64,
                 inner,
@@ -176,7 +179,10 @@ impl Builder {
                     held += registers(operand);
                 }
             });
-            most = most.max(held);
+            // A function stands in for its kernel.
+            let temporaries =
+                if let Node::Math(..) = self.node(value) { cost::MATH_REGISTERS * registers(value) } else { 0 };
+            most = most.max(held + temporaries);
         }
         most
     }

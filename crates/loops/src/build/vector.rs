@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 
-use super::Builder;
-use crate::{Node, Type, Value};
+use super::{Builder, Hoist, Index, State};
+use crate::{Kind, Node, Storage, Type, Value};
 
 impl Builder {
     /// A value of `lanes` lanes, from one that has them already or from a scalar.
@@ -48,6 +48,35 @@ impl Builder {
         self.pack(&lanes)
     }
 
+    /// Whether a mask holds in every lane.
+    pub(super) fn all(&mut self, mask: Value) -> Value {
+        match self.uniform(mask) {
+            mask if self.ty(mask).lanes == 1 => mask,
+            mask => self.make(Node::All(mask), Kind::Bool.into()),
+        }
+    }
+
+    /// Applies scalar code to floats of one kind, in a loop that takes their lanes through memory. That is the least code.
+    /// There are no more results than operands.
+    pub fn loop_over_lanes(&mut self, operands: &[Value], body: impl FnOnce(&mut Self, &[Value]) -> State) -> State {
+        let (lanes, storage) = (self.most_lanes(operands), Storage::Plain(self.kind(operands[0])));
+        if lanes == 1 {
+            return body(self, operands);
+        }
+        let start = |number: usize| number as i64 * i64::from(lanes);
+        let (memory, whole) = (self.allocate(&(start(operands.len()) * storage.bytes()).into()), |number| {
+            Index::ramp(start(number).into(), 1, lanes)
+        });
+        operands.iter().enumerate().for_each(|(number, &operand)| self.store(memory, storage, &whole(number), operand));
+        let open = self.open_loop(Some(&i64::from(lanes).into()), &[], Hoist::Nothing);
+        let place = |number| Index::from(&open.iteration + start(number));
+        let scalars: State = (0..operands.len()).map(|number| self.reload(memory, storage, &place(number))).collect();
+        let results = body(self, &scalars);
+        results.iter().enumerate().for_each(|(number, &result)| self.store(memory, storage, &place(number), result));
+        self.close_loop(open, &[]);
+        (0..results.len()).map(|number| self.reload(memory, storage, &whole(number))).collect()
+    }
+
     /// The scalar that is in every lane of a value, or else the value.
     pub(super) fn uniform(&self, value: Value) -> Value {
         if let Node::Splat(scalar) = *self.node(value) { scalar } else { value }
@@ -83,7 +112,7 @@ impl Builder {
         self.pack(&lanes)
     }
 
-    fn most_lanes(&self, values: &[Value]) -> u8 {
+    pub(super) fn most_lanes(&self, values: &[Value]) -> u8 {
         values.iter().map(|&value| self.ty(value).lanes).max().unwrap_or(1)
     }
 }

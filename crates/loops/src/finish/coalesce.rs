@@ -205,7 +205,7 @@ impl Renaming {
         for definition in &mut program.values {
             match &mut definition.node {
                 Node::Base(buffer) => self.rename(buffer),
-                Node::Load { address, .. } => self.rename(&mut address.buffer),
+                Node::Load { address, .. } | Node::Gather { address, .. } => self.rename(&mut address.buffer),
                 _ => {}
             }
         }

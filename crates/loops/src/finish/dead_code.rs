@@ -108,7 +108,7 @@ impl Graph<'_> {
                 Item::Value(value) if program[value].node != Node::Bound => {
                     let node = &program[value].node;
                     node.operands(|operand| pending.push(Item::Value(operand)));
-                    if let Node::Load { address, .. } = node {
+                    if let Node::Load { address, .. } | Node::Gather { address, .. } = node {
                         pending.push(Item::Buffer(address.buffer));
                     }
                 }

@@ -42,6 +42,7 @@ impl Costs {
             Statement::Let(value) => match &program[*value].node {
                 Node::Refined(_) => 0,
                 Node::Pack(lanes) => lanes.len(),
+                Node::Gather { .. } => 2 * usize::from(program[*value].ty.lanes),
                 Node::Math(..) => CALL,
                 &Node::Compare(_, operand, _) => registers(operand),
                 _ => registers(*value),
@@ -56,7 +57,10 @@ impl Costs {
             Statement::Branch(branch) => {
                 let [yes, no] = branch.arms.each_ref().map(|(arm, _)| self.0[arm.position()]);
                 let own = 3 + 2 * branch.results.iter().copied().map(registers).sum::<usize>();
-                return Cost { size: own + yes.size + no.size, work: own as f64 + yes.work.max(no.work) };
+                return Cost {
+                    size: own + yes.size + no.size,
+                    work: own as f64 + if branch.is_likely { yes.work } else { yes.work.max(no.work) },
+                };
             }
             Statement::ExitUnless(_) => 1,
             Statement::Poll | Statement::ResultSize { .. } | Statement::Invoke(_) => CALL,

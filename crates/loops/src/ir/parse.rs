@@ -1,7 +1,7 @@
 //! Reads the text form of a program, so that a test can start at any step.
 //!
 //! ```text
-//! arena 0 slots 0
+//! arena 0 slots 0 vectors 128
 //! buffer arg0: 256                            the bytes, or `?` if they are dynamic
 //! buffer b1: 64 in arena at 0                 a temporary also has a home
 //!
@@ -70,6 +70,7 @@ struct Parser<'a> {
 impl<'a> Parser<'a> {
     fn program(&mut self) -> Option<()> {
         (self.program.arena_bytes, self.program.slots) = (self.after("arena")?.word()?, self.after("slots")?.word()?);
+        self.program.target.vector_bits = self.after("vectors")?.word()?;
         while self.eat("buffer") {
             let (name, bytes) = (self.next()?, if self.after(":")?.eat("?") { None } else { Some(self.word()?) });
             let (home, offset) = match numbered(name)? {
@@ -149,8 +150,9 @@ impl<'a> Parser<'a> {
                 self.looped(Some(counter))?
             }
             ("if", _) => {
-                let (condition, arms) = (self.value()?, [self.block()?, self.after("else")?.block()?]);
-                Statement::Branch(Box::new(Branch { condition, arms, results: self.results()? }))
+                let (is_likely, condition, arms) =
+                    (self.eat("likely"), self.value()?, [self.block()?, self.after("else")?.block()?]);
+                Statement::Branch(Box::new(Branch { condition, arms, results: self.results()?, is_likely }))
             }
             ("parallel", _) => {
                 let (function, tasks, dynamic_scratch) =
@@ -204,6 +206,13 @@ impl<'a> Parser<'a> {
                     version: (0, BlockId::new(0)),
                 });
             }
+            "gather" => {
+                return Some(Node::Gather {
+                    address: self.address()?,
+                    offsets: self.after(",")?.value()?,
+                    version: (0, BlockId::new(0)),
+                });
+            }
             "argument_size" => {
                 return Some(Node::ArgumentSize { argument: self.word()?, axis: self.after(",")?.word()? });
             }
@@ -211,6 +220,8 @@ impl<'a> Parser<'a> {
         }
         Some(match (name, &self.list(Self::value)?[..]) {
             ("refined", &[a]) => Node::Refined(a),
+            ("all", &[a]) => Node::All(a),
+            ("lookup", &[a, b]) => Node::Lookup(a, b),
             ("extract", &[a]) => Node::Extract(a, detail.parse().ok()?),
             ("cast", &[a]) => Node::Cast(detail.parse().ok()?, a),
             ("math", &[a, ref b @ ..]) if b.len() < 2 => Node::Math(detail.parse().ok()?, a, b.first().copied()),

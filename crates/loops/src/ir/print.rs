@@ -26,7 +26,7 @@ impl Display for Program {
             printer.block(function.body, &[], 1);
             printer.lines.push("}".to_owned());
         }
-        writeln!(f, "arena {} slots {}", self.arena_bytes, self.slots)?;
+        writeln!(f, "arena {} slots {} vectors {}", self.arena_bytes, self.slots, self.target.vector_bits)?;
         for id in printer.buffers.clone() {
             let place = match self[id].home {
                 Home::Arena => format!(" in arena at {}", self[id].offset),
@@ -138,7 +138,10 @@ impl Printer<'_> {
                 self.end(looped.carried.iter().map(|it| it.result))
             }
             Statement::Branch(branch) => {
-                let heads = [format!("if {} {{", self.value(branch.condition)), "} else {".to_owned()];
+                let heads = [
+                    format!("if {}{} {{", if branch.is_likely { "likely " } else { "" }, self.value(branch.condition)),
+                    "} else {".to_owned(),
+                ];
                 for (head, (arm, yielded)) in heads.iter().zip(&branch.arms) {
                     self.line(depth, head);
                     self.block(*arm, yielded, depth + 1);
@@ -183,6 +186,9 @@ impl Printer<'_> {
             &Node::Constant(bits) => return constant(bits, definition.ty.kind),
             Node::Base(buffer) => return format!("&{}", self.buffer(*buffer)),
             Node::ArgumentSize { argument, axis } => return format!("argument_size {argument}, {axis}"),
+            Node::Gather { address, offsets, .. } => {
+                return format!("gather {}, {}", self.address(address), self.value(*offsets));
+            }
             Node::Load { address, storage, .. } => return format!("load.{storage} {}", self.address(address)),
             Node::Splat(lane) => return format!("<{}; {}>", self.value(*lane), definition.ty.lanes),
             Node::Pack(lanes) => return format!("<{}>", self.values(lanes)),

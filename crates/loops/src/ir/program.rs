@@ -97,7 +97,7 @@ pub struct Buffer {
 }
 
 /// Where a buffer is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Home {
     /// In the arena.
     Arena,

@@ -120,6 +120,8 @@ pub struct Branch {
     pub arms: [(BlockId, Vec<Value>); 2],
     /// The names of the yielded values after the branch.
     pub results: Vec<Value>,
+    /// Whether the condition nearly always holds.
+    pub is_likely: bool,
 }
 
 /// A loop whose iterations may run on any threads. They cannot fail.
@@ -141,6 +143,18 @@ pub(crate) enum Touch {
     Write,
     /// Makes its earlier contents irrelevant.
     Define,
+}
+
+impl Statement {
+    /// The blocks directly inside it, which are part of the same function.
+    pub fn blocks(&self) -> impl Iterator<Item = BlockId> + use<> {
+        let blocks = match self {
+            Self::Loop(looped) => [Some(looped.body), None],
+            Self::Branch(branch) => branch.arms.each_ref().map(|arm| Some(arm.0)),
+            _ => [None; 2],
+        };
+        blocks.into_iter().flatten()
+    }
 }
 
 impl Program {
@@ -188,7 +202,7 @@ impl Program {
     pub(crate) fn touches(&self, statement: &Statement, mut visit: impl FnMut(BufferId, Touch)) {
         match statement {
             Statement::Let(value) => {
-                if let Node::Load { address, .. } = self[*value].node {
+                if let Node::Load { address, .. } | Node::Gather { address, .. } = self[*value].node {
                     visit(address.buffer, Touch::Read);
                 }
             }
@@ -209,13 +223,11 @@ impl Program {
 
     /// The blocks directly inside a statement, the bodies of functions included.
     pub(crate) fn children(&self, statement: &Statement) -> impl Iterator<Item = BlockId> + use<> {
-        let blocks = match statement {
-            Statement::Loop(looped) => [Some(looped.body), None],
-            Statement::Branch(branch) => [Some(branch.arms[0].0), Some(branch.arms[1].0)],
-            Statement::Parallel(parallel) => [Some(self[parallel.function].body), None],
-            Statement::Invoke(function) => [Some(self[*function].body), None],
-            _ => [None, None],
+        let function = match statement {
+            Statement::Parallel(parallel) => Some(parallel.function),
+            Statement::Invoke(function) => Some(*function),
+            _ => None,
         };
-        blocks.into_iter().flatten()
+        statement.blocks().chain(function.map(|function| self[function].body))
     }
 }

@@ -5,7 +5,8 @@ use crate::Program;
 #[track_caller]
 fn refused(fault: &str, is_placed: bool, text: &str) {
     let buffers = "buffer arg0: 64 buffer out0: 64 buffer b0: 64 in arena at 0 buffer b1: 64 in arena at 32 buffer b2: 8 in scratch at 0";
-    let program: Program = format!(r#"arena 128 slots 0 {buffers} cold f0 "main" {{ {text} }}"#).parse().unwrap();
+    let program: Program =
+        format!(r#"arena 128 slots 0 vectors 128 {buffers} cold f0 "main" {{ {text} }}"#).parse().unwrap();
     let error = program.verify(is_placed).unwrap_err().to_string();
     assert!(error.contains(fault), "{error}");
 }
@@ -50,6 +51,7 @@ fn tasks() {
 
 #[test]
 fn a_syntax_error_has_a_line() {
-    let error = "arena 0 slots 0\ncold f0 \"main\" {\n  v0: i33 = add 1, 2\n}".parse::<Program>().unwrap_err();
+    let error =
+        "arena 0 slots 0 vectors 128\ncold f0 \"main\" {\n  v0: i33 = add 1, 2\n}".parse::<Program>().unwrap_err();
     assert_eq!(error.to_string(), "unexpected `i33` in line 3 of the loops");
 }

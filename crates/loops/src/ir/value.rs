@@ -104,12 +104,15 @@ pub enum Binary {
     And,
     Or,
     Xor,
-    /// The count of a shift or a rotation is a scalar, and is taken modulo the width.
+    /// The count of a shift or a rotation is taken modulo the width. It is a scalar, unless the target is
+    /// [wide](crate::Target::is_wide).
     ShiftLeft,
     ShiftRight,
     ShiftRightUnsigned,
-    /// Scalars only.
+    /// Scalars only, unless the target is wide and the count a constant.
     RotateLeft,
+    /// `a * 2^floor(b)`, of vectors of floats on a target [with AVX-512](crate::Target::has_avx512).
+    Scale,
 }
 
 impl Binary {
@@ -142,6 +145,8 @@ pub enum Cast {
     Unsigned,
     /// The same bits.
     Bits,
+    /// Between an `F32` and the bits of the nearest `f16`, in an `I32`. Only vectors on a [wide](crate::Target::is_wide) target.
+    Half,
 }
 
 /// How one lane lies in memory.
@@ -216,6 +221,16 @@ pub enum Node {
         /// Loads are the same only if they see the same writes: those made so far, as of this block.
         version: (u32, BlockId),
     },
+    /// For each lane, the scalar at the address plus so many of them as that lane of `offsets`, an `I32`, says. Only on a
+    /// [wide](crate::Target::is_wide) target.
+    Gather {
+        /// Where an offset of 0 is.
+        address: Address,
+        /// The offsets.
+        offsets: Value,
+        /// As for a load.
+        version: (u32, BlockId),
+    },
     /// Lane by lane.
     Unary(Unary, Value),
     /// Lane by lane.
@@ -232,6 +247,11 @@ pub enum Node {
     Cast(Cast, Value),
     /// A call of a scalar math routine.
     Math(Math, Value, Option<Value>),
+    /// Whether a vector of `Bool` is true in every lane.
+    All(Value),
+    /// The lanes of a vector of 16 that the low four bits of each position select, [with AVX-512](crate::Target::has_avx512).
+    /// The positions have the kind of the table.
+    Lookup(Value, Value),
     /// A scalar in every lane.
     Splat(Value),
     /// A scalar for each lane.
@@ -250,11 +270,13 @@ impl Node {
             | Self::Unary(_, a)
             | Self::Cast(_, a)
             | Self::Math(_, a, None)
+            | Self::All(a)
             | Self::Splat(a)
             | Self::Extract(a, _) => [a].into_iter().for_each(visit),
-            Self::Binary(_, a, b) | Self::Compare(_, a, b) | Self::Math(_, a, Some(b)) => {
+            Self::Binary(_, a, b) | Self::Compare(_, a, b) | Self::Lookup(a, b) | Self::Math(_, a, Some(b)) => {
                 [a, b].into_iter().for_each(visit);
             }
+            Self::Gather { address, offsets, .. } => [address.pointer, offsets].into_iter().for_each(visit),
             Self::Select(a, b, c) | Self::MultiplyAdd(a, b, c) | Self::FusedMultiplyAdd(a, b, c) => {
                 [a, b, c].into_iter().for_each(visit)
             }

@@ -6,7 +6,7 @@
 //!   what has no vector form is scalar.
 //! - **Buffers.** Arguments and constants are never written. Until it is placed, a temporary is touched only after a
 //!   statement has defined it. Once placed, it lies inside its home, apart from all that live at the same time.
-//! - **Tasks.** A task neither fails, reserves memory nor starts tasks, and its scratch memory is its own. If there
+//! - **Tasks.** A task neither checks, reserves memory nor starts tasks, and its scratch memory is its own. If there
 //!   are certainly several, each other place that one writes depends on its number, so no two make the same store. That
 //!   their ranges do not overlap either is not checked: it follows from how a span is cut.
 
@@ -153,15 +153,26 @@ impl Verifier<'_> {
         let (ty, of) = (self.program[value].ty, |operand: Value| self.program[operand].ty);
         let (lane, all) =
             (Type::from(ty.kind), |operands: &[Value], ty| operands.iter().try_for_each(|&it| self.operand(it, ty)));
+        let (is_wide, is_longest) = (self.program.target.is_wide(), self.program.target.has_avx512() && ty != lane);
         let fits = match self.program[value].node {
             Node::Bound => false,
             Node::Constant(_) => ty == lane,
             Node::Base(_) | Node::ArgumentSize { .. } => ty == WORD,
             Node::Load { address, storage, .. } => all(&[address.pointer], WORD).map(|()| ty.kind == storage.kind())?,
+            Node::Gather { address, offsets, .. } => all(&[address.pointer], WORD)
+                .and(all(&[offsets], Type { kind: Kind::I32, ..ty }))
+                .map(|()| is_wide && ty != lane && ty.kind != Kind::Bool)?,
             Node::Refined(a) => all(&[a], ty).map(|()| true)?,
             Node::Unary(op, a) => all(&[a], ty).map(|()| takes_unary(op, ty))?,
+            Node::Binary(Binary::Scale, a, b) => all(&[a, b], ty).map(|()| is_longest && ty.kind.is_float())?,
+            Node::Binary(Binary::RotateLeft, a, b) if ty != lane => {
+                all(&[a], ty).and(all(&[b], lane)).map(|()| is_wide && self.program.bits(b).is_some())?
+            }
+            Node::Lookup(table, a) => {
+                all(&[table], Type { lanes: 16, ..ty }).and(all(&[a], ty)).map(|()| is_longest)?
+            }
             Node::Binary(op, a, b) => all(&[a], ty)
-                .and(all(&[b], if op.is_shift() { of(b).kind.integer().into() } else { ty }))
+                .and(all(&[b], if op.is_shift() && (of(b) == lane || !is_wide) { lane } else { ty }))
                 .map(|()| takes_binary(op, ty))?,
             Node::Compare(_, a, b) => all(&[a, b], of(a)).map(|()| ty == Type { kind: Kind::Bool, ..of(a) })?,
             Node::Select(mask, a, b) => {
@@ -170,10 +181,12 @@ impl Verifier<'_> {
             Node::MultiplyAdd(a, b, c) | Node::FusedMultiplyAdd(a, b, c) => {
                 all(&[a, b, c], ty).map(|()| ty.kind.is_float())?
             }
+            Node::Cast(Cast::Half, _) if !is_wide || ty == lane => false,
             Node::Cast(cast, a) => {
                 all(&[a], Type { kind: of(a).kind, ..ty }).map(|()| takes_cast(cast, of(a).kind, ty))?
             }
             Node::Math(_, a, b) => all(&[a, b.unwrap_or(a)], ty).map(|()| ty == lane && ty.kind.is_float())?,
+            Node::All(a) => all(&[a], Type { kind: Kind::Bool, ..of(a) }).map(|()| ty == TRUTH && of(a) != TRUTH)?,
             Node::Splat(a) => all(&[a], lane).map(|()| ty != lane)?,
             Node::Pack(ref lanes) => all(lanes, lane).map(|()| lanes.len() == ty.lanes.into())?,
             Node::Extract(a, place) => {
@@ -242,7 +255,7 @@ fn takes_binary(op: Binary, Type { kind, lanes }: Type) -> bool {
         Binary::Add | Binary::Subtract | Binary::Multiply | Binary::Min | Binary::Max => kind != Kind::Bool,
         Binary::Divide if kind.is_float() => true,
         _ if kind != kind.integer() => false,
-        Binary::Divide | Binary::DivideUnsigned | Binary::RotateLeft => lanes == 1,
+        Binary::Divide | Binary::DivideUnsigned => lanes == 1,
         Binary::MultiplyHigh => lanes == 1 || kind == Kind::I32,
         _ => true,
     }
@@ -250,7 +263,7 @@ fn takes_binary(op: Binary, Type { kind, lanes }: Type) -> bool {
 
 fn takes_cast(cast: Cast, from: Kind, Type { kind: to, lanes }: Type) -> bool {
     let has_vectors = from.is_float() == to.is_float() || cast == Cast::Signed && from != Kind::I64 && to != Kind::I64;
-    if cast == Cast::Bits { from.bits() == to.bits() } else { lanes == 1 || has_vectors }
+    if matches!(cast, Cast::Bits | Cast::Half) { from.bits() == to.bits() } else { lanes == 1 || has_vectors }
 }
 
 fn require(holds: bool, fault: &str) -> Outcome {

@@ -22,6 +22,8 @@ fn argument(code: &mut Builder, context: &Context, number: usize, shape: &ArrayS
     let heir = context.module.aliases.iter().find(|alias| alias.parameter == number).map(|alias| alias.result);
     let buffer = code.buffer(heir.map_or(Home::Argument(number), Home::Result), Some(static_bytes(shape).unwrap_or(0)));
     let mut dense = Dense::new(shape.element, code.pointer(buffer), &extents);
+    let bytes = dense.bytes(code);
+    code.note_size(buffer, &bytes);
     if heir.is_some() {
         // A donated argument arrives in its result's memory. This copy goes away unless it is needed after that is written.
         dense = dense.duplicate(code);

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use hlolift_ir::ElementType;
+use smallvec::SmallVec;
 
 use super::array::{Array, Source};
 use super::scalar::{Element, storage};
@@ -75,32 +76,22 @@ impl Dense {
     }
 
     pub fn store_at(&self, code: &mut Builder, place: &Index, element: Element) {
-        if let (Some(both), Some(im)) = (self.both_parts(place), element.im) {
-            let lanes = (0..place.lanes()).flat_map(|lane| [(element.re, lane), (im, lane)]);
-            let lanes: Vec<_> = lanes.map(|(part, lane)| code.extract(part, lane)).collect();
-            let interleaved = code.pack(&lanes);
-            return code.store(self.pointer, storage(self.ty), &both, interleaved);
-        }
-        for (part, value) in (0..).zip(code.packed(element).parts()) {
-            code.store(self.pointer, storage(self.ty), &self.part(place, part), value);
+        self.store_row(code, place, &[element]);
+    }
+
+    /// Stores elements side by side, from a place on.
+    pub fn store_row(&self, code: &mut Builder, first: &Index, elements: &[Element]) {
+        let parts: SmallVec<[Value; 4]> = elements.iter().flat_map(|&it| code.packed(it).parts()).collect();
+        match parts[..] {
+            [value] => code.store(self.pointer, storage(self.ty), first, value),
+            _ => code.store_row(self.pointer, storage(self.ty), &self.part(first, 0), &parts),
         }
     }
 
     fn read(&self, code: &mut Builder, place: &Index, load: Load) -> Element {
-        if let Some(both) = self.both_parts(place) {
-            let interleaved = load(code, self.pointer, storage(self.ty), &both);
-            let [re, im] = [0, 1].map(|part| code.shuffle(interleaved, (part..both.lanes()).step_by(2)));
-            return Element { ty: self.ty, re, im: Some(im) };
-        }
         let mut load = |part| load(code, self.pointer, storage(self.ty), &self.part(place, part));
         let stored = Element { ty: self.ty, re: load(0), im: self.ty.is_complex().then(|| load(1)) };
         code.unpacked(stored)
-    }
-
-    /// The places of all the parts of consecutive complex numbers.
-    fn both_parts(&self, place: &Index) -> Option<Index> {
-        let &Index::Ramp { ref start, step: 1, lanes } = place else { return None };
-        self.ty.is_complex().then(|| Index::ramp(start * 2, 1, 2 * lanes))
     }
 
     fn part(&self, place: &Index, part: i64) -> Index {

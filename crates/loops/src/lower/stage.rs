@@ -9,7 +9,7 @@ use super::scalar::Elements;
 use super::{Values, nest};
 use crate::build::{Builder, Index};
 use crate::cost::SMALL;
-use crate::schedule::{Span, Walk};
+use crate::schedule::Span;
 
 /// The arrays that the instructions of a stage give, those of the first instruction first.
 pub(super) fn arrays(stage: &[InstructionId], values: &Values) -> Arrays {
@@ -52,10 +52,25 @@ pub(super) fn write_each(
     targets: &[Dense],
     rule: &dyn Fn(&mut Builder, &[Index]) -> Elements,
 ) {
-    nest::each(code, region, Walk::FREE, &mut |code, index| {
-        for (target, element) in targets.iter().zip(rule(code, index)) {
-            let element = code.convert(element, target.ty);
-            target.store(code, index, element);
+    write_rows(code, region, targets, region.len(), rule);
+}
+
+/// Like [`write_each`]. From the axis `first` on, which must start a short row, the rule is given only constant indices.
+pub(super) fn write_rows(
+    code: &mut Builder,
+    region: &[Span],
+    targets: &[Dense],
+    first: usize,
+    rule: &dyn Fn(&mut Builder, &[Index]) -> Elements,
+) {
+    let is_cut = |&axis: &usize| targets.iter().any(|target| target.extents[axis] != region[axis].extent);
+    let whole = (0..region.len()).rfind(is_cut).map_or(0, |axis| axis + 1);
+    nest::in_rows(code, region, (whole, first), &mut |code, row| {
+        let columns: SmallVec<[Elements; 1]> = row.iter().map(|index| rule(code, index)).collect();
+        for (number, target) in targets.iter().enumerate() {
+            let elements: Elements = columns.iter().map(|column| code.convert(column[number], target.ty)).collect();
+            let place = target.place(code, &row[0]);
+            target.store_row(code, &place, &elements);
         }
     });
 }

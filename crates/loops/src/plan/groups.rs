@@ -198,9 +198,9 @@ impl Grouper<'_> {
         // On its own, a loop nest shares itself between threads, and so does a product.
         if let [only] = stages[..] {
             let instruction = nodes[only].instruction;
-            let needs_tiles = instruction.op.is_elementwise() && matches!(nodes[only].role, Role::Written { .. })
-                || matches!(instruction.op, Op::SelectAndScatter { .. } | Op::DynamicSelectAndScatter { .. })
-                || is_splittable(self.graph.module, self.graph.computation, instruction);
+            let needs_tiles =
+                matches!(instruction.op, Op::SelectAndScatter { .. } | Op::DynamicSelectAndScatter { .. })
+                    || is_splittable(self.graph.module, self.graph.computation, instruction);
             if !needs_tiles {
                 return self.steps.push(Step::Store(self.stage(only)));
             }

@@ -8,7 +8,7 @@ use hlolift_ir::{Computation, Dim, Instruction, InstructionId, Module, Op, Targe
 
 use super::role::{Role, dims, estimate};
 use super::windows::{self, is_single, overlap};
-use crate::cost::FUSED_UPDATE;
+use crate::cost::{COSTLY_COPY, FUSED_UPDATE};
 
 /// Aligned on every axis.
 pub(super) const ALL: usize = usize::MAX;
@@ -49,6 +49,14 @@ pub(super) fn read(computation: &Computation, instruction: &Instruction, role: R
             // An axis whose size turns out to be 1 is repeated, so only sizes that are known to be equal align.
             let to = |axis: usize| Some(dimensions[axis]).filter(|&to| result[to].is_same(operand[axis]));
             moved(if result.len() > operand.len() { ratio() } else { ratio().max(2.0) }, aligned(result, operand, to))
+        }
+        // Finding a place in a transpose from one on a merged axis takes a division, which vectors do lane by lane.
+        (Op::Reshape, _)
+            if matches!(computation[id].op, Op::Transpose { .. })
+                && estimate(result.last()) > estimate(operand.last())
+                && estimate(result) >= COSTLY_COPY =>
+        {
+            Read::Whole
         }
         (Op::Reshape | Op::DynamicReshape, 0) => moved(
             1.0,
@@ -98,6 +106,13 @@ pub(super) fn read(computation: &Computation, instruction: &Instruction, role: R
                 if matches!(role, Role::Written { .. }) { OFTEN } else { ratio() * terms },
                 aligned(result, operand, to),
             )
+        }
+        // Single elements are scattered by scalar code, which should have nothing else to do.
+        (Op::Scatter { dimensions, .. }, 2)
+            if dimensions.window_dims.iter().all(|&axis| operand[axis] == Dim::Fixed(1))
+                && computation[id].op != (Op::Broadcast { dimensions: Default::default() }) =>
+        {
+            Read::Whole
         }
         (Op::DynamicUpdateSlice, 1) | (Op::Scatter { .. }, 2) if instruction.shape.as_array().is_some() => {
             // An update that is computed from its target is finished before the target changes, unless it is in step.

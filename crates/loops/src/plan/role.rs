@@ -1,9 +1,10 @@
 //! What kind of thing each instruction is to the planner, and roughly what it costs.
 
 use hlolift_ir::{
-    ArrayShape, BinaryOp, Computation, Dim, DotDimensions, ElementType, Instruction, Module, Op, Shape, UnaryOp,
+    ArrayShape, BinaryOp, Computation, Dim, DotDimensions, ElementType, Instruction, InstructionId, Module, Op, Shape,
+    UnaryOp,
 };
-use hlolift_runtime::abi::{Conversion, Math};
+use hlolift_runtime::abi::Math;
 
 use super::windows::{self, running_axis};
 use crate::cost::{self, LIBRARY_PRODUCT, SHORT_FOLD, TYPICAL_SIZE};
@@ -66,6 +67,11 @@ impl Role {
             Op::Iota { .. } | Op::DynamicIota { .. } | Op::BitcastConvert => Self::Formula { cost: 1.0 },
             Op::Pad(_) | Op::DynamicPad | Op::SetDimensionSize { .. } => Self::Formula { cost: 2.0 },
             Op::Gather(_) => Self::Formula { cost: 3.0 },
+            // The components of an index are read one by one, each at a constant place.
+            Op::Concatenate { dimension } if is_index_vector(computation, instruction, *dimension) => {
+                Self::Formula { cost: 1.0 }
+            }
+            Op::Concatenate { .. } if is_roll(computation, instruction) => Self::Formula { cost: 1.0 },
             Op::Concatenate { .. } => Self::Written { cost: 1.0 },
             Op::Reduce { to_apply, .. } | Op::ReduceWindow { to_apply, .. } if !is_lanewise(&module[*to_apply]) => {
                 Self::Eager
@@ -85,46 +91,52 @@ impl Role {
                 Self::Written { cost: 8.0 * windows::coverage(&windows::of(computation, instruction)) }
             }
             Op::Dot(dimensions) => Self::of_dot(instruction, dimensions, operand(0)),
-            op if op.is_elementwise() => Self::of_elementwise(computation, instruction),
+            op if op.is_elementwise() => {
+                Self::Formula { cost: cost::operation(op, element(&computation[instruction.operands[0]].shape)) }
+            }
             _ => Self::Eager,
         };
         let is_scalar = dims(&instruction.shape).is_empty();
         if is_scalar && !matches!(role, Self::Written { .. }) { Self::Eager } else { role }
     }
 
-    fn of_elementwise(computation: &Computation, instruction: &Instruction) -> Self {
-        let (result, element) = (element(&instruction.shape), element(&computation[instruction.operands[0]].shape));
-        let count = estimate(dims(&instruction.shape));
-        match conversion_of(&instruction.op, element, result) {
-            Some(Conversion::FromF16 | Conversion::ToF16) if count >= cost::LIBRARY_SIMPLE => {
-                return Self::Written { cost: 1.0 };
-            }
-            Some(Conversion::ToBf16) if count >= cost::LIBRARY_BF16 => return Self::Written { cost: 1.0 },
-            _ => {}
-        }
-        let least = match math_of(&instruction.op) {
-            _ if !element.is_float() => f64::INFINITY,
-            Some(Math::Rsqrt) => cost::LIBRARY_SIMPLE,
-            Some(_) => cost::LIBRARY_MATH,
-            None => f64::INFINITY,
-        };
-        if count >= least {
-            Self::Written { cost: 10.0 }
-        } else {
-            Self::Formula { cost: cost::operation(&instruction.op, element) }
-        }
-    }
-
     fn of_dot(instruction: &Instruction, dimensions: &DotDimensions, lhs: &[Dim]) -> Self {
         let terms = estimate(dimensions.lhs_contracting.iter().map(|&axis| &lhs[axis]));
         let outputs = estimate(&dims(&instruction.shape)[dimensions.lhs_batch.len()..]);
         let is_float = first_array(&instruction.shape).is_some_and(|array| array.element.is_float());
-        if is_float && terms > 1.0 && terms * outputs >= LIBRARY_PRODUCT {
+        let rows = estimate(
+            &dims(&instruction.shape)[dimensions.lhs_batch.len()..]
+                [..lhs.len() - dimensions.lhs_batch.len() - dimensions.lhs_contracting.len()],
+        );
+        let is_thin = terms * rows.min(outputs / rows) <= cost::THIN_PRODUCT;
+        if is_float && terms > 1.0 && terms * outputs >= LIBRARY_PRODUCT && !is_thin {
             Self::Written { cost: 1.0 + terms / 4.0 }
         } else {
             Self::Fold { terms }
         }
     }
+}
+
+/// Whether a concatenation joins two slices of one large array, which shifts it round.
+fn is_roll(computation: &Computation, joined: &Instruction) -> bool {
+    let source = |id: InstructionId| matches!(computation[id].op, Op::Slice(_)).then(|| computation[id].operands[0]);
+    let is_filled = |id: InstructionId| first_array(&computation[id].shape).is_some_and(|it| it.count() > Some(0));
+    let &[a, b] = &joined.operands[..] else { return false };
+    source(a).is_some()
+        && source(a) == source(b)
+        && is_filled(a)
+        && is_filled(b)
+        && estimate(dims(&joined.shape)) >= cost::COSTLY_COPY
+}
+
+/// Whether a concatenation joins a few columns of integers, as one that makes the indices of a gather does.
+fn is_index_vector(computation: &Computation, joined: &Instruction, axis: usize) -> bool {
+    let is_column = |&id: &_| dims(&computation[id].shape)[axis] == Dim::Fixed(1);
+    let is_last = axis > 0 && axis + 1 == dims(&joined.shape).len();
+    element(&joined.shape).is_integer()
+        && is_last
+        && joined.operands.len() <= cost::SHORT_STRIDE as usize
+        && joined.operands.iter().all(is_column)
 }
 
 /// The routine that computes an op on real floats.
@@ -158,16 +170,6 @@ pub(crate) fn math_of(op: &Op) -> Option<Math> {
         Op::Binary(BinaryOp::Remainder) => Math::Rem,
         _ => return None,
     })
-}
-
-/// The routine that computes an op, if it is a conversion that takes many operations in line.
-pub(crate) fn conversion_of(op: &Op, from: ElementType, to: ElementType) -> Option<Conversion> {
-    match (op, from, to) {
-        (Op::Convert, ElementType::F16, ElementType::F32) => Some(Conversion::FromF16),
-        (Op::Convert, ElementType::F32, ElementType::F16) => Some(Conversion::ToF16),
-        (Op::Convert, ElementType::F32, ElementType::Bf16) => Some(Conversion::ToBf16),
-        _ => None,
-    }
 }
 
 /// Whether a computation on scalars is straight-line arithmetic, and so means the same on vectors.

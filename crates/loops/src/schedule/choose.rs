@@ -2,7 +2,7 @@
 
 use super::{Condition, Level, Schedule, Span, Walk};
 use crate::build::{Access, Affine, Builder, SIBLINGS, Sketch};
-use crate::{Kind, Value, cost};
+use crate::{Kind, Target, Value, cost};
 
 /// How a step along one level moves each access of the body; `None` if not always by as much.
 type Strides = Vec<Option<Affine>>;
@@ -18,8 +18,8 @@ impl Schedule {
     pub fn choose(&mut self, code: &mut Builder, sketch: &Sketch, variables: &[Value], outer_lanes: u8) {
         let moves: f64 = sketch.accesses.iter().map(|access| access.weight).sum();
         self.size = (sketch.work + sketch.inner_work + sketch.scalar_work + moves).max(1.0);
-        self.register =
-            code.target().lanes(if sketch.widest == 8 && !code.is_mostly_narrow() { Kind::F64 } else { Kind::F32 });
+        let kind = if sketch.widest == 8 && !code.is_mostly_narrow() { Kind::F64 } else { Kind::F32 };
+        (self.register, self.narrowest) = (code.target().lanes(kind), Target::fewest_lanes(kind));
         self.pressure = code.pressure(self.register).max(1) as f64;
         self.has_loop = sketch.has_loop;
         if sketch.is_serial {
@@ -79,24 +79,27 @@ impl Schedule {
     /// Vectorises the level along which an element costs least, unless scalars or an inner loop do better.
     fn choose_vector_level(&mut self, code: &mut Builder, sketch: &Sketch, strides: &[Strides]) {
         let lanes = f64::from(self.register);
-        let cost_of =
-            |stride: Option<&Affine>, is_store| cost::access(stride.and_then(Affine::as_constant), is_store, lanes);
+        let cost_of = |access: &Access, stride: Option<&Affine>, lanes: f64| {
+            cost::access(stride.and_then(Affine::as_constant), access.group, access.is_store, lanes)
+        };
         let scalar_moves = sketch.accesses.iter().map(|access| {
             let stride = access.inner.and_then(|variable| code.stride(&access.place, variable));
-            access.weight * cost_of(stride.as_ref(), access.is_store).min(1.0)
+            access.weight * cost_of(access, stride.as_ref(), lanes).min(1.0)
         });
         let gathering = if sketch.inner_work > 0.0 { cost::GATHERING } else { 0.0 };
         let scalar =
             sketch.work + sketch.inner_work / lanes + sketch.scalar_work + gathering + scalar_moves.sum::<f64>();
         // The lanes of a fold are combined at its end.
-        let combining = if self.is_fold { 2.0 * (lanes - 1.0) / self.trips() } else { 0.0 };
+        let combining = if self.is_fold { 2.0 * f64::from(self.narrowest - 1) / self.trips() } else { 0.0 };
 
         let mut best = (scalar, None);
         for (at, level) in self.levels.iter().enumerate().rev().filter(|(_, it)| self.walk.scalar >> it.axis & 1 == 0) {
+            let width = 1 << (level.trips as u8).clamp(self.narrowest, self.register).ilog2();
+            let lanes = f64::from(width);
             let moves = |rows: Option<usize>| -> f64 {
                 let cost = |(number, access): (usize, &Access)| {
                     let is_crossed = rows.is_some_and(|rows| strides[rows][number] == Some(1.into()));
-                    match cost_of(strides[at][number].as_ref(), access.is_store) {
+                    match cost_of(access, strides[at][number].as_ref(), lanes) {
                         cost::BY_LANE if is_crossed && !access.is_store => access.weight * 3.0 / lanes,
                         cost => access.weight * cost,
                     }
@@ -106,14 +109,20 @@ impl Schedule {
             let crossing = (0..at).filter(|&rows| self.can_transpose(sketch, rows, &strides[rows])).map(Some);
             let rows = [None].into_iter().chain(crossing).min_by(|&a, &b| moves(a).total_cmp(&moves(b))).flatten();
             let vector = (sketch.work + sketch.inner_work) / lanes + 2.0 * sketch.scalar_work + moves(rows);
-            let in_vectors = (level.trips / lanes).floor() * lanes / level.trips.max(1.0);
+            let in_vectors = 1.0 - level.trips % f64::from(self.narrowest) / level.trips.max(1.0);
             let cost = vector * in_vectors + scalar * (1.0 - in_vectors) + combining;
             if cost < cost::MARGIN * best.0 {
-                best = (cost, Some((at, rows)));
+                best = (cost, Some((at, width, rows)));
             }
         }
-        if let Some((at, rows)) = best.1 {
-            (self.levels[at].lanes, self.transposed) = (self.register, rows);
+        self.cost = best.0;
+        if let Some((at, lanes, rows)) = best.1 {
+            (self.levels[at].lanes, self.transposed) = (lanes, rows);
+            let is_apart = |stride: &Option<Affine>| !stride.as_ref().is_some_and(|it| it.is(0) || it.is(1));
+            let apart: f64 =
+                sketch.accesses.iter().zip(&strides[at]).filter(|it| is_apart(it.1)).map(|it| it.0.weight).sum();
+            self.has_shuffles = apart > 0.0 && rows.is_none();
+            self.size += if self.has_shuffles { cost::SHUFFLE * apart } else { 0.0 };
         }
     }
 

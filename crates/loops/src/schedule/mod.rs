@@ -43,11 +43,17 @@ pub(crate) struct Schedule {
     pub preconditions: Vec<Affine>,
     /// The lanes of one register.
     pub register: u8,
+    /// Those of the shortest vector.
+    pub narrowest: u8,
+    /// The time that an index takes, in operations on scalars.
+    pub cost: f64,
     /// The operations of the body.
     pub size: f64,
     /// The most registers that it holds at once.
     pub pressure: f64,
     pub has_loop: bool,
+    /// Whether its vectors have lanes that are not side by side in memory. Its code then grows with their number.
+    pub has_shuffles: bool,
     pub is_fold: bool,
     /// The level along which the body's scattered loads are contiguous.
     pub transposed: Option<usize>,
@@ -99,9 +105,12 @@ impl Schedule {
             levels: region.iter().enumerate().filter(|(_, span)| !span.extent.is(1)).map(level).collect(),
             preconditions: Vec::new(),
             register: 1,
+            narrowest: 1,
+            cost: 0.0,
             size: 1.0,
             pressure: 1.0,
             has_loop: false,
+            has_shuffles: false,
             is_fold,
             transposed: None,
             shared: None,

@@ -8,7 +8,13 @@ use crate::cost::{LARGEST_UNROLLED_BODY, MOST_COPIES, MOST_INTERLEAVED, interlea
 impl Schedule {
     pub(super) fn unroll(&mut self, code: &Builder) {
         let (frequency, budget) = (code.frequency, |frequency| unrolling_budget(frequency, code.subject.neighbours));
-        let copies = |it: &Level| (it.trips / f64::from(it.lanes)).floor() + it.trips % f64::from(it.lanes);
+        let narrowest = f64::from(self.narrowest);
+        let copies = |it: &Level| {
+            let rest = it.trips % f64::from(it.lanes);
+            (it.trips / f64::from(it.lanes)).floor()
+                + f64::from(((rest / narrowest) as u32).count_ones())
+                + rest % narrowest
+        };
         let whole = self.size * self.levels.iter().map(copies).product::<f64>();
         let is_short = |level: &Level| level.is_unrolled && copies(level) <= 4.0 * MOST_COPIES;
         let is_whole = self.levels.iter().all(is_short) && whole <= budget(frequency);
@@ -36,7 +42,7 @@ impl Schedule {
     /// accumulator, and the cost of the loop.
     fn widest(&self, target: Target, level: &Level, size: f64, frequency: f64) -> u8 {
         let affordable = interleaving_budget(frequency * level.trips) / size;
-        let registers = MOST_INTERLEAVED.min(if self.has_loop {
+        let registers = if self.has_shuffles { 1.0 } else { MOST_INTERLEAVED }.min(if self.has_loop {
             f64::INFINITY
         } else {
             affordable.min(target.free_registers() / self.pressure)

@@ -54,7 +54,12 @@ def compile(
         flush_subnormals: whether arithmetic takes subnormal numbers as zero, as under `jax.jit`.
     """
     executable = Executable(
-        text, threads=threads, memory_limit=memory_limit, sizes=sizes, backend=backend, flush_subnormals=flush_subnormals
+        text,
+        threads=threads,
+        memory_limit=memory_limit,
+        sizes=sizes,
+        backend=backend,
+        flush_subnormals=flush_subnormals,
     )
     for message in executable.warnings:
         warnings.warn(message, stacklevel=2)

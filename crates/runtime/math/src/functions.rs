@@ -1,12 +1,13 @@
-//! Every real function, compiled for each precision and level.
+//! Every real function: its kernel, and its code for one element at each precision.
 
 use std::f64::consts::LN_2;
 
 use crate::coefficients::Precision;
-use crate::driver::{Kernel, Variants, blocks32, blocks64, single};
+use crate::driver::{Kernel, Variants, single};
 use crate::kernels::{circular, exponential, gamma, logarithm, power, special};
 use crate::lanes::Lanes;
-use crate::scalar::{self, One};
+use crate::one::One;
+use crate::scalar;
 use crate::simd::NATIVE_FMA;
 
 /// A function at both precisions.
@@ -20,15 +21,15 @@ pub struct Function {
 }
 
 macro_rules! variants {
-    ($float:ident, $blocks:ident) => {{
+    ($kernel:ident, $float:ident) => {{
         extern "C" fn scalar(x: $float, y: $float) -> $float {
-            single::<This, $float, NATIVE_FMA>(x, y)
+            single::<$kernel, $float, NATIVE_FMA>(x, y)
         }
         #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma"))]
         unsafe extern "C" fn scalar_fma(x: $float, y: $float) -> $float {
-            single::<This, $float, { NATIVE_FMA || cfg!(target_arch = "x86_64") }>(x, y)
+            single::<$kernel, $float, { NATIVE_FMA || cfg!(target_arch = "x86_64") }>(x, y)
         }
-        Variants { scalar, scalar_fma, blocks: $blocks::<This>() }
+        Variants { scalar, scalar_fma }
     }};
 }
 
@@ -36,47 +37,48 @@ macro_rules! variants {
 /// names a short cut for one element. `with` sets a flag of [`Kernel`].
 macro_rules! function {
     (
-        $name:ident: $symbol:ident $arguments:tt = $lanes:expr
+        $name:ident $kernel:ident: $symbol:ident $arguments:tt = $lanes:expr
         $(, within: $covers:expr => $general:expr)? $(, scalar: $short_cut:expr)? $(, with: $flag:ident)?
     ) => {
         #[doc = concat!("`", stringify!($symbol), stringify!($arguments), "`.")]
-        pub static $name: Function = {
-            struct This;
+        pub struct $kernel;
 
-            impl Kernel for This {
-                const IS_BINARY: bool = function!(@is_binary $arguments);
-                $(const $flag: bool = true;)?
+        impl Kernel for $kernel {
+            const IS_BINARY: bool = function!(@is_binary $arguments);
+            $(const $flag: bool = true;)?
 
-                #[inline(always)]
-                fn lanes<V: Lanes>(x: V, y: V) -> V {
-                    let function!(@pattern $arguments) = (x, y);
-                    $lanes
-                }
-                $(
-                    #[inline(always)]
-                    fn covers<V: Lanes>(x: V, y: V) -> u32 {
-                        let function!(@pattern $arguments) = (x, y);
-                        V::bitmask($covers)
-                    }
-                    fn general(x: f64, y: f64) -> f64 {
-                        let function!(@pattern $arguments) = (x, y);
-                        $general
-                    }
-                )?
-                $(
-                    #[inline(always)]
-                    fn short_cut<T: Precision, const FUSED: bool>(
-                        x: One<T, FUSED>,
-                        y: One<T, FUSED>,
-                    ) -> Option<One<T, FUSED>> {
-                        let function!(@pattern $arguments) = (x, y);
-                        $short_cut
-                    }
-                )?
+            #[inline(always)]
+            fn lanes<V: Lanes>(x: V, y: V) -> V {
+                let function!(@pattern $arguments) = (x, y);
+                $lanes
             }
+            $(
+                #[inline(always)]
+                fn covers<V: Lanes>(x: V, y: V) -> Option<V::Mask> {
+                    let function!(@pattern $arguments) = (x, y);
+                    Some($covers)
+                }
+                fn general(x: f64, y: f64) -> f64 {
+                    let function!(@pattern $arguments) = (x, y);
+                    $general
+                }
+            )?
+            $(
+                #[inline(always)]
+                fn short_cut<T: Precision, const FUSED: bool>(
+                    x: One<T, FUSED>,
+                    y: One<T, FUSED>,
+                ) -> Option<One<T, FUSED>> {
+                    let function!(@pattern $arguments) = (x, y);
+                    $short_cut
+                }
+            )?
+        }
 
-            let arity = 1 + This::IS_BINARY as usize;
-            Function { arity, f32: variants!(f32, blocks32), f64: variants!(f64, blocks64) }
+        #[doc = concat!("The code of [`", stringify!($kernel), "`].")]
+        pub static $name: Function = {
+            let arity = 1 + $kernel::IS_BINARY as usize;
+            Function { arity, f32: variants!($kernel, f32), f64: variants!($kernel, f64) }
         };
     };
     (@is_binary ($x:ident)) => { false };
@@ -85,37 +87,37 @@ macro_rules! function {
     (@pattern $both:tt) => { $both };
 }
 
-function!(ACOS: acos(x) = circular::acos(x));
-function!(ACOSH: acosh(x) = logarithm::acosh(x), within: logarithm::has_square(x) & x.above(-1.0) => libm::log(x) + LN_2);
-function!(ASIN: asin(x) = circular::asin(x));
-function!(ASINH: asinh(x) = logarithm::asinh(x), within: logarithm::has_square(x) => libm::asinh(x));
-function!(ATAN2: atan2(y, x) = circular::atan2(y, x), within: circular::has_direction(y, x) => libm::atan2(y, x));
-function!(ATANH: atanh(x) = logarithm::atanh(x));
-function!(CBRT: cbrt(x) = power::cbrt(x));
-function!(COS: cos(x) = circular::turned_sin(x, 1.0), within: circular::is_reducible(x) => libm::cos(x),
+function!(ACOS Acos: acos(x) = circular::acos(x));
+function!(ACOSH Acosh: acosh(x) = logarithm::acosh(x), within: logarithm::has_square(x) & x.above(-1.0) => libm::log(x) + LN_2);
+function!(ASIN Asin: asin(x) = circular::asin(x));
+function!(ASINH Asinh: asinh(x) = logarithm::asinh(x), within: logarithm::has_square(x) => libm::asinh(x));
+function!(ATAN2 Atan2: atan2(y, x) = circular::atan2(y, x), within: circular::has_direction(y, x) => libm::atan2(y, x));
+function!(ATANH Atanh: atanh(x) = logarithm::atanh(x));
+function!(CBRT Cbrt: cbrt(x) = power::cbrt(x));
+function!(COS Cos: cos(x) = circular::turned_sin(x, 1), within: circular::is_reducible(x) => libm::cos(x),
     scalar: scalar::cos(x), with: IN_DOUBLE);
-function!(COSH: cosh(x) = exponential::cosh(x), within: exponential::is_moderate(x) => libm::cosh(x));
-function!(DIGAMMA: digamma(x) = gamma::digamma(x), within: x.above(0.0) => gamma::reflected_digamma(x));
-function!(ERF: erf(x) = special::erf(x));
-function!(EXP: exp(x) = exponential::exp(x), scalar: scalar::exp(x));
-function!(EXP2: exp2(x) = exponential::exp2(x));
-function!(EXPM1: expm1(x) = exponential::expm1(x));
-function!(HYPOT: hypot(x, y) = power::hypot(x, y), within: power::has_squares(x, y) => libm::hypot(x, y));
-function!(LGAMMA: lgamma(x) = gamma::lgamma(x), within: x.above(0.0) => libm::lgamma(x));
-function!(LOG: log(x) = logarithm::log(x), scalar: scalar::log(x));
-function!(LOG1P: log1p(x) = logarithm::log1p(x), scalar: scalar::log1p(x));
-function!(LOG2: log2(x) = logarithm::log2(x));
-function!(LOGISTIC: logistic(x) = exponential::logistic(x), scalar: scalar::logistic(x));
-function!(POW: pow(x, y) = power::pow(x, y), within: power::is_plain_power(x, y) => power::general_pow(x, y),
+function!(COSH Cosh: cosh(x) = exponential::cosh(x), within: exponential::is_moderate(x) => libm::cosh(x));
+function!(DIGAMMA Digamma: digamma(x) = gamma::digamma(x), within: x.above(0.0) => gamma::reflected_digamma(x));
+function!(ERF Erf: erf(x) = special::erf(x));
+function!(EXP Exp: exp(x) = exponential::exp(x), scalar: scalar::exp(x));
+function!(EXP2 Exp2: exp2(x) = exponential::exp2(x));
+function!(EXPM1 Expm1: expm1(x) = exponential::expm1(x));
+function!(HYPOT Hypot: hypot(x, y) = power::hypot(x, y), within: power::has_squares(x, y) => libm::hypot(x, y));
+function!(LGAMMA Lgamma: lgamma(x) = gamma::lgamma(x), within: x.above(0.0) => libm::lgamma(x));
+function!(LOG Log: log(x) = logarithm::log(x), scalar: scalar::log(x));
+function!(LOG1P Log1p: log1p(x) = logarithm::log1p(x), scalar: scalar::log1p(x));
+function!(LOG2 Log2: log2(x) = logarithm::log2(x));
+function!(LOGISTIC Logistic: logistic(x) = exponential::logistic(x), scalar: scalar::logistic(x));
+function!(POW Pow: pow(x, y) = power::pow(x, y), within: power::is_plain_power(x, y) => power::general_pow(x, y),
     scalar: scalar::pow(x, y), with: NEEDS_FMA);
-function!(REM: rem(x, y) = special::rem(x, y), within: special::has_small_quotient(x, y) => libm::fmod(x, y),
+function!(REM Rem: rem(x, y) = special::rem(x, y), within: special::has_small_quotient(x, y) => libm::fmod(x, y),
     with: NEEDS_FMA);
-function!(RSQRT: rsqrt(x) = x.rsqrt());
-function!(SIN: sin(x) = circular::turned_sin(x, 0.0), within: circular::is_reducible(x) => libm::sin(x),
+function!(RSQRT Rsqrt: rsqrt(x) = x.constant(1.0) / x.sqrt());
+function!(SIN Sin: sin(x) = circular::turned_sin(x, 0), within: circular::is_reducible(x) => libm::sin(x),
     scalar: scalar::sin(x), with: IN_DOUBLE);
-function!(SINH: sinh(x) = exponential::sinh(x), within: exponential::is_moderate(x) => libm::sinh(x));
-function!(TAN: tan(x) = circular::tan(x), within: circular::is_reducible(x) => libm::tan(x));
-function!(TANH: tanh(x) = exponential::tanh(x));
+function!(SINH Sinh: sinh(x) = exponential::sinh(x), within: exponential::is_moderate(x) => libm::sinh(x));
+function!(TAN Tan: tan(x) = circular::tan(x), within: circular::is_reducible(x) => libm::tan(x));
+function!(TANH Tanh: tanh(x) = exponential::tanh(x));
 
 /// `a * b + c`, rounded once, on a CPU that may have no instruction for it.
 #[unsafe(no_mangle)]

@@ -1,60 +1,87 @@
-//! What the math kernels need of a vector beyond arithmetic. AVX-512 has an instruction for most of it.
+//! What the math kernels compute on: one number in the runtime, or a vector of the compiler's loop IR.
+
+use std::ops::{BitAnd, BitOr, BitXor, Neg};
 
 use crate::coefficients::Precision;
-use crate::simd::{Array, Float, Vector};
+use crate::simd::{Arithmetic, Float};
 
 /// `single` for `f32`, and `double` for `f64`.
 #[inline(always)]
-pub fn by_precision<V: Vector>(single: f64, double: f64) -> f64 {
+pub fn by_precision<V: Lanes>(single: f64, double: f64) -> f64 {
     if size_of::<V::Element>() == 4 { single } else { double }
 }
 
 /// Adding this to a small number rounds it to an integer, which the low bits of the sum then hold.
 #[inline(always)]
-pub fn rounder<V: Vector>() -> f64 {
+pub fn rounder<V: Lanes>() -> f64 {
     (3u64 << (V::Element::FRACTION_BITS - 1)) as f64
 }
 
 /// A [`rounder`] whose sum with `n`, given to [`Lanes::power_of_two`], makes `2^n`.
 #[inline(always)]
-pub fn biased_rounder<V: Vector>() -> f64 {
+pub fn biased_rounder<V: Lanes>() -> f64 {
     rounder::<V>() + V::Element::BIAS as f64
 }
 
-/// A vector that the math kernels run on.
-pub trait Lanes: Vector<Element: Precision> {
-    /// Whether [`Lanes::lookup`] is about as cheap as a multiplication.
-    const QUICK_TABLES: bool = Self::LANES == 1;
+/// Floats, side by side. An `f64` on the right of an operator is a constant, rounded to the element type, and the
+/// bitwise operators act on the encodings.
+pub trait Lanes:
+    Arithmetic + Arithmetic<f64> + Neg<Output = Self> + BitAnd<Output = Self> + BitOr<Output = Self> + BitXor<Output = Self>
+{
+    /// The type of a lane.
+    type Element: Precision;
+    /// One truth value for each lane.
+    type Mask: Copy + BitAnd<Output = Self::Mask> + BitOr<Output = Self::Mask>;
+    /// Whether there is one lane, for which a short chain of operations counts more than their number, and a table is quick.
+    const IS_ALONE: bool;
 
-    /// Like [`Vector::load_first`], for elements that 128-bit stores have just written. A wider load would have to
-    /// wait until those reach the cache.
+    /// Whether [`Lanes::mul_add`] rounds once.
+    fn is_fused(self) -> bool;
+    /// The encoding `bits` in every lane.
+    fn pattern(self, bits: u64) -> Self;
+    /// `self * factor + addend`.
+    fn mul_add(self, factor: Self, addend: Self) -> Self;
+    /// The square root.
+    fn sqrt(self) -> Self;
+    /// The lesser, or `other` if either is NaN.
+    fn min(self, other: Self) -> Self;
+    /// The greater, or `other` if either is NaN.
+    fn max(self, other: Self) -> Self;
+    /// Where `self < other`.
+    fn less(self, other: Self) -> Self::Mask;
+    /// Where `self == other`.
+    fn equal(self, other: Self) -> Self::Mask;
+    /// `yes` where the mask holds, and `no` elsewhere.
+    fn select(mask: Self::Mask, yes: Self, no: Self) -> Self;
+    /// The wrapping sum of the encodings.
+    fn add_bits(self, other: Self) -> Self;
+    /// Shifts the encodings left.
+    fn shift_left(self, count: u32) -> Self;
+    /// Shifts the encodings right, bringing in zeros.
+    fn shift_right(self, count: u32) -> Self;
+    /// Gives, for a row of a table, the entries that the low four bits of the encodings select.
+    fn lookup(self, rows: &[[Self::Element; 16]]) -> impl Fn(usize) -> Self;
+    /// `quick` if the mask holds in every lane, and else what `general` gives, which must be the same in such lanes.
+    fn usually<const N: usize>(mask: Self::Mask, quick: [Self; N], general: impl FnOnce() -> [Self; N]) -> [Self; N];
+
+    /// [`Lanes::scale`], if one instruction does it.
     #[inline(always)]
-    unsafe fn load_recent(from: *const Self::Element, count: usize) -> Self {
-        // SAFETY: the conditions are the same.
-        unsafe { Self::load_first(from, count) }
+    fn scale_at_once(self, _: Self) -> Option<Self> {
+        None
     }
 
-    /// Like [`Vector::store_first`], for elements that are read at once. A masked store does not forward to loads.
+    /// `value` in every lane.
     #[inline(always)]
-    unsafe fn store_urgent(self, to: *mut Self::Element, count: usize) {
-        // SAFETY: the conditions are the same.
-        unsafe { self.store_first(to, count) }
-    }
-
-    /// The entries that the low four bits of the encodings select.
-    #[inline(always)]
-    fn lookup(self, table: &[Self::Element; 16]) -> Self {
-        let mut lanes = self.to_array();
-        for lane in &mut lanes[..Self::LANES] {
-            *lane = table[lane.bits() as usize % 16];
-        }
-        // SAFETY: `self` proves the level, and the array has 16 elements.
-        unsafe { Self::load(lanes.as_ptr()) }
+    fn constant(self, value: f64) -> Self {
+        self.pattern(Self::Element::narrow(value).bits())
     }
 
     /// `self * 2^floor(exponent)`, where the exponent is in sixteenths and at most twice the greatest normal one.
     #[inline(always)]
     fn scale(self, exponent: Self) -> Self {
+        if let Some(scaled) = self.scale_at_once(exponent) {
+            return scaled;
+        }
         // Two factors reach both the subnormals and infinity.
         let first = exponent.multiply_add(0.5, biased_rounder::<Self>());
         let second = (exponent - 15.0 / 32.0) - (first - biased_rounder::<Self>()) + biased_rounder::<Self>();
@@ -67,34 +94,14 @@ pub trait Lanes: Vector<Element: Precision> {
     fn split(self) -> (Self, Self) {
         let (zero, infinity) = (self.constant(0.0), self.constant(f64::INFINITY));
         let is_large = self.pattern((1 << Self::Element::FRACTION_BITS) - 1).less(self);
-        if Self::all(is_large & self.less(infinity)) {
-            return split_normal(self);
-        }
-        let (mantissa, exponent) = split_normal(Self::select(is_large, self, self * (1u64 << 60) as f64));
-        let exponent = Self::select(is_large, exponent, exponent - 60.0);
-        let special = Self::select(self.equal(zero), -infinity, self.sqrt());
-        (mantissa, Self::select(zero.less(self) & self.less(infinity), exponent, special))
-    }
-
-    /// `1 / sqrt(self)`.
-    #[inline(always)]
-    fn rsqrt(self) -> Self {
-        self.constant(1.0) / self.sqrt()
-    }
-
-    /// The lanes, followed by zeros.
-    #[inline(always)]
-    fn to_array(self) -> [Self::Element; 16] {
-        let mut lanes = [Self::Element::default(); 16];
-        // SAFETY: no vector has more lanes.
-        unsafe { self.store(lanes.as_mut_ptr()) };
-        lanes
-    }
-
-    /// Whether the mask holds in every lane.
-    #[inline(always)]
-    fn all(mask: Self::Mask) -> bool {
-        Self::bitmask(mask) == (1 << Self::LANES) - 1
+        let [mantissa, exponent] = Self::usually(is_large & self.less(infinity), split_normal(self), || {
+            let [mantissa, exponent] = split_normal(Self::select(is_large, self, self * (1u64 << 60) as f64));
+            let exponent = Self::select(is_large, exponent, exponent - 60.0);
+            let special =
+                Self::select(self.equal(zero), -infinity, Self::select(zero.less(self), self, self.constant(f64::NAN)));
+            [mantissa, Self::select(zero.less(self) & self.less(infinity), exponent, special)]
+        });
+        (mantissa, exponent)
     }
 
     /// Moves the low bits of the encoding into the exponent.
@@ -167,7 +174,7 @@ pub trait Lanes: Vector<Element: Precision> {
     /// (Horner's rule), and a single lane takes the shortest chain (Estrin's scheme, for up to 16 terms).
     #[inline(always)]
     fn polynomial(self, coefficients: &[f64]) -> Self {
-        if Self::LANES == 1 {
+        if Self::IS_ALONE {
             return estrin(self, coefficients);
         }
         let mut degree = coefficients.len() - 1;
@@ -182,13 +189,10 @@ pub trait Lanes: Vector<Element: Precision> {
     /// One of 16 polynomials, which `piece` selects as in [`Lanes::lookup`]. Row `k` has their coefficients of `self^k`.
     #[inline(always)]
     fn piecewise(self, piece: Self, rows: &[[Self::Element; 16]]) -> Self {
-        let mut degree = rows.len() - 1;
-        let mut sum = piece.lookup(&rows[degree]);
-        while degree > 0 {
-            degree -= 1;
-            sum = sum.mul_add(self, piece.lookup(&rows[degree]));
-        }
-        sum
+        let coefficient = piece.lookup(rows);
+        (0..rows.len() - 1)
+            .rev()
+            .fold(coefficient(rows.len() - 1), |sum, degree| sum.mul_add(self, coefficient(degree)))
     }
 }
 
@@ -225,12 +229,10 @@ fn estrin<V: Lanes>(x: V, coefficients: &[f64]) -> V {
 
 /// [`Lanes::split`] of a positive normal number. The mantissa is in range for any other too.
 #[inline(always)]
-fn split_normal<V: Lanes>(x: V) -> (V, V) {
+fn split_normal<V: Lanes>(x: V) -> [V; 2] {
     let bits = V::Element::FRACTION_BITS;
     // Adding a half to the fraction carries into the exponent from 3/2 on.
     let carried = x.add_bits(x.pattern(1 << (bits - 1)));
     let mantissa = (carried & x.pattern((1 << bits) - 1)).add_bits(x.constant(0.75));
-    (mantissa, (carried.shift_right(bits) | x.constant(rounder::<V>())) - biased_rounder::<V>())
+    [mantissa, (carried.shift_right(bits) | x.constant(rounder::<V>())) - biased_rounder::<V>()]
 }
-
-impl<T: Precision, const N: usize, const FUSED: bool> Lanes for Array<T, N, FUSED> {}

@@ -1,4 +1,5 @@
-//! Scalar and wide math functions for code compiled by hlolift. `docs/math.md` has their accuracy.
+//! Math functions for code compiled by hlolift, which calls them on scalars and expands their kernels on vectors.
+//! `docs/math.md` has their accuracy.
 
 mod coefficients;
 pub mod complex;
@@ -7,9 +8,12 @@ mod driver;
 pub mod functions;
 mod kernels;
 mod lanes;
+mod one;
 mod scalar;
 pub mod simd;
 
+pub use coefficients::Precision;
 pub use cpu::Cpu;
-pub use driver::Variants;
+pub use driver::{Kernel, Variants};
+pub use lanes::Lanes;
 pub use num_complex::Complex64;

@@ -7,17 +7,15 @@ use std::f64::consts::FRAC_PI_4;
 use crate::coefficients::{FINE_LOGARITHMS, Precision};
 use crate::kernels::{circular, exponential};
 use crate::lanes::{Lanes, rounder};
-use crate::simd::{Array, Float, Vector};
-
-/// A vector of one lane.
-pub type One<T, const FUSED: bool> = Array<T, 1, FUSED>;
+use crate::one::One;
+use crate::simd::Float;
 
 #[inline(always)]
 pub fn sin<T: Precision, const FUSED: bool>(x: One<T, FUSED>) -> Option<One<T, FUSED>> {
-    if !One::all(x.abs().below(FRAC_PI_4)) {
+    if !x.abs().below(FRAC_PI_4) {
         return turned_sin(x, 0.0);
     }
-    if One::all(x.abs().below(1e-9)) {
+    if x.abs().below(1e-9) {
         return Some(x);
     }
     // Two sums side by side save a level of the tree.
@@ -30,7 +28,7 @@ pub fn sin<T: Precision, const FUSED: bool>(x: One<T, FUSED>) -> Option<One<T, F
 
 #[inline(always)]
 pub fn cos<T: Precision, const FUSED: bool>(x: One<T, FUSED>) -> Option<One<T, FUSED>> {
-    if !One::all(x.abs().below(FRAC_PI_4)) {
+    if !x.abs().below(FRAC_PI_4) {
         return turned_sin(x, 1.0);
     }
     let square = x * x;
@@ -53,11 +51,11 @@ fn turned_sin<T: Precision, const FUSED: bool>(x: One<T, FUSED>, turns: f64) -> 
         rows
     }
 
-    if !One::all(circular::is_reducible(x)) {
+    if !circular::is_reducible(x) {
         return None;
     }
     let circular::Reduced { quadrant, rest, square } = circular::reduce(x, turns);
-    let row = &const { &quadrants::<T>() }[quadrant.0[0].bits() as usize % 4];
+    let row = &const { &quadrants::<T>() }[quadrant.0.bits() as usize % 4];
     let leading = rest.multiply_add(row[0], row[1]);
     Some((leading * square).mul_add(square.polynomial(&row[2..][..T::CIRCULAR[1].len()]), leading))
 }
@@ -65,11 +63,11 @@ fn turned_sin<T: Precision, const FUSED: bool>(x: One<T, FUSED>, turns: f64) -> 
 /// The power of two goes into the table's entry while the polynomial is under way.
 #[inline(always)]
 pub fn exp<T: Precision, const FUSED: bool>(x: One<T, FUSED>) -> Option<One<T, FUSED>> {
-    if !One::all(exponential::is_moderate(x)) {
+    if !exponential::is_moderate(x) {
         return None;
     }
     let exponential::Reduced { steps, rest, .. } = exponential::reduce(x, rounder::<One<T, FUSED>>() / 16.0);
-    Some(exponential::grow(steps.lookup(&T::POWERS[0]).add_bits(steps.shift_right(4).power_of_two()), rest))
+    Some(exponential::grow(steps.lookup(&T::POWERS)(0).add_bits(steps.shift_right(4).power_of_two()), rest))
 }
 
 #[inline(always)]
@@ -91,22 +89,22 @@ fn log_plus<T: Precision, const FUSED: bool>(x: f64, tail: f64) -> Option<f64> {
     let unscaled = |bits: i64| f64::from_bits((bits - (exponent << 52)) as u64);
     let offset = unscaled(x.to_bits() as i64) - unscaled(rounded >> DROPPED_BITS << DROPPED_BITS);
 
-    let one = |value| -> One<f64, FUSED> { Array([value]) };
+    let one = |value| -> One<f64, FUSED> { One(value) };
     let (r, exponent, [high, low]) = (one(offset * inverse), one(exponent as f64), <f64 as Precision>::LN_2);
     let small = (r * r).mul_add(r.polynomial(T::SHORT_LOG1P), r + one(fine + tail).plus(exponent, low));
-    Some((one(coarse).plus(exponent, high) + small).0[0])
+    Some((one(coarse).plus(exponent, high) + small).0)
 }
 
 #[inline(always)]
-pub fn log<T: Precision, const FUSED: bool>(Array([x]): One<T, FUSED>) -> Option<One<T, FUSED>> {
-    Some(Array([T::narrow(log_plus::<T, FUSED>(x.widen(), -0.0)?)]))
+pub fn log<T: Precision, const FUSED: bool>(One(x): One<T, FUSED>) -> Option<One<T, FUSED>> {
+    Some(One(T::narrow(log_plus::<T, FUSED>(x.widen(), -0.0)?)))
 }
 
 #[inline(always)]
-pub fn log1p<T: Precision, const FUSED: bool>(Array([x]): One<T, FUSED>) -> Option<One<T, FUSED>> {
+pub fn log1p<T: Precision, const FUSED: bool>(One(x): One<T, FUSED>) -> Option<One<T, FUSED>> {
     let (x, sum) = (x.widen(), x.widen() + 1.0);
     let result = if x.abs() < 2e-16 { x } else { log_plus::<T, FUSED>(sum, (x - (sum - 1.0)) / sum)? };
-    Some(Array([T::narrow(result)]))
+    Some(One(T::narrow(result)))
 }
 
 /// For `f32`, plain `f64` arithmetic has all the extra bits that a power needs.
@@ -115,6 +113,6 @@ pub fn pow<T: Precision, const FUSED: bool>(x: One<T, FUSED>, y: One<T, FUSED>) 
     if T::FRACTION_BITS == f64::FRACTION_BITS {
         return None;
     }
-    let product = y.0[0].widen() * log_plus::<f64, FUSED>(x.0[0].widen(), -0.0)?;
-    Some(Array([T::narrow(exp::<f64, FUSED>(Array([product]))?.0[0])]))
+    let product = y.0.widen() * log_plus::<f64, FUSED>(x.0.widen(), -0.0)?;
+    Some(One(T::narrow(exp::<f64, FUSED>(One(product))?.0)))
 }

@@ -53,6 +53,7 @@ fn rules(op: &Op) -> &'static [Rule] {
             a::equal_operands,
             a::negated_operand,
             a::gather_integer_constants,
+            slice::interleaved,
         ],
         Op::Compare { .. } => &[l::compare_with_itself, l::compare_by_range, l::compare_of_predicate],
         Op::Select => &[l::select_decided, l::select_on_negation, l::select_of_predicates, l::select_of_select],

@@ -1,11 +1,11 @@
 //! `slice`, `pad` and `concatenate`.
 
-use hlolift_ir::{Op, PadAxis};
-use itertools::izip;
+use hlolift_ir::{BinaryOp, Op, PadAxis};
+use itertools::{Itertools, izip};
 use smallvec::SmallVec;
 
 use super::movement::{as_unit_reshape, squeezed};
-use crate::query::pick;
+use crate::query::{is_static_array, pick};
 use crate::rewriter::{Run, Runs, Size, Value, long_axes};
 
 /// The most pieces of a concatenation that each of its slices searches through.
@@ -131,4 +131,30 @@ pub(super) fn repeated_piece(node: Value) -> Option<Value> {
     }
     let is_one_layer = node.operands.iter().all(|&piece| piece == first) && first.size(dimension).is(1);
     is_one_layer.then(|| squeezed(first).broadcast(&node.sizes(), &long_axes(&first.sizes())))
+}
+
+/// `pad(a, interior=1) + pad(b, low=1, interior=1)`, with zeros, is the two stacked and flattened, plus zero.
+pub(super) fn interleaved<'r>(node: Value<'r>) -> Option<Value<'r>> {
+    let (&Op::Binary(op @ (BinaryOp::Add | BinaryOp::Or)), &[a, b]) = (node.op, node.operands) else { return None };
+    let spread = |x: Value<'r>| {
+        let (Op::Pad(axes), &[part, zero]) = x.producer()? else { return None };
+        let (axis, own) =
+            axes.iter().enumerate().filter(|(_, it)| (it.low, it.high, it.interior) != (0, 0, 0)).exactly_one().ok()?;
+        let is_plain = own.interior == 1 && own.high >= 0 && zero.is_zero() && is_static_array(node.shape);
+        is_plain.then_some((own.low, axis, part, zero))
+    };
+    let mut sides = [spread(a)?, spread(b)?];
+    sides.sort_by_key(|side| side.0);
+    let [(0, axis, even, zero), (1, other, odd, same)] = sides else { return None };
+    let [pairs, evens, length] = [odd, even, node].map(|it| it.size(axis).fixed().unwrap_or(0));
+    (axis == other && zero == same && pairs > 0 && length == pairs + evens && (pairs..=pairs + 1).contains(&evens))
+        .then_some(())?;
+    let (mut starts, mut sizes) = (vec![0.into(); node.rank()], odd.sizes());
+    let columns = [even.block(&starts, &sizes), odd]
+        .map(|it| it.reshape(&[&sizes[..=axis], &[1.into()], &sizes[axis + 1..]].concat()));
+    sizes[axis] = (2 * pairs).into();
+    let mut pieces = vec![node.graph.concatenate(&columns, axis + 1).reshape(&sizes).binary(op, zero.fill(&sizes))];
+    (starts[axis], sizes[axis]) = (pairs.into(), 1.into());
+    pieces.extend((evens > pairs).then(|| even.block(&starts, &sizes).binary(op, zero.fill(&sizes))));
+    Some(node.graph.concatenate(&pieces, axis))
 }

@@ -6,7 +6,8 @@ use crate::Program;
 use crate::finish::{coalesce, dead_code, outline, place};
 
 fn after(step: fn(&mut Program), text: &str) -> String {
-    let mut program: Program = format!("arena 0 slots 0 buffer arg0: 64 buffer out0: 64 {text}").parse().unwrap();
+    let mut program: Program =
+        format!("arena 0 slots 0 vectors 128 buffer arg0: 64 buffer out0: 64 {text}").parse().unwrap();
     program.verify(false).unwrap();
     step(&mut program);
     program.to_string()

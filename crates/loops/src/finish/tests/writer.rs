@@ -122,7 +122,7 @@ impl Writer {
                 Vec::new()
             })
         });
-        self.push(Statement::Branch(Box::new(Branch { condition, arms, results: Vec::new() })));
+        self.push(Statement::Branch(Box::new(Branch { condition, arms, results: Vec::new(), is_likely: false })));
         self.array(buffer)
     }
 

@@ -59,16 +59,16 @@ pub(in crate::lower) fn fold(
     }
     let Some(op) = op else { return Element::like(initial, &state) };
     let partials = state.chunks(parts).map(|parts| Element::like(initial, parts)[0]);
-    smallvec::smallvec![combine_partials(code, op, schedule.register, partials.collect())]
+    smallvec::smallvec![combine_partials(code, op, schedule.narrowest, partials.collect())]
 }
 
 /// Combines all the lanes of vectors of 1, 2, 4, ... lanes.
-fn combine_partials(code: &mut Builder, op: BinaryOp, register: u8, mut partials: Vec<Element>) -> Element {
+fn combine_partials(code: &mut Builder, op: BinaryOp, narrowest: u8, mut partials: Vec<Element>) -> Element {
     let combine = |code: &mut Builder, a: Element, b: Element| code.combine(op, a, b);
     while let [_, .., vector] = partials[..] {
         let width = 1_u8 << (partials.len() - 1);
         partials.pop();
-        if width > register {
+        if width > narrowest {
             let [low, high] = [0, width / 2].map(|from| vector.map(|it| code.shuffle(it, from..from + width / 2)));
             let halves = combine(code, low, high);
             let narrower = partials.last_mut().expect("the scalar is left");

@@ -71,7 +71,7 @@ impl Nest<'_> {
 
     /// Covers a segment with vectors as wide as it has room for, and then with narrower ones.
     fn segment(&mut self, code: &mut Builder, depth: usize, segment: &Segment, state: &mut State) {
-        let Schedule { ref levels, register, size, has_loop, walk, .. } = *self.schedule;
+        let Schedule { ref levels, register, narrowest, size, has_loop, walk, .. } = *self.schedule;
         let level = &levels[depth];
         let lanes = match segment.standing {
             Standing::Open => 1,
@@ -80,7 +80,7 @@ impl Nest<'_> {
             _ => level.lanes,
         };
         let room = code.bounds(&segment.extent).high.clamp(1, lanes.into());
-        let lanes = if room < register.into() { 1 } else { 1_u8 << room.ilog2() };
+        let lanes = if room < narrowest.into() { 1 } else { 1_u8 << room.ilog2() };
         let is_heavy = size > HEAVY || levels[depth + 1..].iter().any(|inner| !inner.is_unrolled);
 
         if let Some(extent) = segment.extent.as_constant()
@@ -97,10 +97,9 @@ impl Nest<'_> {
                 });
             }
             self.run(code, depth, segment, 0.into(), lanes, state);
-            let last = if left == 1 { 1 } else { (left as u8).next_power_of_two().max(register) };
+            let last = if left == 1 { 1 } else { (left as u8).next_power_of_two().max(narrowest) };
             return self.visit(code, depth, segment, (extent - i64::from(last)).into(), last, state);
         }
-        let middle = if is_heavy && !has_loop { 1 } else { register.min(lanes) };
         if lanes == 1 {
             self.run(code, depth, segment, 0.into(), 1, state);
             return;
@@ -113,8 +112,44 @@ impl Nest<'_> {
         // What the narrower loops need stays in their branch, so that it takes no registers from the widest.
         let done = vectors * i64::from(lanes);
         code.if_positive(&(&segment.extent - &done), Hoist::Nothing, state, |code, state| {
-            let widths = [lanes, middle, 1].into_iter().dedup().skip(1);
+            if walk.is_repeatable && segment.extent.as_constant().is_none() {
+                return self.overlap(code, depth, segment, &done, register.min(lanes), state);
+            }
+            // Each width is a copy of the body, unless the extent is static and leaves nothing for it.
+            let is_free = segment.extent.as_constant().is_some();
+            let is_worth =
+                |&width: &u8| width == register || width < register && (is_free || width == narrowest && !is_heavy);
+            let widths = (narrowest.ilog2()..lanes.ilog2()).rev().map(|power| 1 << power).filter(is_worth).chain([1]);
             widths.fold(done.clone(), |done, lanes| self.run(code, depth, segment, done, lanes, state));
+        });
+    }
+
+    /// Finishes a segment with vectors, of which the last overlaps the one before. One that is too short takes scalars.
+    fn overlap(
+        &mut self,
+        code: &mut Builder,
+        depth: usize,
+        segment: &Segment,
+        done: &Affine,
+        lanes: u8,
+        state: &mut State,
+    ) {
+        let (width, last) = (i64::from(lanes), &segment.extent - i64::from(lanes));
+        let has_room = code.is_non_negative(&last);
+        *state = code.either(has_room, Hoist::Nothing, |code, has_room| {
+            let mut state = state.clone();
+            if has_room {
+                code.assume(last.clone());
+                let count = code.quotient_up(&(&segment.extent - done), &width.into());
+                code.repeat(&count, Hoist::Everything, &mut state, |code, step, state| {
+                    let offset = code.min(&(step * width + done), &last);
+                    let offset = code.index_below(&offset, &(&last + 1));
+                    self.visit(code, depth, segment, offset, lanes, state);
+                });
+            } else {
+                self.run(code, depth, segment, 0.into(), 1, &mut state);
+            }
+            state
         });
     }
 

@@ -5,20 +5,27 @@
 
 mod fold;
 mod levels;
+mod rows;
 pub(super) mod sums;
 mod transpose;
 
 pub(super) use self::fold::fold;
-use crate::Value;
+pub(super) use self::rows::{Rows, in_rows};
 use crate::build::{Affine, Builder, Index, Indices, State};
 use crate::schedule::{Cut, Schedule, Span, Walk};
+use crate::{Value, cost};
 
 type Body<'a> = &'a mut dyn FnMut(&mut Builder, &[Index], &mut State);
 
 /// Emits `body` for every index of a region.
 pub(super) fn each(code: &mut Builder, region: &[Span], walk: Walk, body: &mut dyn FnMut(&mut Builder, &[Index])) {
     let body: Body = &mut |code, index, _| body(code, index);
-    let Some(mut schedule) = schedule(code, region, walk, 1, &mut State::new(), body) else { return };
+    if let Some(schedule) = schedule(code, region, walk, 1, &mut State::new(), body) {
+        emit(code, schedule, body);
+    }
+}
+
+fn emit(code: &mut Builder, mut schedule: Schedule, body: Body) {
     match schedule.transposed {
         Some(rows) => transpose::emit(code, schedule, rows, body),
         None => {
@@ -62,6 +69,11 @@ fn schedule(
         return None;
     }
     if code.is_sketching() {
+        // A short nest will be unrolled, and its places are then constants.
+        if let Some(rows) = Rows::of(region).filter(|rows| rows.count <= cost::SHORT_STRIDE) {
+            rows.indices().for_each(|index| body(code, &index, state));
+            return None;
+        }
         let (index, variables) = symbolic_index(code, region);
         let last = region.iter().rposition(|span| !span.extent.is(1));
         let has_vectors =

@@ -20,10 +20,11 @@ pub(super) fn emit(code: &mut Builder, mut schedule: Schedule, rows: usize, body
     (level.span, level.trips) = (Span::new(0.into(), blocks.clone()), level.trips / height as f64);
     blocked.levels[..=rows].iter_mut().for_each(|level| level.is_unrolled = false);
     blocked.share(code);
+    let width = schedule.register.max(SIBLINGS as u8);
     emit_on_threads(code, blocked, &mut |code, index, state| {
         code.repeat(&groups.into(), Hoist::Everything, state, |code, group, state| {
             let first = &span.start + index[axis].lane(0) * height + group * SIBLINGS;
-            for mut piece in pieces(index) {
+            for mut piece in pieces(index, width) {
                 for number in 0..SIBLINGS {
                     piece[axis] = (code.enter_sibling(number) + &first).into();
                     body(code, &piece, state);
@@ -40,12 +41,12 @@ pub(super) fn emit(code: &mut Builder, mut schedule: Schedule, rows: usize, body
     }
 }
 
-/// An index in pieces of four lanes, so that the loads which siblings share fit in registers.
-fn pieces(index: &[Index]) -> impl Iterator<Item = Indices> {
+/// An index in pieces of `width` lanes, so that the loads which siblings share fit in registers.
+fn pieces(index: &[Index], width: u8) -> impl Iterator<Item = Indices> {
     let lanes = crate::build::lanes_of(index);
     let piece = move |first: u8| {
-        let part = |it: &Index| Index::from_lanes(lanes.min(4), |lane| it.lane(first + lane));
+        let part = |it: &Index| Index::from_lanes(lanes.min(width), |lane| it.lane(first + lane));
         index.iter().map(part).collect()
     };
-    (0..lanes).step_by(4).map(piece)
+    (0..lanes).step_by(width.into()).map(piece)
 }

@@ -1,36 +1,27 @@
 //! Ops that take each element on its own.
 
-use hlolift_ir::{BinaryOp, ElementType, Op, UnaryOp};
-use hlolift_runtime::abi::Routine;
+use hlolift_ir::{BinaryOp, Op, UnaryOp};
 
 use super::Site;
-use super::library::number;
 use crate::build::{Builder, Index, Indices};
 use crate::lower::array::{Array, Datum, Source, common_extents};
-use crate::lower::dense::Dense;
-use crate::lower::scalar::{Element, Elements, is_narrow_float, working_type};
-use crate::plan::{Role, conversion_of, math_of};
-use crate::schedule::Span;
-use crate::{Argument, Kind, cost};
+use crate::lower::scalar::{Element, Elements, is_narrow_float};
+use crate::{Kind, cost};
 
 pub(super) fn elementwise(code: &mut Builder, site: &Site) -> Datum {
     let (op, ty, operands) = (site.instruction.op.clone(), site.shape().element, site.arrays());
     let extents = common_extents(code, &operands);
-    if let Role::Written { .. } = site.role {
-        let (from, working) = (operands[0].ty, working_type(ty));
-        let (routine, types) = match (math_of(&op), conversion_of(&op, from, ty)) {
-            (Some(function), _) => (Routine::Wide(function, number(working)), [working; 2]),
-            (_, conversion) => (Routine::Convert(conversion.expect("the plan has found a routine")), [from, ty]),
-        };
-        let source =
-            Source::written(move |code, region, targets| wide(code, routine, types, &operands, region, &targets[0]));
-        return site.result(code, &extents, source);
-    }
     let (cost, product) = (cost::operation(&op, operands[0].ty), fused_product(site));
+    let expands = cost::expands_math(extents.iter().map(|extent| code.estimate(extent)).product(), code.frequency);
     let rule = move |code: &mut Builder, index: &[Index]| {
         let elements = operands_at(code, &operands, index);
         code.note_work(cost);
-        let Some(product) = product else { return code.elementwise(&op, ty, &elements) };
+        let Some(product) = product else {
+            code.expands_math = expands;
+            let element = code.elementwise(&op, ty, &elements);
+            code.expands_math = false;
+            return element;
+        };
         let mut terms = [elements[0], elements[1]];
         if op == Op::Binary(BinaryOp::Subtract) {
             terms[1] = code.elementwise(&Op::Unary(UnaryOp::Negate), ty, &terms[1..]);
@@ -50,36 +41,6 @@ fn operands_at(code: &mut Builder, operands: &[Array], index: &[Index]) -> Eleme
     let first = operands[longest].at(code, index);
     let element = |(number, operand): (usize, &Array)| if number == longest { first } else { operand.at(code, index) };
     operands.iter().enumerate().map(element).collect()
-}
-
-/// Applies a function to a contiguous region by one call of the runtime, which has the widest vectors.
-fn wide(
-    code: &mut Builder,
-    routine: Routine,
-    [from, ty]: [ElementType; 2],
-    operands: &[Array],
-    region: &[Span],
-    target: &Dense,
-) {
-    let output =
-        if target.ty == ty { target.clone() } else { Dense::allocate_region(code, ty, &target.extents, region) };
-    let mut unused = (from == ty).then(|| output.clone());
-    let inputs = operands.iter().map(|operand| {
-        let input = operand.as_dense().filter(|dense| dense.ty == from).unwrap_or_else(|| {
-            let input = unused.take().unwrap_or_else(|| Dense::allocate_region(code, from, &target.extents, region));
-            operand.transfer(code, region, &input);
-            input
-        });
-        Argument::Input(input.address(code, region))
-    });
-    let inputs: Vec<_> = inputs.collect();
-    let count = code.product_of(region.iter().map(|span| &span.extent));
-    let results = [Argument::Output(output.address(code, region)), Argument::Word(code.value(&count))];
-    code.call(routine, results.into_iter().chain(inputs).collect());
-    if target.ty != ty {
-        let computed = output.array(code);
-        computed.transfer(code, region, target);
-    }
 }
 
 /// Between types of different widths, the narrower has one more axis, over the pieces of the wider.

@@ -7,21 +7,18 @@ use hlolift_ir::{Axes, ElementType, Gather, Indexing};
 use super::Site;
 use super::movement::strided;
 use crate::build::{Affine, Builder, Extents, Index, Indices};
-use crate::lower::array::{Array, Datum, Source, common_extents};
-use crate::lower::callee::Callee;
-use crate::lower::nest;
-use crate::lower::scalar::{Element, Elements};
-use crate::schedule::{Span, Walk};
-use crate::{Binary, Cast, Kind, Relation, Value};
+use crate::lower::array::{Array, Datum, Source};
+use crate::lower::scalar::Element;
+use crate::{Binary, Cast, Kind, Value};
 
 /// How `gather` and `scatter` pair an *outer* array (the result, or the updates) with the operand.
-struct Pairing {
-    dimensions: Indexing,
+pub(super) struct Pairing {
+    pub dimensions: Indexing,
     indices: Array,
     /// The axes of the outer array that run over the index vectors.
-    batch_axes: Axes,
+    pub batch_axes: Axes,
     /// The axes of the operand that its window axes run along.
-    window_axes: Axes,
+    pub window_axes: Axes,
 }
 
 pub(super) fn dynamic_slice(code: &mut Builder, site: &Site, sizes: &[usize]) -> Datum {
@@ -58,52 +55,7 @@ pub(super) fn gather(code: &mut Builder, site: &Site, gather: &Arc<Gather>) -> D
     site.result(code, &extents, source)
 }
 
-/// Applies the windows in order. One that is not wholly inside the operand is skipped.
-pub(super) fn scatter(code: &mut Builder, site: &Site, dimensions: &Indexing, combine: Callee) -> Datum {
-    let arrays = site.arrays();
-    let (operands, (indices, updates)) = (&arrays[..arrays.len() / 2], arrays[arrays.len() / 2..].split_at(1));
-    let (extents, outer) = (common_extents(code, operands), common_extents(code, updates));
-    let pairing = pairing(code, dimensions, &operands[0], &indices[0]);
-    let batch = pairing.batch_extents();
-    for (extent, &axis) in batch.iter().zip(&pairing.batch_axes) {
-        code.agree("the sizes of the updates and of their indices", &outer[axis], extent);
-    }
-    let mut window: Extents = vec![0.into(); extents.len()];
-    dimensions.window_dims.iter().zip(&pairing.window_axes).for_each(|(&from, &to)| window[to] = outer[from].clone());
-    let mut room = code.fit(&window, &extents);
-    let mut has_room = code.boolean(true);
-    for &axis in &dimensions.collapsed_dims {
-        room[axis] = &room[axis] - 1;
-        let is_filled = code.is_non_negative(&room[axis]);
-        has_room = code.and(has_room, is_filled);
-    }
-
-    let results: Vec<_> = operands.iter().map(|operand| operand.private_copy(code)).collect();
-    nest::each(code, &Span::whole(&batch), Walk::SERIAL, &mut |code, batch| {
-        let mut fits = has_room;
-        let start = pairing.start(code, batch, |code, start, axis| {
-            let (start, last) = with_limit(code, start, &room[axis]);
-            let is_inside = code.compare(Relation::AtMostUnsigned, start, last);
-            fits = code.and(fits, is_inside);
-            code.index(start)
-        });
-        let mut region = Span::whole(&outer);
-        pairing.batch_axes.iter().zip(batch).for_each(|(&axis, at)| region[axis] = Span::new(at.lane(0), 1.into()));
-        code.when(fits, |code| {
-            nest::each(code, &region, Walk { ordered: u64::MAX, ..Walk::ONCE }, &mut |code, index| {
-                let place = results[0].place(code, &pairing.inner(start.clone(), index));
-                let mut arguments: Elements = results.iter().map(|it| it.reload(code, &place)).collect();
-                arguments.extend(updates.iter().map(|update| update.at(code, index)));
-                for (result, element) in results.iter().zip(combine.apply(code, &arguments)) {
-                    result.store_at(code, &place, element);
-                }
-            });
-        });
-    });
-    site.stored_result(code, &results)
-}
-
-fn pairing(code: &mut Builder, dimensions: &Indexing, operand: &Array, indices: &Array) -> Pairing {
+pub(super) fn pairing(code: &mut Builder, dimensions: &Indexing, operand: &Array, indices: &Array) -> Pairing {
     let Indexing { window_dims, collapsed_dims, operand_batching_dims, indices_batching_dims, .. } = dimensions;
     for (&ours, &theirs) in operand_batching_dims.iter().zip(indices_batching_dims) {
         code.agree("the batch sizes of the operand and the indices", &operand.extents[ours], &indices.extents[theirs]);
@@ -119,13 +71,13 @@ fn pairing(code: &mut Builder, dimensions: &Indexing, operand: &Array, indices: 
 }
 
 impl Pairing {
-    fn batch_extents(&self) -> Extents {
+    pub fn batch_extents(&self) -> Extents {
         let extents = self.indices.extents.iter().enumerate();
         extents.filter(|it| it.0 != self.dimensions.index_vector_dim).map(|it| it.1.clone()).collect()
     }
 
     /// Where in the operand the window of an index vector starts. `admit` gets each component with its axis.
-    fn start(
+    pub fn start(
         &self,
         code: &mut Builder,
         batch: &[Index],
@@ -147,7 +99,7 @@ impl Pairing {
     }
 
     /// The index in the operand of an element of the outer array, whose window starts at `start`.
-    fn inner(&self, mut start: Indices, outer: &[Index]) -> Indices {
+    pub fn inner(&self, mut start: Indices, outer: &[Index]) -> Indices {
         for (&from, &to) in self.dimensions.window_dims.iter().zip(&self.window_axes) {
             start[to] = start[to].plus(outer[from].clone());
         }
@@ -168,7 +120,7 @@ fn clamped(code: &mut Builder, index: Element, last: &Affine) -> Index {
 }
 
 /// An integer and a limit, in a kind that holds both.
-fn with_limit(code: &mut Builder, index: Element, limit: &Affine) -> (Value, Value) {
+pub(super) fn with_limit(code: &mut Builder, index: Element, limit: &Affine) -> (Value, Value) {
     // A scalar is widened first, so that a start is the same value however its clamping is written.
     let is_wide = index.ty.bytes() == 8
         || code.ty(index.re).lanes == 1 && !code.varies(index.re)

@@ -1,4 +1,4 @@
-//! `cholesky`, `triangular-solve` and JAX's LAPACK calls, each of which is one call of the runtime.
+//! `cholesky`, `triangular-solve` and JAX's LAPACK calls, each of which is one call of the runtime unless it is small.
 
 use hlolift_ir::lapack::{Member, Side, Signature};
 use hlolift_ir::{Lapack, Op, Transposition, TriangularSolve};
@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::Site;
 use super::library::number;
+use super::small::Small;
 use crate::Argument;
 use crate::build::{Affine, Builder, Extents};
 use crate::lower::array::{Array, Datum, Source};
@@ -25,18 +26,21 @@ pub(super) fn factor_or_solve(code: &mut Builder, site: &Site) -> Datum {
     let ty = site.array(0).ty;
     let mut signature = target.signature(working_type(ty));
     signature.results.truncate(1);
-    let results = call_lapack(code, routine, &signature, &site.arrays());
+    let small = Small::of(code, target, true, &site.arrays());
+    let results = call_lapack(code, routine, small, &signature, &site.arrays());
     let output = results[0].dense_as(code, ty);
     site.stored_result(code, &[output])
 }
 
 pub(super) fn lapack(code: &mut Builder, site: &Site, target: Lapack) -> Datum {
-    site.assemble(call_lapack(code, routine(target), &target.signature(site.array(0).ty), &site.arrays()))
+    let small = Small::of(code, target, false, &site.arrays());
+    site.assemble(call_lapack(code, routine(target), small, &target.signature(site.array(0).ty), &site.arrays()))
 }
 
 fn call_lapack(
     code: &mut Builder,
     (routine, flags): (abi::Lapack, i64),
+    small: Option<Small>,
     signature: &Signature,
     operands: &[Array],
 ) -> Vec<Array> {
@@ -55,6 +59,10 @@ fn call_lapack(
         outputs.push(output);
     }
 
+    if let Some(small) = small {
+        small.write(code, operands, &outputs);
+        return outputs.iter().map(|output| output.array(code)).collect();
+    }
     let count = code.product_of(&batch);
     let mut arguments = vec![Argument::Word(code.value(&count)), Argument::Word(code.word(flags))];
     for (number, dense) in inputs.iter().chain(&outputs).enumerate() {

@@ -209,10 +209,13 @@ fn fits_registers(array: &Array) -> bool {
 
 /// The places of the registers that hold a small array: vectors if it fills them, as its nests will use.
 fn chunks(target: Target, flat: &Dense) -> impl Iterator<Item = Index> + use<> {
-    let (count, lanes) = (flat.extents[0].as_constant().unwrap_or(0), i64::from(target.lanes(kind(flat.ty))));
-    let is_vector = count >= 4 && count % lanes == 0 && !flat.ty.is_complex() && flat.ty != ElementType::Pred;
-    let lanes = if is_vector { lanes } else { 1 };
-    (0..count / lanes).map(move |chunk| Index::ramp((chunk * lanes).into(), 1, lanes as u8))
+    let (count, fewest) = (flat.extents[0].as_constant().unwrap_or(0), Target::fewest_lanes(kind(flat.ty)));
+    let is_vector =
+        count >= 4 && count % i64::from(fewest) == 0 && !flat.ty.is_complex() && flat.ty != ElementType::Pred;
+    let most = if is_vector { target.lanes(kind(flat.ty)).into() } else { 1 };
+    let width = move |start: i64| 1_i64 << (count - start).clamp(1, most).ilog2();
+    let starts = std::iter::successors(Some(0), move |start| Some(start + width(*start)));
+    starts.take_while(move |&start| start < count).map(move |start| Index::ramp(start.into(), 1, width(start) as u8))
 }
 
 /// Whether a condition does nothing but give its answer, so that a counted loop need not run it.

@@ -6,6 +6,7 @@ mod convolution;
 mod elementwise;
 mod indexing;
 mod lapack;
+mod layers;
 mod library;
 mod looping;
 mod movement;
@@ -14,6 +15,8 @@ mod pooling;
 mod product;
 mod reduce;
 mod running;
+mod scatter;
+mod small;
 mod sort;
 mod update;
 mod window;
@@ -164,7 +167,7 @@ impl<'a> Site<'a> {
             Op::DynamicSlice { sizes } => indexing::dynamic_slice(code, self, sizes),
             Op::DynamicUpdateSlice => update::dynamic_update_slice(code, self),
             Op::Gather(gather) => indexing::gather(code, self, gather),
-            Op::Scatter { dimensions, to_apply } => indexing::scatter(code, self, dimensions, self.callee(*to_apply)),
+            Op::Scatter { dimensions, to_apply } => scatter::scatter(code, self, dimensions, self.callee(*to_apply)),
 
             Op::Reduce { dimensions, to_apply } => reduce::reduce(code, self, dimensions, self.callee(*to_apply)),
             &Op::ReduceWindow { to_apply, .. } | &Op::DynamicReduceWindow { to_apply, .. } => {
@@ -175,6 +178,8 @@ impl<'a> Site<'a> {
             }
             &Op::Sort { dimension, to_apply, .. } => sort::sort(code, self, dimension, self.callee(to_apply)),
             &Op::TopK { k, largest } => sort::top_k(code, self, k, largest),
+
+            &Op::Scan { to_apply, .. } => layers::scan(code, self, &self.callee(to_apply)),
 
             Op::Dot(dimensions) => product::dot(code, self, dimensions),
             Op::Convolution(convolution) | Op::DynamicConvolution(convolution) => {

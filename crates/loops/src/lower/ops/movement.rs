@@ -6,12 +6,14 @@ use super::Site;
 use super::reduce::pick;
 use crate::Kind;
 use crate::build::{Affine, Builder, Extents, Index, Indices};
-use crate::cost::NARROW_JOIN;
+use crate::cost::SHORT_ROWS;
 use crate::lower::array::{Array, Datum, Source};
 use crate::lower::dense::Dense;
-use crate::lower::nest;
+use crate::lower::nest::Rows;
 use crate::lower::scalar::Element;
-use crate::schedule::{Span, Walk};
+use crate::lower::stage;
+use crate::plan::Role;
+use crate::schedule::Span;
 
 pub(super) fn iota(code: &mut Builder, site: &Site, axis: usize) -> Datum {
     let extents = match site.instruction.op {
@@ -146,19 +148,46 @@ pub(super) fn concatenate(code: &mut Builder, site: &Site, axis: usize) -> Datum
         let end = &extents[axis] + &piece.extents[axis];
         pieces.push((std::mem::replace(&mut extents[axis], end), piece));
     }
-    let is_narrow = extents[axis].as_constant().is_some_and(|size| size <= NARROW_JOIN)
+    if let Role::Formula { .. } = site.role {
+        return site.result(code, &extents, Source::formula(move |code, index| joined(code, &pieces, axis, index)));
+    }
+    let is_narrow = Rows::of(&Span::whole(&extents[axis..])).is_some_and(|rows| rows.count > 0)
         && pieces.iter().all(|(start, _)| start.as_constant().is_some())
-        && extents[..axis].iter().any(|extent| code.estimate(extent) > 16.0);
+        && extents[..axis].iter().any(|extent| code.estimate(extent) > SHORT_ROWS.1);
     let source = Source::written(move |code, region, targets| {
         if !is_narrow {
             return pieces.iter().for_each(|piece| write_piece(code, piece, axis, region.to_vec(), &targets[0]));
         }
-        nest::each(code, &region[..axis], Walk { scalar: u64::MAX, ..Walk::FREE }, &mut |code, outer| {
-            let row = outer.iter().map(|it| Span::new(it.lane(0), 1.into())).chain(region[axis..].iter().cloned());
-            pieces.iter().for_each(|piece| write_piece(code, piece, axis, row.clone().collect(), &targets[0]));
+        stage::write_rows(code, region, targets, axis, &|code, index| {
+            let column = index[axis].lane(0).as_constant();
+            let (start, piece) =
+                pieces.iter().rfind(|(start, _)| start.as_constant() <= column).expect("the first starts at 0");
+            let mut index = Indices::from(index);
+            index[axis] = index[axis].plus(-start);
+            smallvec::smallvec![piece.at(code, &index)]
         });
     });
     site.result(code, &extents, source)
+}
+
+/// An element of pieces, none of them empty, each with its start on an axis. A nest is split where they meet.
+fn joined(code: &mut Builder, pieces: &[(Affine, Array)], axis: usize, index: &[Index]) -> Element {
+    let ((start, last), earlier) = pieces.split_last().expect("there is a piece");
+    let mut own = Indices::from(index);
+    own[axis] = index[axis].plus(-start);
+    let is_own = if earlier.is_empty() { code.boolean(true) } else { code.guard(&own[axis]) };
+    let mut before = Indices::from(index);
+    match code.bits(is_own) {
+        Some(0) => joined(code, earlier, axis, index),
+        Some(_) => last.at(code, &own),
+        None => {
+            own[axis] =
+                if last.extents[axis].is(1) { 0.into() } else { own[axis].map(|lane| code.max(lane, &0.into())) };
+            before[axis] = if start.is(1) { 0.into() } else { index[axis].map(|lane| code.min(lane, &(start - 1))) };
+            let (own, before) = (last.at(code, &own), joined(code, earlier, axis, &before));
+            code.choose(is_own, own, before)
+        }
+    }
 }
 
 fn write_piece(

@@ -1,12 +1,17 @@
 //! Complex numbers. What has branch cuts or special cases is left to the runtime.
 
+use std::cell::RefCell;
+
 use hlolift_ir::{BinaryOp, Direction, ElementType, UnaryOp};
+use hlolift_math::functions::{Cos, Exp, Sin};
+use hlolift_math::{Kernel, Lanes};
 use hlolift_runtime::abi::{ComplexMath, Math, Routine};
 use smallvec::SmallVec;
 
 use super::Element;
-use crate::build::Builder;
-use crate::{Argument, Cast, Kind, Storage, Unary, Value};
+use super::traced::Traced;
+use crate::build::{Builder, Sketch};
+use crate::{Argument, Cast, Kind, Storage, Unary, Value, cost};
 
 fn parts(z: Element) -> [Value; 2] {
     [z.re, z.im.expect("the number is complex")]
@@ -86,36 +91,58 @@ impl Builder {
         self.select(is_infinite, infinity, root)
     }
 
-    /// Calls the runtime for each lane, on `f64` parts.
+    /// Works on `f64` parts. The runtime takes a lane at a time, of those that no formula here covers.
     fn complex_math(&mut self, function: ComplexMath, operands: &[Element]) -> Element {
-        let ty = operands[0].ty;
         let inputs: SmallVec<[Value; 4]> =
             operands.iter().flat_map(|&z| parts(self.convert(z, ElementType::C128))).collect();
-        self.opaque(
-            |sketch| sketch.scalar_work += crate::cost::COMPLEX_CALL,
-            operands[0],
-            |code| {
-                let wide = code.call_by_lane(function, &inputs);
-                code.convert(wide, ty)
-            },
-        )
+        let has_formula = self.expands_math && matches!(function, ComplexMath::Div | ComplexMath::Exp);
+        let summary = |sketch: &mut Sketch| match has_formula {
+            true => sketch.add_work(cost::COMPLEX_FORMULA),
+            false => sketch.scalar_work += cost::COMPLEX_CALL,
+        };
+        let call = |code: &mut Self, lane: &[Value]| code.call_complex(function, lane);
+        self.opaque(summary, operands[0], |code| {
+            let formula = has_formula.then(|| match inputs[..] {
+                [a, b, c, d] => code.complex_quotient([a, b], [c, d]),
+                _ => code.complex_exponential([inputs[0], inputs[1]]),
+            });
+            let wide = match formula {
+                Some((covers, quick)) => code.where_covered(covers, &quick, &inputs, call),
+                None => code.loop_over_lanes(&inputs, call),
+            };
+            code.convert(Element { ty: ElementType::C128, re: wide[0], im: Some(wide[1]) }, operands[0].ty)
+        })
     }
 
-    fn call_by_lane(&mut self, function: ComplexMath, inputs: &[Value]) -> Element {
-        let storage = Storage::Plain(Kind::F64);
-        let lanes = inputs.iter().map(|&input| self.ty(input).lanes).max().unwrap_or(1);
-        let (re, im): (Vec<_>, Vec<_>) = (0..lanes)
-            .map(|lane| {
-                let memory = self.allocate(&32.into());
-                for (place, &input) in (0..).zip(inputs) {
-                    let part = self.extract(input, lane);
-                    self.store(memory, storage, &place.into(), part);
-                }
-                let address = self.address(memory, &0.into());
-                self.call(Routine::Complex(function), vec![Argument::Output(address)]);
-                (self.load(memory, storage, &0.into()), self.load(memory, storage, &1.into()))
-            })
-            .unzip();
-        Element { ty: ElementType::C128, re: self.pack(&re), im: Some(self.pack(&im)) }
+    /// Smith's method, and the lanes in which it meets nothing that is not finite.
+    fn complex_quotient(&mut self, z: [Value; 2], w: [Value; 2]) -> (Value, [Value; 2]) {
+        let code = RefCell::new(self);
+        let [[a, b], [c, d]] = [z, w].map(|parts| parts.map(|part| Traced::<f64>::new(&code, part)));
+        // Multiplying both by `-i` makes the real part of the divisor the longer one.
+        let is_steep = c.abs().less(d.abs());
+        let [long, short, p, q] =
+            [(d, c), (-c, d), (b, a), (-a, b)].map(|(steep, flat)| Traced::select(is_steep, steep, flat));
+        let ratio = short / long;
+        let norm = long + short * ratio;
+        let quotient = [(p + q * ratio) / norm, (q - p * ratio) / norm];
+        let covers = (a.abs() + b.abs() + c.abs() + d.abs()).below(f64::INFINITY) & ratio.equal(ratio);
+        (covers.0.value, quotient.map(|part| part.value))
+    }
+
+    /// The exponential, and the lanes in which its modulus is finite and its angle not huge.
+    fn complex_exponential(&mut self, z: [Value; 2]) -> (Value, [Value; 2]) {
+        let code = RefCell::new(self);
+        let [re, im] = z.map(|part| Traced::<f64>::new(&code, part));
+        let covers = re.abs().below(700.0) & Sin::covers(im, im).expect("not every angle can be reduced");
+        let modulus = Exp::lanes(re, re);
+        (covers.0.value, [Cos::lanes(im, im), Sin::lanes(im, im)].map(|factor| (modulus * factor).value))
+    }
+
+    fn call_complex(&mut self, function: ComplexMath, parts: &[Value]) -> Vec<Value> {
+        let (storage, memory) = (Storage::Plain(Kind::F64), self.allocate(&32.into()));
+        (0..).zip(parts).for_each(|(place, &part)| self.store(memory, storage, &place.into(), part));
+        let address = self.address(memory, &0.into());
+        self.call(Routine::Complex(function), vec![Argument::Output(address)]);
+        (0..2).map(|place| self.load(memory, storage, &place.into())).collect()
     }
 }

@@ -5,7 +5,9 @@ mod complex;
 mod convert;
 mod float;
 mod integer;
+mod math;
 mod narrow;
+mod traced;
 
 use hlolift_ir::{BinaryOp, ElementType, Literal, Op, Specials, UnaryOp};
 

@@ -40,6 +40,7 @@ impl Builder {
     /// The `f32` that equals a narrow float.
     pub(super) fn widen(&mut self, x: Element) -> Element {
         let bits = match x.ty {
+            ElementType::F16 if let Some(wide) = self.cast_half(x.re) => return Element::real(ElementType::F32, wide),
             ElementType::Bf16 => self.with(Binary::ShiftLeft, x.re, 16),
             // It is the exponent of an `f32`, except that the least stands for a subnormal power.
             ElementType::F8e8m0fnu => {
@@ -55,6 +56,7 @@ impl Builder {
     /// The bits of the narrow float that is nearest to an `f32`.
     pub(super) fn narrow(&mut self, x: Value, to: ElementType) -> Value {
         match to {
+            ElementType::F16 if let Some(bits) = self.cast_half(x) => bits,
             ElementType::Bf16 => self.round_to_bf16(x),
             ElementType::F8e8m0fnu => self.round_to_power(x),
             _ => self.encode(x, to.format().expect("the type is a float")),

@@ -9,7 +9,7 @@ use crate::simd::Float;
 /// Where a few pieces of `pi / 2` reduce the angle to full precision.
 #[inline(always)]
 pub fn is_reducible<V: Lanes>(x: V) -> V::Mask {
-    x.abs().below(if V::FUSED { by_precision::<V>(2.5e5, 1e12) } else { by_precision::<V>(800.0, 1e6) })
+    x.abs().below(if x.is_fused() { by_precision::<V>(2.5e5, 1e12) } else { by_precision::<V>(800.0, 1e6) })
 }
 
 /// An angle less its nearest multiple of `pi / 2`.
@@ -26,7 +26,7 @@ pub struct Reduced<V> {
 pub fn reduce<V: Lanes>(x: V, turns: f64) -> Reduced<V> {
     let quadrant = x.multiply_add(FRAC_2_PI, rounder::<V>() + turns);
     let n = quadrant - (rounder::<V>() + turns);
-    let (near, last) = if V::FUSED {
+    let (near, last) = if x.is_fused() {
         let [first, second, last] = V::Element::HALF_PI;
         (x.plus(n, -first).plus(n, -second), last)
     } else {
@@ -36,20 +36,13 @@ pub fn reduce<V: Lanes>(x: V, turns: f64) -> Reduced<V> {
     Reduced { quadrant, rest: near.plus(n, -last), square: near * near }
 }
 
-/// `sin(x + turns * pi / 2)`, for a reducible angle. Each lane chooses the coefficients of the sine or the cosine.
+/// `sin(x + turns * pi / 2)`, for a reducible angle. The sine and the cosine of one angle share all but the last steps.
 #[inline(always)]
-pub fn turned_sin<V: Lanes>(x: V, turns: f64) -> V {
-    let Reduced { quadrant, rest, square } = reduce(x, turns);
-    let (is_sine, one) = (quadrant.is_even(), x.constant(1.0));
-    let [sine, cosine] = V::Element::CIRCULAR;
-    let mut degree = sine.len() - 1;
-    let mut sum = V::select(is_sine, x.constant(sine[degree]), x.constant(cosine[degree]));
-    while degree > 0 {
-        degree -= 1;
-        sum = sum.mul_add(square, V::select(is_sine, x.constant(sine[degree]), x.constant(cosine[degree])));
-    }
-    let series = sum.mul_add(square, one);
-    V::select(is_sine, series * rest, series) ^ quadrant.bit_as_sign(1)
+pub fn turned_sin<V: Lanes>(x: V, turns: u64) -> V {
+    let Reduced { quadrant, rest, square } = reduce(x, 0.0);
+    let [sine, cosine] = V::Element::CIRCULAR.map(|series| square.polynomial(series).mul_add(square, x.constant(1.0)));
+    let (odd, even) = if turns == 0 { (cosine, sine * rest) } else { (sine * rest, cosine) };
+    V::select(quadrant.is_even(), even, odd) ^ quadrant.add_bits(x.pattern(turns)).bit_as_sign(1)
 }
 
 /// For a reducible angle.

@@ -49,22 +49,26 @@ pub fn grow<V: Lanes>(power: V, rest: V) -> V {
 /// The rounder of the exponents that [`assemble`] takes: sixteenths where tables are quick, or else whole numbers.
 #[inline(always)]
 fn step_rounder<V: Lanes>() -> f64 {
-    if V::QUICK_TABLES { rounder::<V>() / 16.0 } else { biased_rounder::<V>() }
+    if V::IS_ALONE { rounder::<V>() / 16.0 } else { biased_rounder::<V>() }
 }
 
-/// `2^exponent * exp(rest)`. The argument `x` only tells whether that is far from the ends of the range.
+/// `2^exponent * exp(rest)`.
 #[inline(always)]
-fn assemble<V: Lanes>(Reduced { steps, exponent, rest }: Reduced<V>, x: V) -> V {
-    if V::QUICK_TABLES {
-        return grow(steps.lookup(&V::Element::POWERS[0]), rest).scale(exponent);
+fn assemble<V: Lanes>(Reduced { steps, exponent, rest }: Reduced<V>) -> V {
+    if V::IS_ALONE {
+        return grow(steps.lookup(&V::Element::POWERS)(0), rest).scale(exponent);
     }
-    let mantissa = small_expm1(rest) + 1.0;
-    if V::all(is_moderate(x)) { mantissa * steps.power_of_two() } else { mantissa.scale(exponent) }
+    let fraction = small_expm1(rest) + 1.0;
+    fraction.scale_at_once(exponent).unwrap_or_else(|| {
+        // Two factors reach both the subnormals and infinity.
+        let first = exponent.multiply_add(0.5, biased_rounder::<V>());
+        fraction * first.power_of_two() * (steps - (first - biased_rounder::<V>())).power_of_two()
+    })
 }
 
 #[inline(always)]
 pub fn exp<V: Lanes>(x: V) -> V {
-    assemble(reduce(saturate(x), step_rounder::<V>()), x)
+    assemble(reduce(saturate(x), step_rounder::<V>()))
 }
 
 #[inline(always)]
@@ -72,7 +76,7 @@ pub fn exp2<V: Lanes>(x: V) -> V {
     let limited = x.clamp(by_precision::<V>(-152.0, -1077.0), by_precision::<V>(129.0, 1025.0));
     let steps = limited + step_rounder::<V>();
     let exponent = steps - step_rounder::<V>();
-    assemble(Reduced { steps, exponent, rest: (limited - exponent) * LN_2 }, x)
+    assemble(Reduced { steps, exponent, rest: (limited - exponent) * LN_2 })
 }
 
 #[inline(always)]
@@ -100,7 +104,7 @@ pub fn tanh<V: Lanes>(x: V) -> V {
     let [high, low] = V::Element::LN_2;
     // The function flattens faster than the error of a rounded `ln 2` grows.
     let rest =
-        if V::FUSED { magnitude.plus(n, -LN_2 / 2.0) } else { magnitude.plus(n, -high / 2.0).plus(n, -low / 2.0) };
+        if x.is_fused() { magnitude.plus(n, -LN_2 / 2.0) } else { magnitude.plus(n, -high / 2.0).plus(n, -low / 2.0) };
     let square = rest * rest;
     let small = (rest * square).mul_add(square.polynomial(V::Element::TANH), rest);
     let (less, more) = (steps.power_of_two() - 1.0, steps.power_of_two() + 1.0);

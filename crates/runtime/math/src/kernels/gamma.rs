@@ -8,7 +8,8 @@ use std::f64::consts::PI;
 use super::logarithm::log;
 use crate::coefficients::Precision;
 use crate::lanes::Lanes;
-use crate::simd::{Array, Float};
+use crate::one::One;
+use crate::simd::Float;
 
 const SMALL: f64 = 0.5;
 const LARGE: f64 = 8.0;
@@ -26,9 +27,6 @@ pub fn lgamma<V: Lanes>(x: V) -> V {
     let (logarithm, inverse) = (log(x), x.constant(1.0) / x);
     let series = inverse.mul_add((inverse * inverse).polynomial(V::Element::STIRLING), x.constant(STIRLING_CONSTANT));
     let far = (x - 0.5).mul_add(logarithm - 1.0, series);
-    if V::bitmask(x.below(LARGE)) == 0 {
-        return far;
-    }
     let raised = V::select(x.below(SMALL), x + 1.0, x);
     // Adding zero makes that of `lgamma(1)` positive.
     let near = ((raised - 1.0) * (raised - 2.0)).mul_add(by_octaves(raised, V::Element::LGAMMA), x.constant(0.0));
@@ -43,9 +41,6 @@ pub fn digamma<V: Lanes>(x: V) -> V {
     let inverse = x.constant(1.0) / x;
     let series = inverse.mul_add((inverse * inverse).polynomial(V::Element::DIGAMMA_TAIL), x.constant(0.5));
     let far = (-inverse).mul_add(series, log(x));
-    if V::bitmask(x.below(LARGE)) == 0 {
-        return far;
-    }
     let (raised, [high, low]) = (V::select(x.below(SMALL), x + 1.0, x), V::Element::DIGAMMA_ROOT);
     let near = ((raised - high) - low) * by_octaves(raised, V::Element::DIGAMMA);
     V::select(x.below(LARGE), V::select(x.below(SMALL), near - inverse, near), far)
@@ -61,5 +56,5 @@ pub fn reflected_digamma(x: f64) -> f64 {
         ..0.25 => PI / libm::tan(PI * fraction),
         distance => PI.copysign(fraction) * libm::tan(PI * (0.5 - distance)),
     };
-    digamma::<Array<f64, 1, false>>(Array([1.0 - x])).0[0] - pole
+    digamma(One::<f64, false>(1.0 - x)).0 - pole
 }

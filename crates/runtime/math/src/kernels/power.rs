@@ -4,7 +4,7 @@ use super::exponential::{Reduced, exp, reduce, saturate};
 use super::logarithm::log;
 use crate::coefficients::Precision;
 use crate::lanes::{Lanes, by_precision, rounder};
-use crate::simd::Array;
+use crate::one::One;
 
 /// `ln x` as a sum of two numbers, with about a dozen more bits than one holds. It needs a fused multiply-add.
 ///
@@ -19,9 +19,10 @@ fn long_log<V: Lanes>(x: V) -> (V, V) {
     let s = offset * inverse;
     let residue = (-s).mul_add(offset * 0.5, (-s).mul_add(centre, offset));
 
-    let [high, low] = V::Element::LN_2;
-    let coarse = index.lookup(&V::Element::LOGARITHMS[0]).plus(exponent, high);
-    let fine = residue.mul_add(inverse, index.lookup(&V::Element::LOGARITHMS[1]).plus(exponent, low));
+    let ([high, low], table) = (V::Element::LN_2, V::Element::LOGARITHMS);
+    let logarithm = index.lookup(&table);
+    let coarse = logarithm(0).plus(exponent, high);
+    let fine = residue.mul_add(inverse, logarithm(1).plus(exponent, low));
     let square = s * s;
     let head = coarse + s;
     let tail = (s * square).mul_add(square.polynomial(V::Element::SHORT_ATANH), (coarse - head) + s + fine);
@@ -44,13 +45,15 @@ pub fn pow<V: Lanes>(x: V, y: V) -> V {
     let Reduced { steps, exponent, rest } = reduce(saturate(head), rounder::<V>() / 16.0);
     // The tail is large only where the head saturates.
     let rest = rest + tail.clamp(-0.01, 0.01);
-    let (power, correction) = (steps.lookup(&V::Element::POWERS[0]), steps.lookup(&V::Element::POWERS[1]));
+    let [power, correction] = [0, 1].map(steps.lookup(&V::Element::POWERS));
     let magnitude =
         (power + (power * rest).mul_add(rest.polynomial(V::Element::SHORT_EXP), correction)).scale(exponent);
-    if V::all(x.above(0.0)) {
-        return magnitude;
-    }
+    V::usually(x.above(0.0), [magnitude], || [signed_power(x, y, magnitude)])[0]
+}
 
+/// The power of any base, from that of its magnitude unless that is zero.
+#[inline(always)]
+fn signed_power<V: Lanes>(x: V, y: V, magnitude: V) -> V {
     let zero = x.constant(0.0);
     let of_zero = V::select(y.above(0.0), zero, V::select(y.below(0.0), x.constant(f64::INFINITY), x.constant(1.0)));
     let magnitude = V::select(x.equal(zero), of_zero, magnitude);
@@ -64,7 +67,7 @@ pub fn pow<V: Lanes>(x: V, y: V) -> V {
 pub fn general_pow(x: f64, y: f64) -> f64 {
     let rough = libm::pow(x, y);
     if (2e9..1e20).contains(&y.abs()) && (0.5..2.0).contains(&x.abs()) && !rough.is_nan() {
-        return pow::<Array<f64, 1, true>>(Array([x.abs()]), Array([y])).0[0].copysign(rough);
+        return pow(One::<f64, true>(x.abs()), One(y)).0.copysign(rough);
     }
     rough
 }

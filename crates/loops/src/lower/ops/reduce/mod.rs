@@ -1,6 +1,5 @@
 //! `reduce`, and the reducers that windows share with it.
 
-mod rows;
 mod totals;
 
 use std::rc::Rc;
@@ -8,7 +7,6 @@ use std::rc::Rc;
 use hlolift_ir::analysis::monoid;
 use hlolift_ir::{Axes, BinaryOp};
 
-use self::rows::RowFold;
 pub(in crate::lower) use self::totals::Totals;
 use super::Site;
 use crate::build::{Builder, Extents, Index, Indices, lanes_of};
@@ -80,17 +78,13 @@ pub(in crate::lower) struct Reduction {
     extents: Extents,
     reduced: Axes,
     kept: Axes,
-    /// What may stand in for the loops, if the reduced axes are the last.
-    routines: Vec<RowFold>,
 }
 
 pub(super) fn reduce(code: &mut Builder, site: &Site, dimensions: &[usize], computation: Callee) -> Datum {
     let reducer = Reducer::new(code, site, &site.arrays(), computation);
     let extents = common_extents(code, &reducer.inputs);
     let (reduced, kept): (Axes, Axes) = (0..extents.len()).partition(|axis| dimensions.contains(axis));
-    let has_rows = matches!(site.role, Role::Written { .. }) && kept.last() < reduced.first();
-    let routines = reducer.monoid.filter(|_| has_rows).map_or(Vec::new(), |op| RowFold::candidates(site, op));
-    let reduction = Reduction { reducer, extents, reduced, kept, routines };
+    let reduction = Reduction { reducer, extents, reduced, kept };
     let extents = pick(&reduction.extents, &reduction.kept);
     let source = match site.role {
         Role::Written { .. } => Source::Reduction(Rc::new(reduction)),
@@ -113,22 +107,8 @@ impl Reduction {
         self.fold(code, index, &Span::whole(&pick(&self.extents, &self.reduced)), &self.reducer.initial)
     }
 
-    /// Takes the terms in a region of the reduced axes into the results at an index. If those axes are the last, the
-    /// region is contiguous.
+    /// Takes the terms in a region of the reduced axes into the results at an index.
     fn fold(&self, code: &mut Builder, index: &[Index], terms: &[Span], initial: &[Element]) -> Elements {
-        if self.routines.is_empty() || lanes_of(index) > 1 {
-            return self.fold_in_line(code, index, terms, initial);
-        }
-        let count = code.product_of(terms.iter().map(|span| &span.extent));
-        let Some(routine) = self.routines.iter().find(|it| it.pays(code, &count)) else {
-            return self.fold_in_line(code, index, terms, initial);
-        };
-        let (first, identity) = ([index, &Span::origin(terms)].concat(), self.identity(code));
-        let total = routine.total(code, &first, &count, |code| self.fold_in_line(code, index, terms, &[identity])[0]);
-        smallvec::smallvec![code.combine(self.monoid(), initial[0], total)]
-    }
-
-    fn fold_in_line(&self, code: &mut Builder, index: &[Index], terms: &[Span], initial: &[Element]) -> Elements {
         let mut at: Indices = smallvec::smallvec![0.into(); self.extents.len()];
         self.kept.iter().zip(index).for_each(|(&axis, index)| at[axis] = index.clone());
         nest::fold(code, terms, initial, lanes_of(index), self.reducer.monoid, &mut |code, term, accumulators| {
@@ -138,7 +118,7 @@ impl Reduction {
     }
 
     fn monoid(&self) -> BinaryOp {
-        self.reducer.monoid.expect("only monoids are split, or have routines")
+        self.reducer.monoid.expect("only monoids are split")
     }
 
     fn identity(&self, code: &mut Builder) -> Element {

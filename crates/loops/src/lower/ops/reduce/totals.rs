@@ -159,6 +159,6 @@ impl Reduction {
         let inputs = smallvec::smallvec![Array::new(high.ty, extents.clone(), Source::Dense(high.clone()))];
         let (reduced, kept) = (0..extents.len()).partition(|&axis| axis == 0);
         let reducer = Reducer { inputs, has_products: false, ..self.reducer.clone() };
-        Source::Reduction(Rc::new(Self { reducer, extents, reduced, kept, routines: Vec::new() }))
+        Source::Reduction(Rc::new(Self { reducer, extents, reduced, kept }))
     }
 }

@@ -1,0 +1,324 @@
+//! Addresses, loads and stores.
+
+use std::mem::offset_of;
+
+use hlolift_loops::{Address, Binary, Buffer, BufferId, Home, Kind, Node, Relation, Storage, Type, Value, cost};
+use hlolift_runtime::abi::{Context, Routine, Slot};
+use iced_x86::Code::{self, *};
+use smallvec::smallvec;
+
+use super::{Selector, Variables};
+use crate::compile::Symbol;
+use crate::wide::machine::Operand::{self, Anywhere, Held};
+use crate::wide::machine::Width::{self, Half, Int, Long, Low, Whole};
+use crate::wide::machine::{Memory, Role, Variable};
+
+/// Something that is the same throughout a call of a function, and so is loaded outside its loops.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Invariant {
+    /// The pointer at this offset of the context.
+    Field(usize),
+    Base(Home),
+    Import(Value),
+}
+
+impl Selector<'_> {
+    pub fn context(&self) -> Variable {
+        self.output.parameters[0]
+    }
+
+    pub fn arena(&self) -> Variable {
+        self.output.parameters[1]
+    }
+
+    pub fn in_arena(&mut self, offset: usize) -> Memory {
+        self.offset(self.arena(), offset as i64)
+    }
+
+    /// The variables that `load` gives, which is run before the outermost loop unless they are at hand.
+    fn invariant(&mut self, key: Invariant, load: impl FnOnce(&mut Self) -> Variables) -> Variables {
+        if let Some(variables) = self.blocks.iter().rev().find_map(|block| block.invariants.get(&key)) {
+            return variables.clone();
+        }
+        let inner = self.blocks.split_off(self.preheader.map_or(self.blocks.len(), |depth| depth + 1));
+        let variables = load(self);
+        self.blocks.last_mut().expect("the function's own block stays open").invariants.insert(key, variables.clone());
+        self.blocks.extend(inner);
+        variables
+    }
+
+    /// A value that another function has bound.
+    pub fn import(&mut self, value: Value) -> Variables {
+        let (cell, ty) = (self.program.cells[&value], self.program[value].ty);
+        let load = |this: &mut Self| {
+            let place = this.in_arena(cell);
+            this.load(place, cell_storage(ty), ty.lanes, false)
+        };
+        // A function that a cold one invokes may bind the value anew.
+        if self.function.is_hot { self.invariant(Invariant::Import(value), load) } else { load(self) }
+    }
+
+    pub fn export(&mut self, value: Value, cell: usize) {
+        let place = self.in_arena(cell);
+        self.store(place, cell_storage(self.program[value].ty), value);
+    }
+
+    /// The start of the memory that a buffer is in.
+    pub fn base(&mut self, buffer: BufferId) -> Variable {
+        let Buffer { bytes, home, offset, .. } = self.program[buffer];
+        let load = |this: &mut Self| match home {
+            Home::Argument(it) => {
+                smallvec![this.slot_field(offset_of!(Context, arguments), it, offset_of!(Slot, data))]
+            }
+            Home::Result(it) => smallvec![this.slot_field(offset_of!(Context, results), it, offset_of!(Slot, data))],
+            Home::Constant(it) => smallvec![this.address(Symbol::Constant(it))],
+            _ => unreachable!("a slot has a dynamic size"),
+        };
+        match home {
+            _ if bytes.is_none() => {
+                let cell = self.in_arena(offset);
+                self.read_word(cell)
+            }
+            Home::Arena => self.arena(),
+            Home::Scratch | Home::DynamicScratch => self.output.parameters[3],
+            _ => self.invariant(Invariant::Base(home), load)[0],
+        }
+    }
+
+    pub fn context_field(&mut self, offset: usize) -> Variable {
+        self.invariant(Invariant::Field(offset), |this| smallvec![this.read_word(Memory::at(this.context(), offset))])
+            [0]
+    }
+
+    fn slot_field(&mut self, table: usize, position: usize, field: usize) -> Variable {
+        let table = self.context_field(table);
+        self.read_word(Memory::at(table, position * size_of::<Slot>() + field))
+    }
+
+    pub fn argument_size(&mut self, argument: usize, axis: usize) -> Variable {
+        let sizes = self.slot_field(offset_of!(Context, arguments), argument, offset_of!(Slot, sizes));
+        self.read_word(Memory::at(sizes, 8 * axis))
+    }
+
+    pub fn set_result_size(&mut self, result: usize, axis: usize, size: Value) {
+        let (sizes, size) =
+            (self.slot_field(offset_of!(Context, results), result, offset_of!(Slot, sizes)), self.scalar(size));
+        self.write_word(Memory::at(sizes, 8 * axis), size);
+    }
+
+    /// The place of a buffer's first byte, from the start of the memory that it is in.
+    fn start(&self, buffer: BufferId) -> i64 {
+        self.program[buffer].bytes.map_or(0, |_| self.program[buffer].offset as i64)
+    }
+
+    /// A pointer that is a sum is left to the instruction, and so is a small shift of one term.
+    pub fn locate(&mut self, &Address { buffer, pointer, displacement }: &Address) -> Memory {
+        let displacement = displacement.wrapping_add(self.start(buffer));
+        let scaled = |term: Value| match self.local_node(term) {
+            Some(&Node::Binary(Binary::ShiftLeft, index, count))
+                if let Some(count @ 1..=3) = self.program.bits(count) =>
+            {
+                (index, 1 << count)
+            }
+            _ => (term, 1),
+        };
+        if let Some(&Node::Binary(Binary::Add, a, b)) = self.local_node(pointer)
+            && self.program.bits(b).is_none()
+            && is_near(displacement)
+        {
+            let (base, (index, scale)) = if scaled(a).1 > 1 { (b, scaled(a)) } else { (a, scaled(b)) };
+            return Memory {
+                base: Some(self.scalar(base)),
+                index: Some((self.scalar(index), scale)),
+                displacement: displacement as i32,
+            };
+        }
+        let pointer = self.scalar(pointer);
+        self.offset(pointer, displacement)
+    }
+
+    pub fn offset(&mut self, pointer: Variable, bytes: i64) -> Memory {
+        match is_near(bytes) {
+            true => Memory { displacement: bytes as i32, ..Memory::at(pointer, 0) },
+            false => Memory { index: Some((self.word(bytes), 1)), ..Memory::at(pointer, 0) },
+        }
+    }
+
+    pub fn pointer(&mut self, place: Memory) -> Variable {
+        self.emit(Lea_r64_m, Long, &[Operand::Memory(place)])
+    }
+
+    pub fn read_word(&mut self, place: Memory) -> Variable {
+        self.emit(Mov_r64_rm64, Long, &[Operand::Memory(place)])
+    }
+
+    pub fn write_word(&mut self, place: Memory, word: Variable) {
+        self.write(Mov_rm64_r64, place, word, Long);
+    }
+
+    fn write(&mut self, code: Code, place: Memory, variable: Variable, width: Width) {
+        self.perform(Role::Effect, code, &[Operand::Memory(place), Held(variable, width)]);
+        self.fresh.clear();
+    }
+
+    pub fn load(&mut self, place: Memory, storage: Storage, lanes: u8, has_one_user: bool) -> Variables {
+        let (kind, bytes) = (storage.kind(), storage.bytes() as usize * usize::from(lanes));
+        let is_signed = matches!(storage, Storage::Narrow { signed: true, .. });
+        let count = self.count(lanes, kind.bits());
+        let load = |position: usize| {
+            let step = bytes / count;
+            let (place, memory) = (place.after(position * step), Operand::Memory(place.after(position * step)));
+            let loaded = match (storage.bytes(), is_signed) {
+                (1, false) if lanes == 1 => return self.emit(Movzx_r32_rm8, Int, &[memory]),
+                (1, true) if lanes == 1 => return self.emit(Movsx_r32_rm8, Int, &[memory]),
+                (2, false) if lanes == 1 => return self.emit(Movzx_r32_rm16, Int, &[memory]),
+                (2, true) if lanes == 1 => return self.emit(Movsx_r32_rm16, Int, &[memory]),
+                (1 | 2, _) => {
+                    let codes = [
+                        [VEX_Vpmovzxbd_ymm_xmmm64, VEX_Vpmovsxbd_ymm_xmmm64],
+                        [VEX_Vpmovzxwd_ymm_xmmm128, VEX_Vpmovsxwd_ymm_xmmm128],
+                    ];
+                    let width = if storage.bytes() == 1 { Low } else { Half };
+                    let source = if usize::from(lanes) < self.lanes(32) {
+                        Anywhere(self.read_low(place, step), width)
+                    } else {
+                        memory
+                    };
+                    let numbers =
+                        self.emit(codes[storage.bytes() as usize - 1][usize::from(is_signed)], Whole, &[source]);
+                    let zero = self.constant(32, &[0]);
+                    return if kind == Kind::Bool {
+                        self.relate(Relation::Less, Kind::I32, zero, numbers)
+                    } else {
+                        numbers
+                    };
+                }
+                _ if lanes > 1 || kind.is_float() => self.read_low(place, step),
+                (4, _) => self.emit(Mov_r32_rm32, Int, &[memory]),
+                _ => self.read_word(place),
+            };
+            self.fresh.insert(loaded, (place, step, has_one_user));
+            loaded
+        };
+        (0..count).map(load).collect()
+    }
+
+    /// Loads a power of two of bytes into the start of a vector, and clears the rest.
+    pub fn read_low(&mut self, place: Memory, bytes: usize) -> Variable {
+        let memory = Operand::Memory(place);
+        match bytes {
+            2 => {
+                let short = self.emit(Movzx_r32_rm16, Int, &[memory]);
+                self.emit(VEX_Vmovd_xmm_rm32, Low, &[Held(short, Int)])
+            }
+            4 => self.emit(VEX_Vmovss_xmm_m32, Low, &[memory]),
+            8 => self.emit(VEX_Vmovsd_xmm_m64, Low, &[memory]),
+            16 => self.emit(VEX_Vmovups_xmm_xmmm128, Low, &[memory]),
+            32 if self.has_avx512() => self.emit(EVEX_Vmovups_ymm_k1z_ymmm256, Half, &[memory]),
+            _ => self.emit(VEX_Vmovups_ymm_ymmm256, Whole, &[memory]),
+        }
+    }
+
+    fn write_low(&mut self, place: Memory, bytes: usize, vector: Variable) {
+        match bytes {
+            2 => {
+                let short = self.emit(VEX_Vmovd_rm32_xmm, Int, &[Held(vector, Low)]);
+                self.write(Mov_rm16_r16, place, short, Width::Short);
+            }
+            4 => self.write(VEX_Vmovss_m32_xmm, place, vector, Low),
+            8 => self.write(VEX_Vmovsd_m64_xmm, place, vector, Low),
+            16 => self.write(VEX_Vmovups_xmmm128_xmm, place, vector, Low),
+            32 if self.has_avx512() => self.write(EVEX_Vmovups_ymmm256_k1z_ymm, place, vector, Half),
+            _ => self.write(VEX_Vmovups_ymmm256_ymm, place, vector, Whole),
+        }
+    }
+
+    pub fn store(&mut self, place: Memory, storage: Storage, value: Value) {
+        let (lanes, variables) = (self.program[value].ty.lanes, self.standard(value));
+        if lanes == 1 && !storage.kind().is_float() {
+            let (code, width) =
+                [(Mov_rm8_r8, Width::Byte), (Mov_rm16_r16, Width::Short), (Mov_rm32_r32, Int), (Mov_rm64_r64, Long)]
+                    [storage.bytes().ilog2() as usize];
+            return self.write(code, place, variables[0], width);
+        }
+        let vectors = match self.has_avx512() {
+            true => variables.into_iter().map(|vector| self.truncate_lanes(vector, storage)).collect(),
+            false => self.narrow(variables, storage, lanes),
+        };
+        let bytes = storage.bytes() as usize * usize::from(lanes) / vectors.len();
+        for (position, vector) in vectors.into_iter().enumerate() {
+            self.write_low(place.after(position * bytes), bytes, vector);
+        }
+    }
+
+    /// With AVX-512, lanes as they lie in memory.
+    pub fn truncate_lanes(&mut self, vector: Variable, storage: Storage) -> Variable {
+        let numbers = if storage.kind() == Kind::Bool {
+            self.emit(VEX_Vpabsd_ymm_ymmm256, Whole, &[Anywhere(vector, Whole)])
+        } else {
+            vector
+        };
+        match storage.bytes() {
+            1 => self.emit(EVEX_Vpmovdb_xmmm128_k1z_zmm, Low, &[Held(numbers, Whole)]),
+            2 => self.emit(EVEX_Vpmovdw_ymmm256_k1z_zmm, Half, &[Held(numbers, Whole)]),
+            _ => numbers,
+        }
+    }
+
+    /// The same with AVX2. The instructions saturate, which changes nothing: each lane fits.
+    pub fn narrow(&mut self, mut vectors: Variables, storage: Storage, lanes: u8) -> Variables {
+        let (shorts, bytes) = (VEX_Vpackssdw_ymm_ymm_ymmm256, VEX_Vpacksswb_ymm_ymm_ymmm256);
+        let steps: &[Code] = match storage {
+            Storage::Narrow { bytes: 1, signed: true } | Storage::Plain(Kind::Bool) => &[shorts, bytes],
+            Storage::Narrow { bytes: 1, .. } => &[shorts, VEX_Vpackuswb_ymm_ymm_ymmm256],
+            Storage::Narrow { signed: true, .. } => &[shorts],
+            Storage::Narrow { .. } => &[VEX_Vpackusdw_ymm_ymm_ymmm256],
+            Storage::Plain(_) => &[],
+        };
+        for (done, &code) in steps.iter().enumerate() {
+            let pack = |pair: &[Variable]| {
+                let packed = self.combine(code, pair[0], pair[pair.len() - 1]);
+                if lanes >> done > 4 { self.in_order(packed) } else { packed }
+            };
+            vectors = vectors.chunks(2).map(pack).collect();
+        }
+        if storage.kind() != Kind::Bool {
+            return vectors;
+        }
+        vectors.into_iter().map(|mask| self.emit(VEX_Vpabsb_ymm_ymmm256, Whole, &[Anywhere(mask, Whole)])).collect()
+    }
+
+    pub fn copy(&mut self, to: BufferId, from: BufferId, bytes: Value) {
+        let [to, from] = [to, from].map(|buffer| {
+            let base = self.base(buffer);
+            self.offset(base, self.start(buffer))
+        });
+        let Some(bytes @ ..=cost::INLINE_COPY_BYTES) = self.program.bits(bytes) else {
+            let arguments = [self.pointer(to), self.pointer(from), self.scalar(bytes)];
+            return self.call(Symbol::Routine(Routine::Copy), &arguments, None);
+        };
+        // Moves do not overlap, so that a later load of one element is served by one earlier store.
+        let mut done = 0;
+        while let Some(size) =
+            (bytes as usize - done).min(self.output.vector_bytes).checked_ilog2().map(|power| 1 << power)
+        {
+            if size == 1 {
+                let byte = self.emit(Movzx_r32_rm8, Int, &[Operand::Memory(from.after(done))]);
+                self.write(Mov_rm8_r8, to.after(done), byte, Width::Byte);
+            } else {
+                let moved = self.read_low(from.after(done), size);
+                self.write_low(to.after(done), size, moved);
+            }
+            done += size;
+        }
+    }
+}
+
+/// Whether an instruction can name a displacement, and those of the registers after it.
+fn is_near(displacement: i64) -> bool {
+    displacement.unsigned_abs() < 1 << 30
+}
+
+fn cell_storage(ty: Type) -> Storage {
+    Storage::Plain(if ty.kind == Kind::Bool && ty.lanes > 1 { Kind::I32 } else { ty.kind })
+}

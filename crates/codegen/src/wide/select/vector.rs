@@ -1,0 +1,252 @@
+//! Operations that go lane by lane, within one type.
+
+use hlolift_loops::{Binary, Kind, Node, Relation, Unary, Value};
+use iced_x86::Code::{self, *};
+use itertools::izip;
+use smallvec::smallvec;
+
+use super::mask::{Comparison, predicate};
+use super::{Selector, Variables, by_width};
+use crate::wide::machine::Operand::{Byte, Held};
+use crate::wide::machine::Width::Whole;
+use crate::wide::machine::{Origin, Variable};
+
+/// How many levels of `and` and `or` above comparisons of scalars are done again on masks.
+const MASK_DEPTH: usize = 2;
+
+impl Selector<'_> {
+    pub fn is_literal(&self, variable: Variable) -> bool {
+        !matches!(self.output.variables[variable.position()], Origin::Computed(_))
+    }
+
+    pub fn with_constant(&mut self, code: Code, x: Variable, lane_bits: u32, lane: i64) -> Variable {
+        let constant = self.constant(lane_bits, &[lane]);
+        self.combine(code, x, constant)
+    }
+
+    pub fn unary(&mut self, op: Unary, x: Value) -> Variables {
+        let (ty, variables) = (self.program[x].ty, self.variables(x));
+        let apply = |x| match op {
+            _ if ty.kind.is_float() => self.float_unary(op, ty, x),
+            Unary::Not => self.not(x),
+            Unary::Abs if ty.kind == Kind::I32 => self.emit(VEX_Vpabsd_ymm_ymmm256, Whole, &[self.whole(x)]),
+            _ => {
+                let zero = self.constant(32, &[0]);
+                let negated = self.operate(Binary::Subtract, ty.kind, zero, x);
+                if op == Unary::Negate { negated } else { self.blend(64, x, negated, x) }
+            }
+        };
+        variables.into_iter().map(apply).collect()
+    }
+
+    fn not(&mut self, x: Variable) -> Variable {
+        self.with_constant(VEX_Vpxor_ymm_ymm_ymmm256, x, 32, -1)
+    }
+
+    pub fn binary(&mut self, op: Binary, a: Value, b: Value) -> Variables {
+        let (ty, left, right) = (self.program[a].ty, self.variables(a), self.variables_as(b, self.lane_bits(a)));
+        let apply =
+            |(a, b)| if ty.kind.is_float() { self.float_binary(op, ty, a, b) } else { self.operate(op, ty.kind, a, b) };
+        izip!(left, right).map(apply).collect()
+    }
+
+    /// An operation on integers or masks.
+    pub fn operate(&mut self, op: Binary, kind: Kind, a: Variable, b: Variable) -> Variable {
+        use {Binary::*, Kind::*};
+        let code = match (op, kind) {
+            (And, _) | (Min | MinUnsigned, Bool) => VEX_Vpand_ymm_ymm_ymmm256,
+            (Or, _) | (Max | MaxUnsigned, Bool) => VEX_Vpor_ymm_ymm_ymmm256,
+            (Xor, _) => VEX_Vpxor_ymm_ymm_ymmm256,
+            (Add, I32) => VEX_Vpaddd_ymm_ymm_ymmm256,
+            (Add, I64) => VEX_Vpaddq_ymm_ymm_ymmm256,
+            (Subtract, I32) => return self.combine(VEX_Vpsubd_ymm_ymm_ymmm256, a, b),
+            (Subtract, I64) => return self.combine(VEX_Vpsubq_ymm_ymm_ymmm256, a, b),
+            (Multiply, I32) => VEX_Vpmulld_ymm_ymm_ymmm256,
+            (Multiply, I64) if self.has_avx512() => EVEX_Vpmullq_zmm_k1z_zmm_zmmm512b64,
+            (Multiply, I64) => return self.multiply_long(a, b),
+            (MultiplyHigh, I32) => return self.multiply_high(a, b),
+            (Min, I32) => VEX_Vpminsd_ymm_ymm_ymmm256,
+            (Max, I32) => VEX_Vpmaxsd_ymm_ymm_ymmm256,
+            (MinUnsigned, I32) => VEX_Vpminud_ymm_ymm_ymmm256,
+            (MaxUnsigned, I32) => VEX_Vpmaxud_ymm_ymm_ymmm256,
+            (Min | Max | MinUnsigned | MaxUnsigned, I64) => {
+                let is_less = self.relate(
+                    if matches!(op, Min | Max) { Relation::Less } else { Relation::LessUnsigned },
+                    kind,
+                    a,
+                    b,
+                );
+                return if matches!(op, Min | MinUnsigned) {
+                    self.blend(64, is_less, a, b)
+                } else {
+                    self.blend(64, is_less, b, a)
+                };
+            }
+            _ => unreachable!("the verifier refuses {op} of vectors of {kind}"),
+        };
+        self.commute(code, a, b)
+    }
+
+    /// The products of the low halves of lanes of 64 bits.
+    fn multiply_halves(&mut self, a: Variable, b: Variable) -> Variable {
+        self.commute(VEX_Vpmuludq_ymm_ymm_ymmm256, a, b)
+    }
+
+    fn high_halves(&mut self, x: Variable) -> Variable {
+        if let Origin::Constant(number) = self.output.variables[x.position()] {
+            let (lanes, _) = self.output.constants[number].as_chunks();
+            return self
+                .constant(64, &lanes.iter().map(|&lane| (u64::from_le_bytes(lane) >> 32) as i64).collect::<Vec<_>>());
+        }
+        self.emit(VEX_Vpsrlq_ymm_ymm_imm8, Whole, &[Held(x, Whole), Byte(32)])
+    }
+
+    fn multiply_long(&mut self, a: Variable, b: Variable) -> Variable {
+        let [high_a, high_b] = [a, b].map(|x| self.high_halves(x));
+        let [low, left, right] = [(a, b), (high_a, b), (a, high_b)].map(|(a, b)| self.multiply_halves(a, b));
+        let middle = self.commute(VEX_Vpaddq_ymm_ymm_ymmm256, left, right);
+        let middle = self.emit(VEX_Vpsllq_ymm_ymm_imm8, Whole, &[Held(middle, Whole), Byte(32)]);
+        self.commute(VEX_Vpaddq_ymm_ymm_ymmm256, low, middle)
+    }
+
+    fn multiply_high(&mut self, a: Variable, b: Variable) -> Variable {
+        let [odd_a, odd_b] = [a, b].map(|x| self.high_halves(x));
+        let (even, odd) = (self.multiply_halves(a, b), self.multiply_halves(odd_a, odd_b));
+        if self.has_avx512() {
+            return self
+                .gather(&(0..8).flat_map(|lane| [(even, 2 * lane + 1), (odd, 2 * lane + 1)]).collect::<Vec<_>>());
+        }
+        let even = self.high_halves(even);
+        self.emit(VEX_Vpblendd_ymm_ymm_ymmm256_imm8, Whole, &[Held(even, Whole), self.whole(odd), Byte(0b1010_1010)])
+    }
+
+    pub fn shift(&mut self, op: Binary, x: Value, count: Value) -> Variables {
+        let (ty, bits, known) = (self.program[x].ty, self.kind(x).bits(), self.program.bits(count));
+        if op == Binary::RotateLeft {
+            let count = known.expect("the verifier has checked that the count is a constant") as u8 % bits as u8;
+            return self.variables(x).into_iter().map(|x| self.rotate(x, bits, count)).collect();
+        }
+        let counts = if self.program[count].ty.lanes == 1 { self.splat(count, ty) } else { self.variables(count) };
+        let by = |this: &mut Self, op: Binary, x: Variable, count: Variable| {
+            let (fixed, varying) = match (op, bits) {
+                (Binary::ShiftLeft, 32) => (VEX_Vpslld_ymm_ymm_imm8, VEX_Vpsllvd_ymm_ymm_ymmm256),
+                (Binary::ShiftLeft, _) => (VEX_Vpsllq_ymm_ymm_imm8, VEX_Vpsllvq_ymm_ymm_ymmm256),
+                (Binary::ShiftRightUnsigned, 32) => (VEX_Vpsrld_ymm_ymm_imm8, VEX_Vpsrlvd_ymm_ymm_ymmm256),
+                (Binary::ShiftRight, 32) => (VEX_Vpsrad_ymm_ymm_imm8, VEX_Vpsravd_ymm_ymm_ymmm256),
+                _ => (VEX_Vpsrlq_ymm_ymm_imm8, VEX_Vpsrlvq_ymm_ymm_ymmm256),
+            };
+            match known {
+                Some(count) => this.emit(fixed, Whole, &[Held(x, Whole), Byte(count as u8 % bits as u8)]),
+                None => this.combine(varying, x, count),
+            }
+        };
+        let pairs = izip!(self.variables(x), counts);
+        let shift = |(x, count)| {
+            let count = self.with_constant(VEX_Vpand_ymm_ymm_ymmm256, count, bits, i64::from(bits) - 1);
+            if (op, bits) != (Binary::ShiftRight, 64) {
+                return by(self, op, x, count);
+            }
+            // There is no such instruction, but a negative number can be complemented before and after.
+            let zero = self.constant(64, &[0]);
+            let sign = self.relate(Relation::Less, Kind::I64, x, zero);
+            let positive = self.operate(Binary::Xor, Kind::I64, x, sign);
+            let shifted = by(self, Binary::ShiftRightUnsigned, positive, count);
+            self.operate(Binary::Xor, Kind::I64, shifted, sign)
+        };
+
+        pairs.map(shift).collect()
+    }
+
+    fn rotate(&mut self, x: Variable, bits: u32, count: u8) -> Variable {
+        let has_avx512 = self.has_avx512();
+        let mut by =
+            |single, double, count| self.emit(by_width(bits, single, double), Whole, &[Held(x, Whole), Byte(count)]);
+        if has_avx512 {
+            return by(EVEX_Vprold_zmm_k1z_zmmm512b32_imm8, EVEX_Vprolq_zmm_k1z_zmmm512b64_imm8, count);
+        }
+        let high = by(VEX_Vpslld_ymm_ymm_imm8, VEX_Vpsllq_ymm_ymm_imm8, count);
+        let low = by(VEX_Vpsrld_ymm_ymm_imm8, VEX_Vpsrlq_ymm_ymm_imm8, bits as u8 - count);
+        self.operate(Binary::Or, Kind::I32, high, low)
+    }
+
+    pub fn compare(&mut self, relation: Relation, a: Value, b: Value) -> Variables {
+        let (ty, left, right) = (self.program[a].ty, self.variables(a), self.variables(b));
+        let apply = |(a, b)| {
+            if ty.kind.is_float() {
+                self.float_compare(relation, ty, a, b)
+            } else {
+                self.relate(relation, ty.kind, a, b)
+            }
+        };
+        izip!(left, right).map(apply).collect()
+    }
+
+    pub fn relate(&mut self, relation: Relation, kind: Kind, a: Variable, b: Variable) -> Variable {
+        use Relation::*;
+        let bits = kind.bits();
+        let compare = |this: &mut Self, [single, double]: [Code; 2], operands, predicate| {
+            this.mask(
+                Comparison { code: by_width(bits, single, double), operands, predicate, width: Whole },
+                bits,
+                this.output.vector_bytes,
+            )
+        };
+        let opposite = match relation {
+            _ if self.has_avx512() => {
+                let codes = match relation {
+                    LessUnsigned | AtMostUnsigned => {
+                        [EVEX_Vpcmpud_kr_k1_zmm_zmmm512b32_imm8, EVEX_Vpcmpuq_kr_k1_zmm_zmmm512b64_imm8]
+                    }
+                    _ => [EVEX_Vpcmpd_kr_k1_zmm_zmmm512b32_imm8, EVEX_Vpcmpq_kr_k1_zmm_zmmm512b64_imm8],
+                };
+                return compare(self, codes, [a, b], Some(predicate(relation)));
+            }
+            Equal => return compare(self, [VEX_Vpcmpeqd_ymm_ymm_ymmm256, VEX_Vpcmpeqq_ymm_ymm_ymmm256], [a, b], None),
+            Less => return compare(self, [VEX_Vpcmpgtd_ymm_ymm_ymmm256, VEX_Vpcmpgtq_ymm_ymm_ymmm256], [b, a], None),
+            AtMost | AtMostUnsigned if bits == 32 => {
+                let least =
+                    self.operate(if relation == AtMost { Binary::Min } else { Binary::MinUnsigned }, kind, a, b);
+                return self.relate(Equal, kind, least, a);
+            }
+            LessUnsigned => {
+                let [a, b] = [a, b].map(|x| self.with_constant(VEX_Vpxor_ymm_ymm_ymmm256, x, bits, 1 << (bits - 1)));
+                return self.relate(Less, kind, a, b);
+            }
+            NotEqual => Equal,
+            AtMost => Less,
+            AtMostUnsigned => LessUnsigned,
+        };
+        let is_not = self.relate(opposite, kind, b, a);
+        self.not(is_not)
+    }
+
+    pub fn select(&mut self, condition: Value, a: Value, b: Value) -> Variables {
+        let bits = if self.kind(a) == Kind::Bool { self.lane_bits(condition) } else { self.kind(a).bits() };
+        let masks = match self.program[a].ty.lanes {
+            1 => smallvec![self.low_mask(condition, bits, MASK_DEPTH).unwrap_or_else(|| self.lane_of(condition, bits))],
+            _ => self.variables_as(condition, bits),
+        };
+        let zeros = [a, b].map(|value| self.program.bits(value) == Some(0) && !self.has_avx512());
+        let operands = izip!(masks, self.variables_as(a, bits), self.variables_as(b, bits));
+        let choose = |(mask, a, b)| match zeros {
+            [_, true] => self.commute(VEX_Vandps_ymm_ymm_ymmm256, mask, a),
+            [true, _] => self.combine(VEX_Vandnps_ymm_ymm_ymmm256, mask, b),
+            _ => self.blend(bits, mask, a, b),
+        };
+        operands.map(choose).collect()
+    }
+
+    /// A mask whose lowest lane is a scalar condition, if that is made of comparisons of floats of this width.
+    fn low_mask(&mut self, condition: Value, bits: u32, depth: usize) -> Option<Variable> {
+        match *self.local_node(condition)? {
+            Node::Compare(relation, a, b) if self.kind(a).is_float() && self.kind(a).bits() == bits => {
+                Some(self.compare(relation, a, b)[0])
+            }
+            Node::Binary(op, a, b) if depth > 0 => {
+                let (a, b) = (self.low_mask(a, bits, depth - 1)?, self.low_mask(b, bits, depth - 1)?);
+                Some(self.operate(op, Kind::Bool, a, b))
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! Factors and solves of small real matrices, in line. A matrix is in registers, and the lanes go across the batch.
+//!
+//! They give what the runtime's routines give, also where those fail.
+
+use hlolift_ir::{ElementType, Lapack, Transposition, TriangularSolve};
+use itertools::{Itertools, iproduct};
+
+use crate::build::{Builder, Index, Indices};
+use crate::lower::array::Array;
+use crate::lower::dense::Dense;
+use crate::lower::nest;
+use crate::lower::scalar::{Element, Elements};
+use crate::schedule::{Span, Walk};
+use crate::{Binary, Kind, Unary, Value, cost};
+
+/// The entries of a matrix, by rows.
+type Matrix = Vec<Vec<Value>>;
+
+#[derive(Clone, Copy)]
+pub(super) enum Small {
+    /// With `is_masked` it is HLO's op, which clears the other triangle and gives NaN for a failure.
+    Cholesky {
+        lower: bool,
+        is_masked: bool,
+    },
+    Lu,
+    Solve(TriangularSolve),
+}
+
+impl Small {
+    /// The form in line of a routine, if its operands repay one.
+    pub fn of(code: &Builder, target: Lapack, is_masked: bool, operands: &[Array]) -> Option<Self> {
+        let small = match target {
+            Lapack::Potrf { lower } => Self::Cholesky { lower, is_masked },
+            Lapack::Getrf => Self::Lu,
+            Lapack::Trsm(solve) if operands.len() == 2 => Self::Solve(solve),
+            _ => return None,
+        };
+        let (batch, sides) = operands[0].extents.split_at(operands[0].rank() - 2);
+        let (n, [rows, columns]) = (sides[0].as_constant()?, self::sides(operands.last()?)?);
+        let operations = n as f64 * (rows * columns) as f64 * if let Self::Lu = small { 2.0 } else { 0.5 };
+        let matrices: f64 = batch.iter().map(|extent| code.estimate(extent)).product();
+        let is_real = operands.iter().all(|it| matches!(it.ty, ElementType::F32 | ElementType::F64));
+        (is_real
+            && sides[1].is(n)
+            && rows * columns > 0
+            && cost::is_small_problem(operations, matrices, code.frequency))
+        .then_some(small)
+    }
+
+    pub fn write(self, code: &mut Builder, operands: &[Array], results: &[Dense]) {
+        let batch = &results[0].extents[..operands[0].rank() - 2];
+        nest::each(code, &Span::whole(batch), Walk::FREE, &mut |code, index| {
+            let matrices = operands.iter().map(|operand| load(code, operand, index)).collect_vec();
+            code.note_work((matrices[0].len() * matrices.last().into_iter().flatten().flatten().count()) as f64);
+            let outputs = match self {
+                Self::Cholesky { lower, is_masked } => cholesky(code, &matrices[0], lower, is_masked),
+                Self::Lu => lu(code, matrices[0].clone()),
+                Self::Solve(how) => vec![solve(code, &matrices[0], &matrices[1], how).concat()],
+            };
+            for (result, values) in results.iter().zip(outputs) {
+                let first: Indices = index.iter().cloned().pad_using(result.extents.len(), |_| 0.into()).collect();
+                let (place, elements) =
+                    (result.place(code, &first), values.iter().map(|&it| Element::real(result.ty, it)));
+                result.store_row(code, &place, &elements.collect::<Elements>());
+            }
+        });
+    }
+}
+
+fn sides(array: &Array) -> Option<[usize; 2]> {
+    let [.., rows, columns] = &array.extents[..] else { return None };
+    Some([rows.as_constant()? as usize, columns.as_constant()? as usize])
+}
+
+fn load(code: &mut Builder, array: &Array, batch: &[Index]) -> Matrix {
+    let [rows, columns] = sides(array).expect("a small matrix has static sides");
+    let mut entry = |i: usize, j: usize| array.at(code, &[batch, &[i, j].map(|it| Index::from(it as i64))].concat()).re;
+    (0..rows).map(|i| (0..columns).map(|j| entry(i, j)).collect()).collect()
+}
+
+fn transposed_if(is_wanted: bool, a: &Matrix) -> Matrix {
+    if is_wanted { (0..a[0].len()).map(|j| a.iter().map(|row| row[j]).collect()).collect() } else { a.clone() }
+}
+
+/// `x - a * b`.
+fn eliminate(code: &mut Builder, x: Value, a: Value, b: Value) -> Value {
+    let product = code.multiply(a, b);
+    let negated = code.unary(Unary::Negate, product);
+    code.fused_add(negated, x)
+}
+
+/// `info`, or else the place from 1 of this step, if it is the first to fail.
+fn first_failure(code: &mut Builder, info: Value, fails: Value, step: usize) -> Value {
+    let [none, place] = [0, step as i64 + 1].map(|it| code.constant(Kind::I32, it));
+    let (own, is_first) = (code.select(fails, place, none), code.equal(info, none));
+    code.select(is_first, own, info)
+}
+
+/// Finds each column from those before it. The columns after a bad pivot stay as they were.
+fn cholesky(code: &mut Builder, original: &Matrix, lower: bool, is_masked: bool) -> Vec<Vec<Value>> {
+    let (mut a, n) = (transposed_if(!lower, original), original.len());
+    let [zero, one, nan] = [0.0, 1.0, f64::NAN].map(|it| code.float(code.kind(a[0][0]), it));
+    let (mut factor, mut is_good, mut info) = (a.clone(), code.boolean(true), code.constant(Kind::I32, 0));
+    for j in 0..n {
+        let column = (j..n)
+            .map(|i| (0..j).fold(a[i][j], |rest, k| eliminate(code, rest, factor[i][k], factor[j][k])))
+            .collect_vec();
+        let (is_positive, root) = (code.less(zero, column[0]), code.unary(Unary::Sqrt, column[0]));
+        let (inverse, fails) = (code.binary(Binary::Divide, one, root), code.unary(Unary::Not, is_positive));
+        for (i, &rest) in (j..n).zip(&column) {
+            factor[i][j] = if i == j { root } else { code.multiply(rest, inverse) };
+            let reached = code.select(is_positive, factor[i][j], rest);
+            a[i][j] = code.select(is_good, reached, a[i][j]);
+        }
+        (is_good, info) = (code.and(is_good, is_positive), first_failure(code, info, fails, j));
+    }
+    for (i, j) in iproduct!(0..n, 0..n).filter(|_| is_masked) {
+        a[i][j] = code.select(is_good, if j <= i { factor[i][j] } else { zero }, nan);
+    }
+    vec![transposed_if(!lower, &a).concat(), vec![info]]
+}
+
+/// Gaussian elimination with partial pivoting, which gives the factors, the pivots and `info`.
+fn lu(code: &mut Builder, mut a: Matrix) -> Vec<Vec<Value>> {
+    let (n, zero) = (a.len(), code.float(code.kind(a[0][0]), 0.0));
+    let (mut pivots, mut info) = (Vec::new(), code.constant(Kind::I32, 0));
+    for j in 0..n {
+        let numbers = (1..=n as i64).map(|number| code.constant(Kind::I32, number)).collect_vec();
+        let (mut best, mut largest) = (numbers[j], code.unary(Unary::Abs, a[j][j]));
+        for i in j + 1..n {
+            let size = code.unary(Unary::Abs, a[i][j]);
+            let is_larger = code.less(largest, size);
+            (best, largest) = (code.select(is_larger, numbers[i], best), code.select(is_larger, size, largest));
+        }
+        let row = a[j].clone();
+        for (i, k) in iproduct!(j + 1..n, 0..n) {
+            let is_best = code.equal(best, numbers[i]);
+            (a[j][k], a[i][k]) = (code.select(is_best, a[i][k], a[j][k]), code.select(is_best, row[k], a[i][k]));
+        }
+        let is_singular = code.equal(a[j][j], zero);
+        for i in j + 1..n {
+            let factor = code.binary(Binary::Divide, a[i][j], a[j][j]);
+            for k in j..n {
+                let reduced = if k == j { factor } else { eliminate(code, a[i][k], factor, a[j][k]) };
+                a[i][k] = code.select(is_singular, a[i][k], reduced);
+            }
+        }
+        pivots.push(best);
+        info = first_failure(code, info, is_singular, j);
+    }
+    vec![a.concat(), pivots, vec![info]]
+}
+
+/// Substitution. A solve from the right is that of the transposes from the left.
+fn solve(code: &mut Builder, a: &Matrix, b: &Matrix, how: TriangularSolve) -> Matrix {
+    let is_flipped = (how.transpose_a != Transposition::NoTranspose) == how.left_side;
+    let (a, mut x, n) = (transposed_if(is_flipped, a), transposed_if(!how.left_side, b), a.len());
+    let order = (0..n).map(|step| if how.lower != is_flipped { step } else { n - 1 - step }).collect_vec();
+    for ((step, &i), column) in iproduct!(order.iter().enumerate(), 0..x[0].len()) {
+        let rest = order[..step].iter().fold(x[i][column], |rest, &k| eliminate(code, rest, a[i][k], x[k][column]));
+        x[i][column] = if how.unit_diagonal { rest } else { code.binary(Binary::Divide, rest, a[i][i]) };
+    }
+    transposed_if(!how.left_side, &x)
+}

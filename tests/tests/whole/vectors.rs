@@ -1,0 +1,163 @@
+//! What vectors, rows, tiles of a batch and threads make of large arrays, against the interpreter on every CPU level.
+
+use hlolift::{Emit, Options, Program};
+use hlolift_ir::{ArrayShape, Literal};
+use hlolift_tests::{Case, Coverage, Verdict, check};
+use itertools::iproduct;
+
+const PRELUDE: &str = "
+    sum { a = f32[] parameter(0)  b = f32[] parameter(1)  c = add(a, b) }
+    count { a = s32[] parameter(0)  b = s32[] parameter(1)  c = add(a, b) }
+    second { a = s32[] parameter(0)  b = s32[] parameter(1) }
+    any { a = pred[] parameter(0)  b = pred[] parameter(1)  c = or(a, b) }";
+
+/// Floats are small whole numbers. Integers are of any length, so that some are small.
+fn argument(shape: &ArrayShape, random: &mut fastrand::Rng) -> Literal {
+    let (sizes, element) = (shape.sizes().unwrap(), shape.element);
+    let parts = 0..shape.count().unwrap() * (1 + usize::from(element.is_complex()));
+    match element.is_integer() {
+        true => Literal::from_bits(element, &sizes, parts.map(|_| (random.i64(..) >> random.u32(32..64)) as u64)),
+        false => Literal::from_floats(element, &sizes, parts.map(|_| random.i8(-4..=4).into())),
+    }
+    .unwrap()
+}
+
+/// Checks a program, and gives its schedules.
+#[track_caller]
+fn agrees(text: &str) -> String {
+    let text = format!("{PRELUDE} {text}");
+    let (module, mut random) = (hlolift_grammar::parse(&text).unwrap(), fastrand::Rng::with_seed(1));
+    let arguments =
+        module[module.entry()].parameter_shapes().map(|it| argument(it.as_array().unwrap(), &mut random)).collect();
+    let verdict = check(&Case::new(module, arguments), Coverage::All);
+    assert!(matches!(verdict, Ok(Verdict::Agreed)), "{verdict:?} in {text}");
+    Program::parse(&text).unwrap().emit(Emit::Schedules, &Options::new()).unwrap()
+}
+
+#[test]
+fn integer_operations_that_machines_have_only_for_scalars() {
+    for ty in ["s32", "u32", "u8", "s64"] {
+        let schedules = agrees(&format!(
+            "main {{ a = {ty}[333] parameter(0)  b = {ty}[333] parameter(1)
+                q = divide(a, b)  r = remainder(b, a)  ones = popcnt(a)  zeros = count-leading-zeros(b)  s = shift-left(a, b)
+                single = f32[333] convert(a)  double = f64[333] convert(b)  x = multiply(double, double)  y = add(single, single)
+                from_single = u32[333] convert(y)  from_double = u32[333] convert(x)
+                all = tuple(q, r, ones, zeros, s, single, double, from_single, from_double) }}"
+        ));
+        assert!(schedules.contains("lanes"), "{schedules}");
+    }
+}
+
+#[test]
+fn short_rows_are_split_and_joined() {
+    for (ty, width) in iproduct!(["f32", "f64", "u8", "c64"], [2, 3, 4, 5, 8, 9, 16]) {
+        let schedules = agrees(&format!(
+            "main {{ x = {ty}[83,{width}] parameter(0)  scale = {ty}[83] parameter(1)
+                first = slice(x), slice={{[0:83], [0:1]}}  rest = slice(x), slice={{[0:83], [1:{width}]}}
+                spread = {ty}[83,{}] broadcast(scale), dimensions={{0}}  scaled = multiply(rest, spread)
+                joined = concatenate(scaled, first), dimensions={{1}}  flat = {ty}[{}] reshape(x)
+                apart = slice(flat), slice={{[1:{}:3]}}  both = tuple(joined, apart) }}",
+            width - 1,
+            83 * width,
+            83 * width
+        ));
+        assert!(schedules.contains("lanes"), "{schedules}");
+    }
+}
+
+#[test]
+fn gathers_of_one_index_and_of_two() {
+    for ty in ["f32", "f64", "s16"] {
+        agrees(&format!(
+            "main {{ table = {ty}[37,21] parameter(0)  i = s32[99,1] parameter(1)  j = s32[99,1] parameter(2)
+                both = concatenate(i, j), dimensions={{1}}
+                one = gather(table, both), offset_dims={{}}, collapsed_slice_dims={{0,1}}, start_index_map={{0,1}}, index_vector_dim=1, slice_sizes={{1,1}}
+                rows = gather(table, i), offset_dims={{1}}, collapsed_slice_dims={{0}}, start_index_map={{0}}, index_vector_dim=1, slice_sizes={{1,3}}
+                all = tuple(one, rows) }}"
+        ));
+    }
+}
+
+#[test]
+fn threads_share_a_scatter_in_each_way() {
+    let single =
+        "update_window_dims={}, inserted_window_dims={0}, scatter_dims_to_operand_dims={0}, index_vector_dim=1";
+    let batched =
+        "update_window_dims={}, inserted_window_dims={1}, scatter_dims_to_operand_dims={1}, input_batching_dims={0},
+        scatter_indices_batching_dims={0}, index_vector_dim=2";
+    let columns =
+        "update_window_dims={0}, inserted_window_dims={1}, scatter_dims_to_operand_dims={1}, index_vector_dim=1";
+    for (operand, indices, updates, dimensions, combine, has_tasks) in [
+        ("f32[500]", "60001,1", "f32[60001]", single, "sum", true),
+        ("s32[500]", "60001,1", "s32[60001]", single, "second", false),
+        ("s32[7,500]", "7,9000,1", "s32[7,9000]", batched, "second", true),
+        ("s32[9,500]", "7000,1", "s32[9,7000]", columns, "count", true),
+    ] {
+        let text = format!(
+            "main {{ x = {operand} parameter(0)  i = s32[{indices}] parameter(1)  u = {updates} parameter(2)
+                y = scatter(x, i, u), {dimensions}, to_apply={combine} }}"
+        );
+        agrees(&text);
+        let loops = Program::parse(&format!("{PRELUDE} {text}")).unwrap().emit(Emit::Loops, &Options::new()).unwrap();
+        assert_eq!(loops.contains("parallel"), has_tasks, "{loops}");
+    }
+}
+
+/// The matrices are of small whole numbers, so many are singular or have no Cholesky factor.
+#[test]
+fn small_matrices_are_factored_in_line() {
+    for (ty, letter, n) in [("f32", 's', 1), ("f64", 'd', 2), ("f32", 's', 2)] {
+        let (square, ffi) = (format!("{ty}[70,{n},{n}]"), "api_version=API_VERSION_TYPED_FFI");
+        let text = format!(
+            r#"main {{ a = {square} parameter(0)
+                lu = ({square}, s32[70,{n}], s32[70]) custom-call(a), custom_call_target="lapack_{letter}getrf_ffi", {ffi}
+                lower = cholesky(a), lower=true  upper = cholesky(a), lower=false  all = tuple(lu, lower, upper) }}"#
+        );
+        let loops = Program::parse(&text).unwrap().emit(Emit::Loops, &Options::new()).unwrap();
+        assert!(!loops.contains("call"), "{loops}");
+        let (module, mut random) = (hlolift_grammar::parse(&text).unwrap(), fastrand::Rng::with_seed(2));
+        let arguments =
+            vec![argument(module[module.entry()].parameter_shapes().next().unwrap().as_array().unwrap(), &mut random)];
+        check(&Case::new(module, arguments), Coverage::All).unwrap();
+    }
+}
+
+#[test]
+fn small_triangles_are_solved_in_line() {
+    for (left, lower, how) in iproduct!([true, false], [true, false], ["NO_TRANSPOSE", "TRANSPOSE"]) {
+        agrees(&format!(
+            "main {{ x = f32[70,3,3] parameter(0)  b = f32[70,{}] parameter(1)  size = abs(x)  a = add(size, f32[] constant(9))
+                y = triangular-solve(a, b), left_side={left}, lower={lower}, unit_diagonal={}, transpose_a={how} }}",
+            if left { "3,2" } else { "2,3" },
+            left == lower
+        ));
+    }
+}
+
+/// Each member halves its number until that is below its limit.
+fn halving(members: usize, guard: &str) -> String {
+    let state = format!("state = (s32[{members}], s32[{members}], s32[{members}]) parameter(0)
+        x = get-tuple-element(state), index=0  steps = get-tuple-element(state), index=1  limit = get-tuple-element(state), index=2
+        more = compare(x, limit), direction=GT");
+    format!(
+        "goes_on {{ {state}  y = reduce(more, pred[] constant(false)), dimensions={{0}}, to_apply=any }}
+        trip {{ {state}  half = divide(x, s32[] constant(2))  which = s32[{members}] iota(), iota_dimension=0  next = add(steps, which)
+            y = select(more, half, x)  z = {guard}  t = tuple(y, z, limit) }}
+        main {{ x = s32[{members}] parameter(0)  zeros = s32[{members}] broadcast(s32[] constant(0)), dimensions={{}}
+            start = tuple(x, zeros, zeros)  end = while(start), condition=goes_on, body=trip }}"
+    )
+}
+
+#[test]
+fn a_tile_of_a_batch_stops_early_only_if_that_changes_nothing() {
+    for (members, guard, is_tiled) in [
+        (4096, "select(more, next, steps)", true),
+        (4099, "select(more, next, steps)", true),
+        (4096, "negate(next)", false),
+    ] {
+        let text = halving(members, guard);
+        agrees(&text);
+        let graph = Program::parse(&format!("{PRELUDE} {text}")).unwrap().emit(Emit::Hlo, &Options::new()).unwrap();
+        assert_eq!(graph.contains(" scan("), is_tiled, "{graph}");
+    }
+}
