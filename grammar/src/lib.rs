@@ -15,6 +15,7 @@ mod distribution;
 mod emit;
 mod lexer;
 mod literal;
+mod metadata;
 pub mod mlir;
 mod module;
 mod ops;
@@ -35,7 +36,7 @@ lalrpop_util::lalrpop_mod!(
 use hlolift_ir::{Error, Literal, Module, Result, limits};
 
 use crate::cursor::Source;
-pub use crate::origins::{PythonLine, PythonLines};
+pub use crate::origins::{Metadata, Origins, PythonLine};
 
 /// A verified module, and what else its file says.
 #[derive(Debug)]
@@ -44,7 +45,9 @@ pub struct Program {
     /// The graph.
     pub module: Module,
     /// Where its instructions came from, before they were in the file.
-    pub python_lines: PythonLines,
+    pub origins: Origins,
+    /// What the file calls each result of the entry, such as `result['loss']`, if it says.
+    pub result_names: Vec<String>,
     /// The parameters that the caller gives up.
     pub donations: Vec<Donation>,
 }
@@ -72,7 +75,8 @@ pub fn read(bytes: &[u8]) -> Result<Program> {
         return stablehlo::import(&file);
     }
     let text = str::from_utf8(bytes).map_err(|error| refusal::not_text(error.valid_up_to()))?;
-    Ok(Program { module: parse(text)?, python_lines: PythonLines::default(), donations: Vec::new() })
+    let (module, origins) = parse_with(text, metadata::origins)?;
+    Ok(Program { module, origins, result_names: Vec::new(), donations: Vec::new() })
 }
 
 /// Whether the bytes are one of the forms that are not text: bytecode, or a serialised export.
@@ -88,6 +92,11 @@ pub fn is_binary(bytes: &[u8]) -> bool {
 /// # Ok::<(), hlolift_ir::Error>(())
 /// ```
 pub fn parse(text: &str) -> Result<Module> {
+    parse_with(text, |_, _| ()).map(|(module, ())| module)
+}
+
+/// The module, and what `read` finds in its syntax.
+fn parse_with<'t, T>(text: &'t str, read: impl FnOnce(Source<'t>, &syntax::File<'t>) -> T) -> Result<(Module, T)> {
     let source = source(text)?;
     let mut shapes = shape::Shapes::new(source);
     let file = hlo::FileParser::new()
@@ -103,7 +112,7 @@ pub fn parse(text: &str) -> Result<Module> {
     }
     let module = built?;
     hlolift_ir::verify_built(&module)?;
-    Ok(module)
+    Ok((module, read(source, &file)))
 }
 
 /// Reads an array as a [`Literal`] prints: its shape, then its values.

@@ -1,4 +1,4 @@
-//! The line of Python that each op came from, where the file has it.
+//! What JAX calls each op, and the line of Python that it came from, where the file has those.
 
 use std::fmt;
 use std::sync::Arc;
@@ -8,9 +8,10 @@ use rustc_hash::FxHashMap;
 
 use crate::mlir::Module;
 use crate::stablehlo::walk;
+use crate::targets::escaped;
 
 /// A place in the source of the program that wrote the file. It prints as `file:line`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct PythonLine {
     /// The file, as that program named it.
@@ -19,40 +20,89 @@ pub struct PythonLine {
     pub line: u32,
 }
 
-/// The line for each op that has one, by the start of the op's span.
-#[derive(Clone, Debug, Default)]
-pub struct PythonLines(Vec<(u32, PythonLine)>);
+/// What a file says of an op's past. It prints as the `metadata` of HLO text.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Metadata {
+    /// Such as `jit(f)/while/body/sin`.
+    pub op_name: Option<Arc<str>>,
+    /// The innermost line of the user's own code.
+    pub line: Option<PythonLine>,
+}
 
-impl PythonLines {
+/// The metadata of each op that has any, by the start of the op's span.
+#[derive(Clone, Debug, Default)]
+pub struct Origins(FxHashMap<u32, Metadata>);
+
+/// Shares the few different names that many ops have.
+#[derive(Default)]
+pub(crate) struct Collector<'t> {
+    pub origins: Origins,
+    strings: FxHashMap<&'t str, Arc<str>>,
+}
+
+impl<'t> Collector<'t> {
+    /// `text` turns a name as it is written into its own.
+    pub fn add(
+        &mut self,
+        start: u32,
+        op_name: Option<&'t str>,
+        place: Option<(&'t str, u32)>,
+        text: fn(&str) -> Arc<str>,
+    ) {
+        let mut shared = |name: &'t str| self.strings.entry(name).or_insert_with(|| text(name)).clone();
+        let line = place.filter(|place| place.1 > 0).map(|(file, line)| PythonLine { file: shared(file), line });
+        if line.is_some() || op_name.is_some() {
+            self.origins.0.insert(start, Metadata { op_name: op_name.map(shared), line });
+        }
+    }
+}
+
+impl Origins {
     pub(crate) fn of(module: &Module) -> Self {
-        let (mut lines, mut files) = (Vec::new(), FxHashMap::<&str, Arc<str>>::default());
+        let mut collector = Collector::default();
         walk(module.operations(), &mut |operation| {
             let location = &module[operation.location];
-            if let (Some(file), 1..) = (location.file.as_deref(), location.line) {
-                let file = files.entry(file).or_insert_with(|| file.into()).clone();
-                lines.push((operation.span.start, PythonLine { file, line: location.line }));
-            }
+            let place = location.file.as_deref().map(|file| (file, location.line));
+            collector.add(operation.span.start, location.name.as_deref(), place, |name| name.into());
         });
-        Self(lines)
+        collector.origins
     }
 
-    /// The line of the op with that span.
-    pub fn at(&self, span: Span) -> Option<&PythonLine> {
-        self.0.iter().find(|(start, _)| *start == span.start).map(|(_, line)| line)
+    /// That of the op with that span.
+    pub fn at(&self, span: Option<Span>) -> Option<&Metadata> {
+        self.0.get(&span?.start)
     }
 
     /// Adds to an error's message the line that its op came from.
     #[must_use]
     pub fn cite(&self, mut error: Error) -> Error {
-        if let Some(line) = error.span.and_then(|span| self.at(span)) {
+        if let Some(line) = self.at(error.span).and_then(|it| it.line.as_ref()) {
             error.message = format!("{} (from {line})", error.message);
         }
         error
     }
 }
 
+impl PythonLine {
+    /// That line of that file.
+    pub fn new(file: Arc<str>, line: u32) -> Self {
+        Self { file, line }
+    }
+}
+
 impl fmt::Display for PythonLine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+impl fmt::Display for Metadata {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = self.op_name.iter().map(|name| format!("op_name=\"{}\"", escaped(name.as_bytes())));
+        let line = self
+            .line
+            .iter()
+            .map(|it| format!("source_file=\"{}\" source_line={}", escaped(it.file.as_bytes()), it.line));
+        write!(f, "metadata={{{}}}", name.chain(line).collect::<Vec<_>>().join(" "))
     }
 }

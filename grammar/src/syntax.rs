@@ -4,8 +4,12 @@ use crate::shape::ShapeId;
 
 pub struct File<'t> {
     pub header: Option<Header<'t>>,
+    pub tables: Vec<Table<'t>>,
     pub computations: Vec<Computation<'t>>,
 }
+
+/// A name such as `FileNames`, and rows of a number and a value.
+pub type Table<'t> = (&'t str, Vec<(&'t str, &'t str)>);
 
 /// `HloModule name, key=value`
 pub struct Header<'t> {

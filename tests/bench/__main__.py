@@ -13,14 +13,15 @@ import chart
 import exports
 import race
 import scaling
+import scripts
 import sizes
 import tables
 from command import Failure, Hlolift
 
 ROOT = Path(__file__).resolve().parents[2]
-PARTS = [*race.SETTINGS, "c", "dynamic", "exports", "growth", "calls"]
+PARTS = ["scripts", *race.SETTINGS, "c", "dynamic", "exports", "growth", "calls"]
 
-Case = TypeVar("Case", careful.Case, sizes.Case, exports.Case, scaling.Case)
+Case = TypeVar("Case", scripts.Case, careful.Case, sizes.Case, exports.Case, scaling.Case)
 Result = TypeVar("Result")
 
 
@@ -54,6 +55,8 @@ def main() -> int:
                 failures.append(f"{case.title}: {failure}")
         return results
 
+    if "scripts" in options.parts:
+        regions["scripts"] = tables.whole(each(scripts.CASES, scripts.measure))
     races: tables.Races = {}
     for part, setting in race.SETTINGS.items():
         if part in options.parts:

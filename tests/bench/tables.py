@@ -13,6 +13,7 @@ import careful
 import exports
 import race
 import scaling
+import scripts
 import sizes
 
 Races = dict[race.Setting, list[race.Result]]
@@ -46,6 +47,11 @@ def machine(hlolift_version: str) -> str:
         f"Measured on {len(os.sched_getaffinity(0))} logical cores of {name}{model}{level}{guest}, on Linux,\n"
         f"with {hlolift_version} and the XLA of jaxlib {version('jaxlib')}."
     )
+
+
+def whole(results: list[scripts.Result]) -> str:
+    rows = ([it.title, number(it.xla_s), number(it.ours_s), ratio(it.xla_s / it.ours_s)] for it in results)
+    return table(["script", "XLA, s", "hlolift", "ratio"], rows)
 
 
 def summary(races: Races) -> str:

@@ -1,14 +1,12 @@
 //! The instruction set that code is generated for.
 
-use std::sync::Arc;
-
 use cranelift_codegen::isa::{self, OwnedTargetIsa, TargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use hlolift_ir::{Error, Result};
 use hlolift_loops::{Function, FunctionId, Program};
 use hlolift_runtime::Cpu;
 
-use crate::{Options, Profile, internal};
+use crate::{Options, internal};
 
 /// Where code will be run.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,7 +47,6 @@ pub(crate) struct Isa {
     cold: OwnedTargetIsa,
     pub family: Family,
     pub destination: Destination,
-    pub profile: Option<Arc<Profile>>,
 }
 
 /// Cranelift's settings for what each level adds on x86-64.
@@ -62,10 +59,7 @@ const X86_FEATURES: [(Cpu, &[&str]); 3] = [
 impl Isa {
     pub fn new(options: &Options, destination: Destination) -> Result<Self> {
         let mut isa = cranelift_native::builder_with_options(false).map_err(Error::unsupported)?;
-        let (cpu, profile) = match destination {
-            Destination::Memory => (options.cpu.capped(), options.profile.clone()),
-            Destination::Object => (options.cpu, None),
-        };
+        let cpu = if destination == Destination::Memory { options.cpu.capped() } else { options.cpu };
         let family = Family::of(cpu);
         for (_, features) in X86_FEATURES.iter().filter(|(level, _)| family == Family::Avx2 && *level <= cpu) {
             features.iter().try_for_each(|feature| isa.enable(feature)).map_err(internal)?;
@@ -75,7 +69,6 @@ impl Isa {
             cold: finish(&isa, "single_pass", options, destination)?,
             family,
             destination,
-            profile,
         })
     }
 

@@ -4,7 +4,6 @@ use std::fmt;
 use std::fs::OpenOptions;
 use std::io::{self, Write};
 use std::mem::ManuallyDrop;
-use std::sync::Arc;
 
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Linkage, Module, ModuleError, default_libcall_names};
@@ -15,7 +14,7 @@ use hlolift_runtime::abi::Entry;
 use crate::compile::{Symbol, compile};
 use crate::isa::{Destination, Isa};
 use crate::link::{Image, declare};
-use crate::{Options, Profile, internal};
+use crate::{Options, internal};
 
 /// A program that is ready to run. Dropping it frees its memory.
 pub struct Code {
@@ -23,7 +22,6 @@ pub struct Code {
     _memory: Memory,
     /// The code reads these where they are.
     _constants: Vec<Literal>,
-    _profile: Option<Arc<Profile>>,
 }
 
 impl Code {
@@ -90,7 +88,7 @@ pub fn jit(program: &Program, options: &Options) -> Result<Code> {
     }
     // SAFETY: the image starts with the entry function, which was compiled with this signature.
     let entry = unsafe { std::mem::transmute::<*const u8, Entry>(start) };
-    Ok(Code { entry, _memory: memory, _constants: program.constants.clone(), _profile: isa.profile })
+    Ok(Code { entry, _memory: memory, _constants: program.constants.clone() })
 }
 
 fn write_perf_map(program: &Program, image: &Image, start: usize) -> io::Result<()> {

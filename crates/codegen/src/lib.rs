@@ -5,27 +5,23 @@
 //!
 //! Cranelift's optimiser is off. The loop IR arrives with common values shared, invariants hoisted and
 //! loops unrolled, and the translation picks the forms that Cranelift turns into single instructions.
-//! Cranelift has no 256-bit registers, so with AVX2 the module `wide` compiles the functions that have vectors.
+//! Cranelift has no registers wider than 128 bits, so with AVX2 or AVX-512 the module `wide` compiles the functions that have vectors.
 
 mod compile;
 mod isa;
 mod jit;
 mod link;
 mod object;
-mod profile;
 mod routines;
 mod text;
 mod translate;
 mod wide;
-
-use std::sync::Arc;
 
 use hlolift_loops::Target;
 use hlolift_runtime::Cpu;
 
 pub use jit::{Code, jit};
 pub use object::object;
-pub use profile::Profile;
 pub use text::{assembly, clif};
 
 /// How code is generated.
@@ -38,15 +34,13 @@ pub struct Options {
     pub threads: usize,
     /// Whether [`jit`] names its functions in `/tmp/perf-PID.map`, for Linux's `perf`.
     pub perf_map: bool,
-    /// Where the code of [`jit`] notes which kernel is running.
-    pub profile: Option<Arc<Profile>>,
     /// Whether Cranelift verifies each function before it compiles it.
     pub verify: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { cpu: Cpu::detect(), threads: 1, perf_map: false, profile: None, verify: cfg!(debug_assertions) }
+        Self { cpu: Cpu::detect(), threads: 1, perf_map: false, verify: cfg!(debug_assertions) }
     }
 }
 

@@ -33,7 +33,7 @@ pub fn assembly(program: &Program, options: &Options) -> Result<String> {
     context.set_disasm(true);
     let text = |id| {
         if isa.is_wide(program, id) {
-            return Ok(format!("{}{}", heading(program, id), wide::listing(program, id, &isa)));
+            return Ok(format!("{}{}", heading(program, id), wide::listing(program, id)));
         }
         let compiled = compile_function(program, id, &isa, &mut context)?;
         let uses = compiled.relocations.iter().map(|relocation| relocation.symbol).unique();

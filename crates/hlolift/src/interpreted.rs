@@ -74,18 +74,26 @@ impl Interpreted {
     }
 
     pub fn run_with_other_roundings(&self, arguments: &[TensorView], runs: usize) -> Result<Vec<Vec<Tensor>>> {
+        let runs = self.search(arguments, |module, arguments, options| {
+            hlolift_interpreter::run_with_other_roundings(module, arguments, options, runs)
+        })?;
+        let tensor = |result: ir::Literal| Tensor::from_bytes(result.element(), result.sizes(), result.bytes());
+        runs.into_iter().map(|results| results.into_iter().map(tensor).collect()).collect()
+    }
+
+    /// Runs one of the interpreter's functions that may call the program many times.
+    pub fn search<T>(
+        &self,
+        arguments: &[TensorView],
+        search: impl FnOnce(&ir::Module, &[ir::Literal], &hlolift_interpreter::Options) -> ir::Result<T>,
+    ) -> Result<T> {
         let host = |call: &ir::CustomCall, operands: &[ir::Literal], shapes: &[&ArrayShape]| {
             self.custom_call(call, Control::new(), operands, shapes)
                 .map_err(|error| ir::Error::invalid(error.message()))
         };
         let (arguments, mut options) = (self.copies(arguments)?, self.options());
         options.host = Some(&host);
-        let runs = self.stack.run(|| {
-            let runs = hlolift_interpreter::run_with_other_roundings(&self.module, &arguments, &options, runs);
-            runs.map_err(|error| self.source.error(error))
-        })?;
-        let tensor = |result: ir::Literal| Tensor::from_bytes(result.element(), result.sizes(), result.bytes());
-        runs.into_iter().map(|results| results.into_iter().map(tensor).collect()).collect()
+        self.stack.run(|| search(&self.module, &arguments, &options).map_err(|error| self.source.error(error)))
     }
 
     fn options<'a>(&self) -> hlolift_interpreter::Options<'a> {

@@ -52,7 +52,7 @@ pub struct Options {
     pub(crate) passes: Vec<SharedPass>,
     pub(crate) verify_passes: bool,
     pub(crate) perf_map: bool,
-    pub(crate) profile: Option<Arc<hlolift_codegen::Profile>>,
+    pub(crate) profiler: Option<crate::Profiler>,
 }
 
 impl Options {
@@ -239,6 +239,12 @@ impl Options {
     /// ```
     pub fn guard_pages(mut self, guard: bool) -> Self {
         self.settings.guard_pages = guard;
+        self
+    }
+
+    /// Has native code time its kernels, for a [`Profiler`](crate::Profiler). That makes a loop with short kernels slower.
+    pub fn profiler(mut self, profiler: &crate::Profiler) -> Self {
+        self.profiler = Some(profiler.clone());
         self
     }
 

@@ -38,6 +38,7 @@ pub struct Program {
     pub(crate) module: ir::Module,
     pub(crate) source: Source,
     donations: Vec<Donation>,
+    result_names: Vec<String>,
     timings: Timings,
 }
 
@@ -82,10 +83,10 @@ impl Program {
         let start = Instant::now();
         let read = hlolift_grammar::read(bytes);
         let read = read.map_err(|error| Source::new(file, bytes, Default::default()).error(error))?;
-        let source = Source::new(file, bytes, read.python_lines);
+        let source = Source::new(file, bytes, read.origins);
         let mut timings = Timings::default();
         timings.record("parse", start);
-        Ok(Self { module: read.module, source, donations: read.donations, timings })
+        Ok(Self { module: read.module, source, donations: read.donations, result_names: read.result_names, timings })
     }
 
     /// Whether the bytes are a form that is not text: bytecode, or a serialised export.
@@ -96,7 +97,13 @@ impl Program {
     /// Verifies a module made with an [`ir::Builder`].
     pub fn from_module(module: ir::Module) -> Result<Self> {
         ir::verify(&module)?;
-        Ok(Self { module, source: Source::default(), donations: Vec::new(), timings: Timings::default() })
+        Ok(Self {
+            module,
+            source: Source::default(),
+            donations: Vec::new(),
+            result_names: Vec::new(),
+            timings: Timings::default(),
+        })
     }
 
     /// Its graph.
@@ -234,7 +241,7 @@ impl Program {
     pub fn emit(self, form: Emit, options: &Options) -> Result<String> {
         let Self { module, source, .. } = self.optimize(options)?;
         match form {
-            Emit::Hlo => Ok(module.to_string()),
+            Emit::Hlo => Ok(fmt::from_fn(|f| source.print(f, &module, false)).to_string()),
             Emit::Dot => Ok(module.dot().to_string()),
             _ => step(Stack::of(&module), options, || {
                 crate::native::emit(&module, form, options).map_err(|error| source.error(error))
@@ -259,10 +266,23 @@ impl Program {
         program.module.aliases.clear();
         let has_no_host = |error: ir::Error| error.with_help("an object cannot call a function of its host");
         Registry::default().check(&program.module).map_err(|error| program.source.error(has_no_host(error)))?;
+        let results = program.named_results();
         let Self { module, source, .. } = program.standard_passes(options)?;
         step(Stack::of(&module), options, || {
-            crate::native::object(&module, &source, name, options).map_err(|error| source.error(error))
+            crate::native::object(&module, &source, name, &results, options).map_err(|error| source.error(error))
         })
+    }
+
+    /// A name for each flattened result: what the file calls it, or else its instruction.
+    fn named_results(&self) -> Vec<String> {
+        let (entry, count) = (&self.module[self.module.entry()], self.signature().results().len());
+        let root = &entry[entry.root()];
+        let givers = if root.op == ir::Op::Tuple { &root.operands[..] } else { &[entry.root()] };
+        match (self.result_names.len() == count, givers.len() == count) {
+            (true, _) => self.result_names.iter().map(|name| name.trim_start_matches("result").into()).collect(),
+            (_, true) => givers.iter().map(|&id| entry[id].origin.name.to_string()).collect(),
+            _ => vec![String::new(); count],
+        }
     }
 
     fn standard_passes(mut self, options: &Options) -> Result<Self> {
@@ -293,8 +313,9 @@ fn verify_after(pass: &dyn Pass, module: &ir::Module) -> ir::Result<()> {
     })
 }
 
+/// Each instruction has the `metadata` that its file gave it. With `{:#}`, one that has no line of Python gets its line of the text.
 impl fmt::Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.module.fmt(f)
+        self.source.print(f, &self.module, f.alternate())
     }
 }

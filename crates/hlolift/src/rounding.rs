@@ -1,7 +1,6 @@
 //! How much of a result is decided by rounding.
 
-use crate::executable::Engine;
-use crate::{Backend, Options, Program, Result, Tensor, TensorView};
+use crate::{Options, Program, Result, Tensor, TensorView};
 
 impl Program {
     /// The interpreter's results in up to `runs` runs, in each of which arithmetic rounds a little otherwise. How far
@@ -24,9 +23,6 @@ impl Program {
         arguments: &[TensorView],
         runs: usize,
     ) -> Result<Vec<Vec<Tensor>>> {
-        let executable = self.compile(&options.clone().backend(Backend::Interpreter))?;
-        executable.signature.check_arguments(arguments)?;
-        let Engine::Interpreted(interpreted) = &executable.engine else { unreachable!("that is the backend") };
-        interpreted.run_with_other_roundings(arguments, runs)
+        self.interpret(options, arguments, |interpreted| interpreted.run_with_other_roundings(arguments, runs))
     }
 }

@@ -14,6 +14,7 @@ mod meter;
 mod ops;
 mod plan;
 mod scalar;
+mod search;
 mod sizes;
 mod value;
 
@@ -23,6 +24,7 @@ use hlolift_ir::{ArrayShape, CustomCall, Instruction, Literal, Module, Op, Resul
 
 use crate::array::Array;
 use crate::machine::Machine;
+pub use crate::search::{Sighting, first_fault, watch};
 use crate::sizes::Names;
 use crate::value::{Value, Values};
 

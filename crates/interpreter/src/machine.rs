@@ -12,6 +12,7 @@ use crate::array::Array;
 use crate::meter::Meter;
 use crate::plan::Plan;
 use crate::scalar::{self, Scalar};
+use crate::search::Trips;
 use crate::sizes::Names;
 use crate::value::{Value, Values};
 use crate::{Disturbance, Host, Options, jitter, ops};
@@ -25,6 +26,8 @@ pub struct Machine<'a> {
     pub disturbance: Option<Disturbance<'a>>,
     /// The seed of [other roundings](crate::jitter).
     pub jitter: Option<u64>,
+    /// Where the running loops are noted, for a [search](crate::search).
+    pub trips: Option<&'a Trips>,
     plans: RefCell<FxHashMap<ComputationId, Rc<Plan<'a>>>>,
     /// Whether sizes may turn out not to fit.
     is_dynamic: Cell<bool>,
@@ -42,6 +45,7 @@ impl<'a> Machine<'a> {
             host,
             disturbance,
             jitter: None,
+            trips: None,
             plans: RefCell::default(),
             is_dynamic: Cell::new(false),
             has_blamed: Cell::new(false),

@@ -25,7 +25,7 @@ impl CustomCall {
 }
 
 /// Undoes the escapes of HLO text, which are those of C.
-fn unescaped(text: &str) -> String {
+pub fn unescaped(text: &str) -> String {
     let (mut bytes, mut rest) = (Vec::new(), text.as_bytes());
     loop {
         let byte;

@@ -27,6 +27,7 @@ mod shape;
 mod verify;
 mod window;
 
+pub use assertion::unescaped;
 pub use attributes::*;
 pub use broadcast::{Broadcast, PerAxis, Stretch};
 pub use builder::Builder;

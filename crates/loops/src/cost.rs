@@ -111,6 +111,9 @@ pub(crate) const THIN_PRODUCT: f64 = 16.0;
 /// The multiplications of a convolution.
 pub(crate) const LIBRARY_CONVOLUTION: f64 = 4096.0;
 
+/// The most operations of a factor or a solve that goes in line to keep LAPACK out of an object.
+pub(crate) const LINKED_PROBLEM: f64 = 4096.0;
+
 /// Whether a factor or a solve of so many operations repays going in line, for a batch in code that runs `frequency` times.
 pub(crate) fn is_small_problem(operations: f64, batch: f64, frequency: f64) -> bool {
     operations <= if batch >= 256.0 { 512.0 } else { 128.0 } && batch * frequency >= 32.0
@@ -217,6 +220,9 @@ pub(crate) const WHOLE_SIZE: usize = 300;
 pub(crate) const PIECE_SIZE: usize = 2000;
 /// A smaller piece than this stays where it is.
 pub(crate) const LEAST_PIECE_SIZE: usize = 200;
+
+/// The fewest operations that a profile times apart inside a loop. Reading the clock takes as long as some hundreds.
+pub(crate) const LEAST_KERNEL: f64 = 2000.0;
 
 // Code generation.
 

@@ -34,11 +34,17 @@ pub struct Options {
     pub target: Target,
     /// Whether the program is [verified](Program::verify) after every step.
     pub verify: bool,
+    /// Whether it says which of its [kernels](Program::kernels) is running.
+    pub is_profiled: bool,
+    /// Whether small factors and solves go in line however seldom they run, so that LAPACK need not be linked.
+    pub is_linked: bool,
 }
 
 /// Lowers a verified module of core ops.
 pub fn lower(module: &Module, options: Options) -> Result<Program> {
     let mut code = Builder::new(module.name.clone(), options.target);
+    code.is_linked = options.is_linked;
+    code.program.kernels.extend(options.is_profiled.then(|| Kernel::new(code.subject.origin.clone())));
     lower::entry(&mut code, module);
     finish::run(&mut code.program, options.verify)?;
     Ok(code.program)

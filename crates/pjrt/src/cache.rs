@@ -4,7 +4,7 @@
 use std::hash::BuildHasher;
 use std::sync::{Arc, LazyLock, Mutex};
 
-use hlolift::{Program, ir};
+use hlolift::{Options, Profiler, Program, ir};
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
@@ -24,16 +24,26 @@ type Entries = IndexMap<Key, (Arc<Compiled>, usize), FxBuildHasher>;
 
 static ENTRIES: LazyLock<Mutex<Entries>> = LazyLock::new(Mutex::default);
 
+/// While there is one, programs are compiled with it and not kept.
+static PROFILER: Mutex<Option<Profiler>> = Mutex::new(None);
+
+#[derive(PartialEq, Eq, Hash)]
+enum Key {
+    Graph(Graph),
+    /// A file, and a description of its options.
+    File(Box<[u8]>, String),
+}
+
 /// All that decides what a program does. The same text always gets the same ids.
 #[derive(PartialEq, Eq, Hash)]
-struct Key {
+struct Graph {
     instructions: Vec<(ir::InstructionId, ir::Op, ir::Operands, ir::Shape)>,
     computations: Vec<(ir::ComputationId, usize, ir::InstructionId)>,
     entry: ir::ComputationId,
     recipe: Recipe,
 }
 
-impl Key {
+impl Graph {
     fn new(module: &ir::Module, recipe: Recipe) -> Self {
         let instructions = module.iter().flat_map(|(_, computation)| computation.iter());
         Self {
@@ -54,9 +64,35 @@ impl Key {
 
 /// Compiles a program, unless one that does the same has been compiled lately.
 pub fn compile(program: &Program, recipe: Recipe) -> Result<Arc<Compiled>, CompileError> {
-    let key = Key::new(program.module(), recipe);
-    let bytes = key.bytes();
-    if bytes <= MOST_BYTES_EACH {
+    let key = Graph::new(program.module(), recipe.clone());
+    cached(key.bytes(), || Key::Graph(key), |options| Compiled::of_jax(program.clone(), &recipe, options))
+}
+
+/// Compiles a file, unless the same bytes have been compiled lately. `configure` sets the options that `settings` describes.
+pub fn compile_file(
+    file: &[u8],
+    settings: String,
+    configure: impl FnOnce(Options) -> Options,
+) -> hlolift::Result<Arc<Compiled>> {
+    // A byte of a file makes a few of graph and of code.
+    cached(
+        file.len().saturating_mul(4),
+        || Key::File(file.into(), settings),
+        |options| Compiled::new(Program::from_bytes(file)?, &configure(options)),
+    )
+}
+
+fn cached<E>(
+    bytes: usize,
+    key: impl FnOnce() -> Key,
+    compile: impl FnOnce(Options) -> Result<Compiled, E>,
+) -> Result<Arc<Compiled>, E> {
+    let profiler = lock(&PROFILER).clone();
+    if profiler.is_some() || bytes > MOST_BYTES_EACH {
+        return compile(profiler.iter().fold(Options::new(), Options::profiler)).map(Arc::new);
+    }
+    let key = key();
+    {
         let mut entries = lock(&ENTRIES);
         if let Some((position, _, (compiled, _))) = entries.get_full(&key) {
             let (compiled, last) = (compiled.clone(), entries.len() - 1);
@@ -64,7 +100,7 @@ pub fn compile(program: &Program, recipe: Recipe) -> Result<Arc<Compiled>, Compi
             return Ok(compiled);
         }
     }
-    let compiled = Arc::new(Compiled::new(program.clone(), &key.recipe)?);
+    let compiled = Arc::new(compile(Options::new())?);
     let bytes = bytes + compiled.executable.scratch_bytes();
     if bytes <= MOST_BYTES_EACH {
         let mut entries = lock(&ENTRIES);
@@ -81,6 +117,17 @@ pub fn compile(program: &Program, recipe: Recipe) -> Result<Arc<Compiled>, Compi
         drop(entries);
     }
     Ok(compiled)
+}
+
+/// Has every program from now on compiled for one profile, and says whether none was being taken.
+pub fn start_profile() -> bool {
+    let mut profiler = lock(&PROFILER);
+    profiler.is_none() && profiler.replace(Profiler::new()).is_none()
+}
+
+/// Ends that, and gives what it has gathered.
+pub fn stop_profile() -> Option<Profiler> {
+    lock(&PROFILER).take()
 }
 
 /// Lets go of all the code that no executable uses.

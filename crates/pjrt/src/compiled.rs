@@ -14,6 +14,8 @@ pub struct Compiled {
     pub executable: hlolift::Executable,
     /// How long a call may take.
     pub length: Length,
+    /// Whether the root is no single array.
+    pub gives_tuple: bool,
 }
 
 /// The options that a program of JAX's may be compiled with.
@@ -54,13 +56,18 @@ impl From<hlolift::Error> for CompileError {
 }
 
 impl Compiled {
-    pub(crate) fn new(program: Program, recipe: &Recipe) -> Result<Self, CompileError> {
-        let length = Length::of(program.module());
-        let options = Options::new().flush_subnormals(recipe.flushes_subnormals);
+    pub(crate) fn new(program: Program, options: &Options) -> hlolift::Result<Self> {
+        let module = program.module();
+        let (length, gives_tuple) = (Length::of(module), module[module.entry()].result_shape().as_array().is_none());
+        Ok(Self { executable: program.compile(options)?, length, gives_tuple })
+    }
+
+    pub(crate) fn of_jax(program: Program, recipe: &Recipe, options: Options) -> Result<Self, CompileError> {
+        let options = options.flush_subnormals(recipe.flushes_subnormals);
         let options = recipe.threads.into_iter().fold(options, Options::threads);
         let options = recipe.aliases.iter().fold(options, |options, it| options.donate(it.parameter, it.result));
         let options = bind(program.module(), options)?;
-        Ok(Self { executable: program.compile(&options)?, length })
+        Ok(Self::new(program, &options)?)
     }
 }
 

@@ -31,7 +31,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 pub use binding::{Callbacks, Tokens};
-pub use cache::{cache_size, clear_cache, compile};
+pub use cache::{cache_size, clear_cache, compile, compile_file, start_profile, stop_profile};
 pub use compiled::{CompileError, Compiled, Length, Recipe};
 pub use execute::Ending;
 pub use ffi::Handler;

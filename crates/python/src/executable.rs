@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use hlolift::ir::Axes;
-use hlolift::{ArrayShape, Backend, Control, Options, Output, Program, Tensor};
-use hlolift_pjrt::{Callbacks, CompileError, Compiled, Length, Recipe};
+use hlolift::{ArrayShape, Backend, Control, Options, Output, Program, Tensor, TensorView};
+use hlolift_pjrt::{Callbacks, CompileError, Compiled, Recipe};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::{PyBackedBytes, PyBackedStr};
@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 
 use crate::arrays::{Argument, Array, Type};
 use crate::backend::Interpreter;
-use crate::{exception, interrupt};
+use crate::{exception, inspect, interrupt};
 
 type List<T> = SmallVec<[T; 8]>;
 
@@ -27,7 +27,8 @@ pub struct Executable {
     parameters: Vec<Type>,
     /// Each result's type, and its sizes if they are static.
     results: Vec<(Type, Option<Axes>)>,
-    gives_tuple: bool,
+    /// The options with which the interpreter looks inside it.
+    search: Options,
     /// The program and the options, which are what a pickle holds.
     source: Source,
     options: Py<PyDict>,
@@ -77,19 +78,16 @@ impl Executable {
         let engine: Backend = backend
             .parse()
             .map_err(|_| PyValueError::new_err(format!("the backend is 'jit' or 'interpreter', not '{backend}'")))?;
-        let options = Options::new().backend(engine).flush_subnormals(flush_subnormals);
-        let options = threads.into_iter().fold(options, Options::threads);
-        let options = memory_limit.into_iter().fold(options, Options::memory_limit);
-        let options = sizes.iter().fold(options, |options, (name, &size)| options.size(name, size));
-
-        let source = text.bytes();
-        let compile = || {
-            let program = Program::from_bytes(source)?;
-            let module = program.module();
-            let gives_tuple = module[module.entry()].result_shape().as_array().is_none();
-            Ok((gives_tuple, Compiled { length: Length::of(module), executable: program.compile(&options)? }))
+        let configure = |options: Options| {
+            let options = options.backend(engine).flush_subnormals(flush_subnormals);
+            let options = threads.into_iter().fold(options, Options::threads);
+            let options = memory_limit.into_iter().fold(options, Options::memory_limit);
+            sizes.iter().fold(options, |options, (name, &size)| options.size(name, size))
         };
-        let (gives_tuple, compiled) = py.detach(compile).map_err(exception)?;
+        let (source, settings) =
+            (text.bytes(), format!("{:?}", (engine, flush_subnormals, threads, memory_limit, &sizes)));
+        let compiled = py.detach(|| hlolift_pjrt::compile_file(source, settings, configure)).map_err(exception)?;
+        let search = configure(Options::new());
 
         let options = PyDict::new(py);
         options.set_item("threads", threads)?;
@@ -97,7 +95,7 @@ impl Executable {
         options.set_item("sizes", sizes)?;
         options.set_item("backend", backend)?;
         options.set_item("flush_subnormals", flush_subnormals)?;
-        Self::wrap(compiled.into(), gives_tuple, text, options)
+        Self::wrap(compiled, search, text, options)
     }
 
     /// What `jit` calls: a program of JAX's, compiled as the backend compiles it, and from the same cache.
@@ -117,13 +115,16 @@ impl Executable {
                 CompileError::Program(error) => exception(error),
                 CompileError::CustomCall(message) => crate::Error::new_err(message),
             })?;
-        Ok(Self { callbacks, ..Self::wrap(compiled, true, source, PyDict::new(py))? })
+        Ok(Self {
+            callbacks,
+            ..Self::wrap(compiled, Options::new().flush_subnormals(flushes_subnormals), source, PyDict::new(py))?
+        })
     }
 
     #[pyo3(signature = (*arguments))]
     fn __call__<'py>(&self, arguments: &Bound<'py, PyTuple>) -> PyResult<Bound<'py, PyAny>> {
         let mut results = self.call(arguments.py(), arguments.iter(), true)?;
-        match self.gives_tuple {
+        match self.compiled.gives_tuple {
             true => Ok(PyTuple::new(arguments.py(), results)?.into_any()),
             false => Ok(results.remove(0).into_any()),
         }
@@ -132,6 +133,19 @@ impl Executable {
     /// The call that `jit` makes: it casts each argument to its parameter's type, and always gives a list.
     fn _call_casting<'py>(&self, arguments: &Bound<'py, PyList>) -> PyResult<Bound<'py, PyList>> {
         PyList::new(arguments.py(), self.call(arguments.py(), arguments.iter(), false)?)
+    }
+
+    /// See `hlolift.find_nan`.
+    fn _find_nan<'py>(
+        &self,
+        arguments: &Bound<'py, PyList>,
+        checks_types: bool,
+    ) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let (py, source) = (arguments.py(), self.source.bytes());
+        let search = |arguments: &[TensorView]| {
+            py.detach(|| Program::from_bytes(source)?.find_nan(&self.search, arguments)).map_err(exception)
+        };
+        self.with_arguments(arguments.iter(), checks_types, search)?.map(|fault| inspect::fault(py, fault)).transpose()
     }
 
     /// The name, the type and the sizes of each array that it takes.
@@ -164,7 +178,7 @@ impl Executable {
 }
 
 impl Executable {
-    fn wrap(compiled: Arc<Compiled>, gives_tuple: bool, source: Source, options: Bound<PyDict>) -> PyResult<Self> {
+    fn wrap(compiled: Arc<Compiled>, search: Options, source: Source, options: Bound<PyDict>) -> PyResult<Self> {
         let (py, signature) = (options.py(), compiled.executable.signature());
         let parameters = signature.parameters().iter().map(|parameter| Type::new(py, parameter.shape.element));
         let results = signature.results().iter().map(|shape| Ok((Type::new(py, shape.element)?, shape.sizes())));
@@ -173,7 +187,7 @@ impl Executable {
             results: results.collect::<PyResult<_>>()?,
             compiled,
             callbacks: Vec::new(),
-            gives_tuple,
+            search,
             source,
             options: options.unbind(),
         })
@@ -185,6 +199,15 @@ impl Executable {
         values: impl ExactSizeIterator<Item = Bound<'py, PyAny>>,
         checks_types: bool,
     ) -> PyResult<List<Array<'py>>> {
+        self.with_arguments(values, checks_types, |arguments| self.run(py, arguments))
+    }
+
+    fn with_arguments<'py, T>(
+        &self,
+        values: impl ExactSizeIterator<Item = Bound<'py, PyAny>>,
+        checks_types: bool,
+        call: impl FnOnce(&[TensorView]) -> PyResult<T>,
+    ) -> PyResult<T> {
         let signature = self.compiled.executable.signature();
         if values.len() != self.parameters.len() {
             let given = values.len();
@@ -207,7 +230,10 @@ impl Executable {
         let lent: List<_> =
             lent.map(|(number, (ty, array))| ty.lend(array, || describe(number))).collect::<PyResult<_>>()?;
         let arguments: List<_> = lent.iter().map(Argument::view).collect::<PyResult<_>>()?;
+        call(&arguments)
+    }
 
+    fn run<'py>(&self, py: Python<'py>, arguments: &[TensorView]) -> PyResult<List<Array<'py>>> {
         let mut destinations = List::new();
         for (ty, sizes) in &self.results {
             destinations.push(match sizes {
@@ -226,10 +252,9 @@ impl Executable {
 
         // SAFETY: they are Python's functions, and this executable keeps them alive.
         let callbacks = unsafe { Callbacks::new(self.callbacks.iter().map(|it| it.as_ptr().cast()).collect()) };
-        let Compiled { executable, length } = &*self.compiled;
-        let call = |flag: &_| {
-            executable.run_with(&arguments, &mut outputs, Control::new().context(&callbacks).cancelled(flag))
-        };
+        let Compiled { executable, length, .. } = &*self.compiled;
+        let call =
+            |flag: &_| executable.run_with(arguments, &mut outputs, Control::new().context(&callbacks).cancelled(flag));
         interrupt::watch(py, *length, call)?.map_err(exception)?;
         drop(outputs);
         let finish = |(destination, (ty, _)): (_, &(Type, _))| match destination {

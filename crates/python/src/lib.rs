@@ -4,6 +4,7 @@ mod arrays;
 mod backend;
 mod callback;
 mod executable;
+mod inspect;
 mod interrupt;
 
 use hlolift::{ErrorKind, Mismatch};
@@ -30,5 +31,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(backend::pjrt_api, module)?)?;
     module.add_function(wrap_pyfunction!(backend::cache_size, module)?)?;
     module.add_function(wrap_pyfunction!(backend::clear_cache, module)?)?;
+    module.add_function(wrap_pyfunction!(inspect::start_profile, module)?)?;
+    module.add_function(wrap_pyfunction!(inspect::stop_profile, module)?)?;
     module.add_class::<executable::Executable>()
 }

@@ -185,6 +185,8 @@ pub enum Routine {
     Copy,
     /// `extern "C" fn(state: *mut u8, delta: i64)`: writes a counter of the process as two words, and adds to it.
     RandomState,
+    /// `extern "C" fn(kernel: i64, elements: i64)`: says that a kernel runs from here on, and how many elements it starts on.
+    Mark,
     /// Takes [`Product`]; `f32` or `f64`.
     Product(Number),
     /// Takes [`Convolution`]; `f32` or `f64`.

@@ -3,6 +3,7 @@
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
+use crate::Settings;
 use crate::memory::Block;
 
 /// Why a call got no memory.
@@ -23,6 +24,7 @@ pub enum Shortage {
 pub(crate) struct Budget {
     limit: usize,
     guard_pages: bool,
+    huge_pages: bool,
     /// The bytes of all the blocks that it has given and not had back.
     blocks: AtomicUsize,
     /// The bytes that the host has allocated for the results of the running call.
@@ -30,8 +32,8 @@ pub(crate) struct Budget {
 }
 
 impl Budget {
-    pub fn new(limit: usize, guard_pages: bool) -> Self {
-        Self { limit, guard_pages, blocks: 0.into(), results: 0.into() }
+    pub fn new(Settings { memory_limit: limit, guard_pages, huge_pages, .. }: Settings) -> Self {
+        Self { limit, guard_pages, huge_pages, blocks: 0.into(), results: 0.into() }
     }
 
     pub fn blocks(&self) -> usize {
@@ -85,7 +87,9 @@ impl Budget {
         let most = self.limit.saturating_sub(self.results.load(Relaxed));
         let take = |blocks: usize| blocks.checked_add(bytes).filter(|&blocks| blocks <= most);
         self.blocks.fetch_update(Relaxed, Relaxed, take).map_err(|blocks| self.shortage_beside(blocks, bytes))?;
-        let Some(new) = (if self.guard_pages { Block::guarded(bytes, 64) } else { Block::new(bytes) }) else {
+        let Some(new) =
+            (if self.guard_pages { Block::guarded(bytes, 64) } else { Block::on_pages(bytes, self.huge_pages) })
+        else {
             self.blocks.fetch_sub(bytes, Relaxed);
             return Err(Shortage::System { bytes });
         };

@@ -17,6 +17,8 @@ use crate::{fft, order, products};
 pub struct Demand {
     /// The bytes on one thread, on two, and so on, for as many as take more.
     pub by_threads: Vec<usize>,
+    /// The longest loan at each depth on the calling thread, which those include.
+    pub loans: Vec<usize>,
     /// The number of plans that it keeps.
     pub plans: usize,
     /// Whether that is all. Otherwise some of it depends on sizes that only a call gives.
@@ -82,7 +84,7 @@ impl Tally {
             Routine::Lapack(..) => None,
             Routine::Parallel | Routine::Reserve | Routine::ReserveResult => None,
             Routine::Scalar { .. } | Routine::Complex(_) => Some(()),
-            Routine::Fma(_) | Routine::Copy | Routine::RandomState | Routine::Host => Some(()),
+            Routine::Fma(_) | Routine::Copy | Routine::RandomState | Routine::Mark | Routine::Host => Some(()),
         };
         self.is_partial |= counted.is_none();
     }
@@ -102,7 +104,7 @@ impl Tally {
             let loans: [_; DEPTH] = std::array::from_fn(|depth| longest(depth).unwrap_or(0));
             by_threads.push(sum(&mut loans.iter().chain(by_threads.last())));
         }
-        Demand { by_threads, plans: self.plans.len(), is_whole: !self.is_partial }
+        Demand { by_threads, loans: self.caller.into(), plans: self.plans.len(), is_whole: !self.is_partial }
     }
 
     /// Counts a loan, and gives the place inside it.

@@ -11,6 +11,9 @@ pub const VERSION: [u8; 32] = {
     padded
 };
 
+/// The bytes at the start of the memory that a host lends, for the runtime itself, its tables and a message.
+pub const LENT_OVERHEAD: usize = 32 << 10;
+
 /// The start of the block.
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -25,10 +28,14 @@ pub struct Description {
     pub arena_bytes: usize,
     /// The program's [`Demand::by_threads`](crate::demand::Demand::by_threads), at any level that can run it.
     pub demand: Table<usize>,
+    /// Its [`Demand::loans`](crate::demand::Demand::loans).
+    pub loans: Table<usize>,
     /// 1 if dynamic sizes add nothing to that, and otherwise 0.
     pub is_planned: usize,
     /// The most bytes that an argument may span, with empty axes counted as 1.
     pub most_bytes: usize,
+    /// The number of plans that it keeps.
+    pub plans: usize,
     /// The dynamic sizes that a call gives.
     pub sizes: Table<Size>,
     /// The flattened arguments.

@@ -36,10 +36,15 @@ impl Default for Block {
 impl Block {
     /// Allocates `bytes` aligned to 64, on as many huge pages as they fill, if the system has those.
     pub fn new(bytes: usize) -> Option<Self> {
+        Self::on_pages(bytes, true)
+    }
+
+    /// Like [`Block::new`]. Without huge pages it asks for nothing but the bytes.
+    pub(crate) fn on_pages(bytes: usize, may_be_huge: bool) -> Option<Self> {
         if bytes == 0 {
             return Some(Self::default());
         }
-        let huge = cfg!(target_os = "linux") && bytes >= HUGE_PAGE;
+        let huge = cfg!(target_os = "linux") && may_be_huge && bytes >= HUGE_PAGE;
         let layout = Layout::from_size_align(bytes, if huge { HUGE_PAGE } else { ALIGNMENT }).ok()?;
         // SAFETY: the size is not zero.
         let data = NonNull::new(unsafe { alloc::alloc(layout) })?;

@@ -12,7 +12,7 @@ impl Routine {
     /// Every routine that has a [signature](Self::signature).
     pub fn all() -> impl Iterator<Item = Self> {
         use Routine::*;
-        let mut all = vec![Parallel, Reserve, ReserveResult, Copy, RandomState, Order32, Order64, Host];
+        let mut all = vec![Parallel, Reserve, ReserveResult, Copy, RandomState, Mark, Order32, Order64, Host];
         all.extend(ComplexMath::VARIANTS.iter().copied().map(Complex));
         for &number in Number::VARIANTS {
             all.extend([Fma, Product, Convolution, Fft].map(|routine| routine(number)));
@@ -35,6 +35,7 @@ impl Routine {
             Self::Reserve => "hlolift_reserve".into(),
             Self::ReserveResult => "hlolift_reserve_result".into(),
             Self::RandomState => "hlolift_random_state".into(),
+            Self::Mark => "hlolift_mark".into(),
             Self::Copy => "hlolift_copy".into(),
             Self::Product(number) => format!("hlolift_product_{number}"),
             Self::Convolution(number) => format!("hlolift_convolution_{number}"),
@@ -69,6 +70,7 @@ impl Routine {
             Self::Reserve => code!(services::hlolift_reserve, _, _),
             Self::ReserveResult => code!(services::hlolift_reserve_result, _, _),
             Self::RandomState => code!(random::hlolift_random_state, _, _),
+            Self::Mark => code!(crate::record::hlolift_mark, _, _),
             Self::Copy => code!(services::hlolift_copy, _, _, _),
             Self::Host => code!(services::hlolift_host, _, _),
             Self::Scalar { function, number, fma } => math::real(function, number, fma),

@@ -29,11 +29,19 @@ pub struct Settings {
     pub memory_limit: usize,
     /// For tests: makes each block of the workspace [`Block::guarded`], anew in each call.
     pub guard_pages: bool,
+    /// Whether a large block is aligned for huge pages, and the system is asked for those.
+    pub huge_pages: bool,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { cpu: Cpu::detect(), threads: default_threads(), memory_limit: usize::MAX, guard_pages: false }
+        Self {
+            cpu: Cpu::detect(),
+            threads: default_threads(),
+            memory_limit: usize::MAX,
+            guard_pages: false,
+            huge_pages: true,
+        }
     }
 }
 
@@ -133,7 +141,7 @@ impl Workspace {
                 threads: settings.threads.clamp(1, MAX_THREADS),
                 ..settings
             },
-            budget: Budget::new(settings.memory_limit, settings.guard_pages),
+            budget: Budget::new(settings),
             arena: Block::default(),
             store: Store::default(),
             loans: Vec::new(),
@@ -146,6 +154,14 @@ impl Workspace {
         make_room(&mut self.loans, self.settings.threads)?;
         self.loans.resize_with(self.settings.threads, Loans::default);
         self.store.prepare(plans)
+    }
+
+    /// Takes the arena and the calling thread's loans at their full lengths, so that no block grows in a call.
+    #[cold]
+    pub fn reserve(&mut self, arena_bytes: usize, loans: &[usize], plans: usize) -> Result<(), Shortage> {
+        self.prepare(plans)?;
+        self.budget.fit(&mut self.arena, arena_bytes)?;
+        self.loans[0].idle().zip(loans).try_for_each(|(mut block, &bytes)| self.budget.fit(&mut block, bytes))
     }
 
     /// The settings in force.

@@ -24,7 +24,7 @@ use rustc_hash::FxHashMap;
 use self::mesh::MOST_DEVICES;
 use self::types::Types;
 use crate::mlir::{self, Attribute, File, Operation};
-use crate::origins::PythonLines;
+use crate::origins::Origins;
 use crate::suggest::excerpt;
 use crate::{Donation, Program};
 
@@ -47,11 +47,23 @@ struct Importer<'f> {
 
 /// Imports and verifies a program.
 pub fn import(file: &File) -> Result<Program> {
-    let python_lines = PythonLines::of(&file.module);
+    let origins = Origins::of(&file.module);
     match build(file) {
-        Ok((module, donations)) => Ok(Program { module, python_lines, donations }),
-        Err(error) => Err(python_lines.cite(error)),
+        Ok((module, donations)) => Ok(Program { module, origins, result_names: result_names(&file.module), donations }),
+        Err(error) => Err(origins.cite(error)),
     }
+}
+
+fn result_names(module: &mlir::Module) -> Vec<String> {
+    let main = module.operations().iter().find(|function| symbol(function) == Some("main"));
+    let Some(Attribute::Array(all)) = main.and_then(|main| main.attributes.get("res_attrs")) else { return Vec::new() };
+    let name = |attributes: &Attribute| match attributes {
+        Attribute::Dictionary(it) => {
+            it.get("jax.result_info").and_then(Attribute::string).unwrap_or_default().to_owned()
+        }
+        _ => String::new(),
+    };
+    all.iter().map(name).collect()
 }
 
 fn build(file: &File) -> Result<(Module, Vec<Donation>)> {

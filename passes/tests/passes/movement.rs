@@ -179,5 +179,19 @@ fn a_concatenation_writes_in_the_order_of_its_transpose() {
 #[test]
 fn two_pads_that_take_turns_are_a_stack() {
     assert_snapshot!(check("algebraic", "a = f32[3] parameter(0)  b = f32[2] parameter(1)  zero = f32[] constant(0)
-        even = pad(a, zero), padding=0_0_1  odd = pad(b, zero), padding=1_1_1  y = add(even, odd)"), @"");
+        even = pad(a, zero), padding=0_0_1  odd = pad(b, zero), padding=1_1_1  y = add(even, odd)"), @"
+    zero = f32[] constant(0)
+    y = f32[2] slice(a), slice={[0:2]}
+    y.1 = f32[2,1] reshape(y)
+    y.2 = f32[2,1] reshape(b)
+    y.3 = f32[2,2] concatenate(y.1, y.2), dimensions={1}
+    y.4 = f32[4] reshape(y.3)
+    y.5 = f32[4] broadcast(zero), dimensions={}
+    y.6 = f32[4] add(y.4, y.5)
+    y.7 = f32[1] slice(a), slice={[2:3]}
+    y.8 = f32[] reshape(y.7)
+    y.9 = f32[] add(y.8, zero)
+    y.10 = f32[1] reshape(y.9)
+    ROOT y.11 = f32[5] concatenate(y.6, y.10), dimensions={0}
+    ");
 }

@@ -113,7 +113,8 @@ fn a_misspelt_pass_gets_a_suggestion() {
 #[test]
 fn the_manual_lists_every_pass() {
     let manual = include_str!("../../../docs/passes.md");
-    let listed = manual.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next());
+    let listed = manual.lines().filter_map(|line| Some(line.strip_prefix("| `")?.split_once("` |")?.0));
+    let listed = listed.filter(|name| !name.contains(' '));
     let available = Pipeline::available();
     assert_eq!(listed.sorted().collect_vec(), available.iter().map(|pass| pass.name()).sorted().collect_vec());
 }

@@ -61,6 +61,26 @@ fn a_vector_times_a_matrix_of_narrow_floats_is_a_sum() {
             "x = bf16[{rows},4] parameter(0)  w = bf16[3,4] parameter(1)  y = dot(x, w), lhs_contracting_dims={{1}}, rhs_contracting_dims={{1}}"
         )
     };
-    assert_snapshot!(check("thin-products", &product(1)), @"");
+    assert_snapshot!(check("thin-products", &product(1)), @"
+    sum {
+      y = f32[] parameter(0)
+      y.1 = f32[] parameter(1)
+      ROOT y.2 = f32[] add(y, y.1)
+    }
+    ENTRY main {
+      x = bf16[1,4] parameter(0)
+      w = bf16[3,4] parameter(1)
+      y = bf16[4,1] transpose(x), dimensions={1,0}
+      y.1 = bf16[4] reshape(y)
+      y.2 = f32[3,4] convert(w)
+      y.3 = f32[4] convert(y.1)
+      y.4 = f32[3,4] broadcast(y.3), dimensions={1}
+      y.5 = f32[3,4] multiply(y.2, y.4)
+      y.6 = f32[] constant(0)
+      y.7 = f32[3] reduce(y.5, y.6), dimensions={1}, to_apply=sum
+      y.8 = f32[1,3] reshape(y.7)
+      ROOT y.9 = bf16[1,3] convert(y.8)
+    }
+    ");
     keeps("thin-products", &product(2));
 }

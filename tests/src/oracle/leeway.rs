@@ -85,7 +85,8 @@ impl Evaluation<'_> {
             Op::Cholesky { .. } | Op::TriangularSolve(_) => self.normwise(result, self.matrix_roundings()),
             Op::BatchNorm { .. } => {
                 let scale = self.operands.iter().map(|operand| largest(operand).max(1.0)).product::<f64>();
-                let sensitivity = scale * largest(&self.operands[0]).max(1.0) / largest(result).max(1.0);
+                // Terms may cancel, but a sum that does not is still rounded.
+                let sensitivity = (scale * largest(&self.operands[0]).max(1.0) / largest(result).max(1.0)).max(1.0);
                 let features = self.operands[1].count().max(1);
                 self.normwise(result, sensitivity * (8.0 + roundings((self.operands[0].count() / features) as f64)))
             }

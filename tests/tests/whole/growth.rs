@@ -31,7 +31,9 @@ fn is_linear(text: &str) {
                 .unwrap();
         Pipeline::standard().run(&mut module).unwrap();
         let target = hlolift_loops::Target { cores: 1, ..Default::default() };
-        let program = hlolift_loops::lower(&module, hlolift_loops::Options { target, verify: true }).unwrap();
+        let program =
+            hlolift_loops::lower(&module, hlolift_loops::Options { target, verify: true, ..Default::default() })
+                .unwrap();
         work(&program, program[FunctionId::ENTRY].body)
     });
     assert!(small >= 1024.0 && large <= 12.0 * small, "{small} operations become {large}");

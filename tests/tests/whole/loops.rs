@@ -13,7 +13,7 @@ fn a_grid_is_never_stored() {
     assert_snapshot!(loops("main {
         x = f32[64,1] parameter(0)  y = f32[64] parameter(1)  zero = f32[] constant(0)
         grid = multiply(x, y)  z = reduce(grid, zero), dimensions={0}, to_apply=sum }"), @r#"
-    arena 0 slots 0
+    arena 0 slots 0 vectors 128
     buffer out0: 256
     buffer arg0: 256
     buffer arg1: 256
@@ -66,7 +66,7 @@ fn small_state_stays_in_registers() {
         more { x = f32[4] parameter(0)  first = slice(x), slice={[0:1]}  s = f32[] reshape(first)  go = is-finite(s) }
         step { x = f32[4] parameter(0)  y = multiply(x, x) }
         main { x = f32[4] parameter(0)  y = while(x), condition=more, body=step }"), @r#"
-    arena 0 slots 0
+    arena 0 slots 0 vectors 128
     buffer arg0: 16
     buffer out0: 16
 
@@ -91,7 +91,7 @@ fn only_the_first_update_copies() {
     assert_snapshot!(loops("main {
         x = f32[1000] parameter(0)  u = f32[1] parameter(1)  i = s32[] parameter(2)  j = s32[] parameter(3)
         y = dynamic-update-slice(x, u, i)  z = dynamic-update-slice(y, u, j) }"), @r#"
-    arena 0 slots 0
+    arena 0 slots 0 vectors 128
     buffer arg2: 4
     buffer arg3: 4
     buffer out0: 4000
@@ -123,7 +123,7 @@ fn only_the_first_update_copies() {
 fn a_pad_has_an_unchecked_interior() {
     assert_snapshot!(loops("main {
         x = f32[512] parameter(0)  zero = f32[] constant(0)  p = pad(x, zero), padding=1_1  y = negate(p) }"), @r#"
-    arena 0 slots 0
+    arena 0 slots 0 vectors 128
     buffer out0: 2056
     buffer arg0: 2048
 
@@ -148,8 +148,9 @@ fn a_schedule_follows_the_target() {
         x = f32[1024,1024] parameter(0)  zero = f32[] constant(0)
         p = pad(x, zero), padding=0_0x1_-1  y = add(x, p)  turned = transpose(x), dimensions={1,0}  r = tuple(y, turned) }").unwrap();
     let wide = hlolift_loops::Target { vector_bits: 512, registers: 32, cores: 16, ..Default::default() };
-    let texts = [Default::default(), wide]
-        .map(|target| hlolift_loops::schedules(&module, hlolift_loops::Options { target, verify: true }));
+    let texts = [Default::default(), wide].map(|target| {
+        hlolift_loops::schedules(&module, hlolift_loops::Options { target, verify: true, ..Default::default() })
+    });
     assert_snapshot!(texts.join("\n"), @r#"
     "y": nest of 4 operations
       axis 0 of 1024, 64 tasks
@@ -175,7 +176,9 @@ fn the_text_of_random_programs_parses_and_verifies() {
         let target = hlolift_loops::Target { vector_bits: 128 << (seed % 3), ..Default::default() };
         if hlolift_passes::Pipeline::standard().run(&mut module).is_ok() {
             let text =
-                hlolift_loops::lower(&module, hlolift_loops::Options { target, verify: true }).unwrap().to_string();
+                hlolift_loops::lower(&module, hlolift_loops::Options { target, verify: true, ..Default::default() })
+                    .unwrap()
+                    .to_string();
             let again: hlolift_loops::Program = text.parse().unwrap_or_else(|error| panic!("{error}\n{text}"));
             again.verify(true).unwrap_or_else(|error| panic!("{error}\n{text}"));
             assert_eq!(again.to_string(), text);

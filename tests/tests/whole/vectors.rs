@@ -103,15 +103,19 @@ fn threads_share_a_scatter_in_each_way() {
     }
 }
 
-/// The matrices are of small whole numbers, so many are singular or have no Cholesky factor.
+/// The matrices are of small whole numbers, so many are singular or have no Cholesky factor. Halves on the diagonal
+/// keep rounding from deciding the latter.
 #[test]
 fn small_matrices_are_factored_in_line() {
     for (ty, letter, n) in [("f32", 's', 1), ("f64", 'd', 2), ("f32", 's', 2)] {
         let (square, ffi) = (format!("{ty}[70,{n},{n}]"), "api_version=API_VERSION_TYPED_FFI");
         let text = format!(
             r#"main {{ a = {square} parameter(0)
-                lu = ({square}, s32[70,{n}], s32[70]) custom-call(a), custom_call_target="lapack_{letter}getrf_ffi", {ffi}
-                lower = cholesky(a), lower=true  upper = cholesky(a), lower=false  all = tuple(lu, lower, upper) }}"#
+                lu = ({square}{{1,2,0}}, s32[70,{n}]{{1,0}}, s32[70]{{0}}) custom-call(a), custom_call_target="lapack_{letter}getrf_ffi", {ffi},
+                    operand_layout_constraints={{{square}{{1,2,0}}}}
+                i = {square} iota(), iota_dimension=1  j = {square} iota(), iota_dimension=2  is_diagonal = compare(i, j), direction=EQ
+                more = add(a, {ty}[] constant(0.5))  b = select(is_diagonal, more, a)
+                lower = cholesky(b), lower=true  upper = cholesky(b), lower=false  all = tuple(lu, lower, upper) }}"#
         );
         let loops = Program::parse(&text).unwrap().emit(Emit::Loops, &Options::new()).unwrap();
         assert!(!loops.contains("call"), "{loops}");

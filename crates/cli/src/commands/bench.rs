@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use hlolift::{Backend, Executable, Options, Output, Phase, Tensor};
+use hlolift::{Backend, Executable, Options, Output, Phase, Profile, Tensor};
 use itertools::Itertools;
 use serde_json::json;
 
@@ -37,6 +37,10 @@ pub struct Bench {
     #[arg(long)]
     profile: bool,
 
+    /// Write a trace of the profiled calls, which Perfetto opens
+    #[arg(long, value_name = "OUT.json", requires = "profile")]
+    trace: Option<PathBuf>,
+
     /// Name the generated functions for Linux's perf
     #[arg(long)]
     perf_map: bool,
@@ -54,13 +58,17 @@ struct Measurement {
     compile: Duration,
     run_seconds: f64,
     calls: u64,
-    kernels: Vec<Phase>,
+    /// Of a mean call.
+    profile: Option<Profile>,
     /// Whether the calls have computed with subnormal numbers.
     met_subnormals: bool,
 }
 
 impl Bench {
     pub fn execute(&self, source: &Source) -> Result<()> {
+        self.trace
+            .iter()
+            .try_for_each(|trace| files::keep_inputs(trace, self.arguments.files().chain([&*self.file])))?;
         let options = self.execution.options();
         let executable = source.parse()?.compile(&options.clone().perf_map(self.perf_map))?;
         diagnostics::warnings(executable.warnings(), source);
@@ -69,22 +77,24 @@ impl Bench {
         let (compile, executable) = fastest_compilation(source, &options, self.seconds / 2)?;
         let (views, is_native) =
             (arguments.iter().map(Tensor::view).collect_vec(), self.execution.backend == Backend::Jit);
-        let kernels = if self.profile && is_native {
-            source.parse()?.profile(&options, &views, self.seconds)?
-        } else {
-            Vec::new()
-        };
+        let profiler = (self.profile && is_native)
+            .then(|| anyhow::Ok(source.parse()?.profile_calls(&options, &views, self.seconds)?))
+            .transpose()?;
+        if let Some((path, profiler)) = self.trace.as_ref().zip(profiler.as_ref()) {
+            files::write(path, |file| file.write_all(profiler.trace().as_bytes()))?;
+        }
+        let profile = profiler.map(|profiler| profiler.profile().mean());
         let met_subnormals = is_native
             && !self.execution.target.flush_subnormals
             && source.parse()?.meets_subnormals(&options, &views)?;
-        let measurement = Measurement { executable, compile, run_seconds, calls, kernels, met_subnormals };
+        let measurement = Measurement { executable, compile, run_seconds, calls, profile, met_subnormals };
         files::print(
             |output| if self.json { self.json(output, &measurement) } else { self.table(output, &measurement) },
         )
     }
 
     fn json(&self, output: &mut dyn Write, measurement: &Measurement) -> io::Result<()> {
-        let Measurement { executable, compile, run_seconds, calls, kernels, met_subnormals } = measurement;
+        let Measurement { executable, compile, run_seconds, calls, profile, met_subnormals } = measurement;
         let mut object = json!({
             "compile_s": compile.as_secs_f64(),
             "run_s": run_seconds,
@@ -93,22 +103,28 @@ impl Bench {
             "met_subnormals": met_subnormals,
         });
         if self.profile {
-            for (key, phases) in [("phases", executable.phases()), ("kernels", kernels)] {
-                object[key] =
-                    phases.iter().map(|it| json!({"name": it.name, "s": it.duration.as_secs_f64()})).collect();
-            }
+            let kernels = profile.iter().flat_map(|profile| &profile.kernels).map(|it| {
+                let (origin, seconds) = (&it.origin, it.time.as_secs_f64());
+                json!({"name": origin.name, "op_name": origin.op_name.as_deref(), "line": origin.place(), "shapes": it.shapes,
+                    "s": seconds, "bytes": it.bytes, "operations": it.operations})
+            });
+            let lines = profile.iter().flat_map(|profile| &profile.lines);
+            object["phases"] =
+                executable.phases().iter().map(|it| json!({"name": it.name, "s": it.duration.as_secs_f64()})).collect();
+            object["kernels"] = kernels.collect();
+            object["lines"] = lines.map(|(line, time)| json!({"line": line, "s": time.as_secs_f64()})).collect();
         }
         writeln!(output, "{object}")
     }
 
     fn table(&self, output: &mut dyn Write, measurement: &Measurement) -> io::Result<()> {
-        let Measurement { executable, compile, run_seconds, calls, kernels, met_subnormals } = measurement;
+        let Measurement { executable, compile, run_seconds, calls, profile, met_subnormals } = measurement;
         writeln!(output, "{:<26}{compile:>10.1?}", "compile")?;
         if self.profile {
             shares(output, executable.phases(), *compile)?;
         }
         writeln!(output, "{:<26}{:>10.1?}  ({calls} calls)", "run", Duration::from_secs_f64(*run_seconds))?;
-        shares(output, kernels, kernels.iter().map(|kernel| kernel.duration).sum())?;
+        profile.iter().try_for_each(|profile| write!(output, "{profile}"))?;
         writeln!(output, "{:<26}{:>10}  bytes", "scratch memory", executable.scratch_bytes())?;
         if *met_subnormals {
             writeln!(

@@ -23,6 +23,10 @@ pub struct Opt {
     #[arg(long)]
     print_after_all: bool,
 
+    /// Give an instruction that has no line of Python its line in the file
+    #[arg(long)]
+    origins: bool,
+
     /// List the passes
     #[arg(long)]
     list_passes: bool,
@@ -51,7 +55,9 @@ impl Opt {
             true => diagnostics::note(format!("// after {pass}\n{module}")),
             false => diagnostics::note(format!("// after {pass}: no change")),
         })?;
-        files::write(&self.output, |output| write!(output, "{program}"))
+        files::write(&self.output, |output| {
+            if self.origins { write!(output, "{program:#}") } else { write!(output, "{program}") }
+        })
     }
 }
 

@@ -5,8 +5,8 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 use std::{process, thread};
 
-use anyhow::{Result, anyhow};
-use hlolift::{Backend, Tensor};
+use anyhow::{Result, anyhow, bail};
+use hlolift::{Backend, Observation, Tensor, TensorView, ir};
 
 use super::{Execution, seconds};
 use crate::arguments::Arguments;
@@ -26,6 +26,14 @@ pub struct Run {
     #[arg(long)]
     check: bool,
 
+    /// Fail if a result has a NaN or an infinity, and say which instruction made it
+    #[arg(long)]
+    find_nan: bool,
+
+    /// Print each value of the instructions of this name, or with --output save them too
+    #[arg(long, value_name = "NAME")]
+    watch: Vec<String>,
+
     /// Give up after this many seconds
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
@@ -42,20 +50,28 @@ impl Run {
         if let Some(output) = &self.output {
             files::keep_inputs(output, self.arguments.files().chain([&*self.file]))?;
         }
-        let results = match self.timeout {
+        let (results, seen) = match self.timeout {
             Some(limit) => within(limit, source, || self.results(source)),
             None => self.results(source),
         }?;
-        let mut named = results.iter().enumerate().map(|(number, result)| (format!("out{number}"), result));
-        match &self.output {
-            Some(path) => files::write(path, |file| numpy::write_archive(file, named)),
-            None => files::print(|output| {
-                named.try_for_each(|(_, result)| writeln!(output, "{}", result.view().to_literal().shortened()))
-            }),
+        let values = || seen.iter().flat_map(|seen| seen.results.iter().map(move |value| (seen, value)));
+        if let Some(path) = &self.output {
+            let results = results.iter().enumerate().map(|(number, result)| (format!("out{number}"), result));
+            let watched = values().enumerate().map(|(number, (_, value))| (format!("watched{number}"), value));
+            files::write(path, |file| numpy::write_archive(file, results.chain(watched)))?;
         }
+        files::print(|output| {
+            let (text, prints) =
+                (|array: &Tensor| array.view().to_literal().shortened().to_string(), self.output.is_none());
+            values().enumerate().try_for_each(|(number, (seen, value))| match prints {
+                true => writeln!(output, "{seen}\n  {}", text(value)),
+                false => writeln!(output, "watched{number}: {seen}"),
+            })?;
+            results.iter().filter(|_| prints).try_for_each(|result| writeln!(output, "{}", text(result)))
+        })
     }
 
-    fn results(&self, source: &Source) -> Result<Vec<Tensor>> {
+    fn results(&self, source: &Source) -> Result<(Vec<Tensor>, Vec<Observation>)> {
         let (program, options) = (source.parse()?, self.execution.options());
         let second_program = self.check.then(|| program.clone());
         let executable = program.compile(&options)?;
@@ -74,8 +90,28 @@ impl Run {
                 diagnostics::note(format_args!("note: {remark}"));
             }
         }
-        Ok(results)
+        if self.find_nan && results.iter().any(|result| !is_finite(result.view())) {
+            match source.parse()?.find_nan(&options, &arguments)? {
+                Some(fault) => bail!("{fault}"),
+                None => bail!(
+                    "a result is not finite, but no instruction makes it so in the interpreter: look at the arguments and the constants"
+                ),
+            }
+        }
+        let seen = if self.watch.is_empty() {
+            Vec::new()
+        } else {
+            source.parse()?.watch(&options, &arguments, &self.watch)?
+        };
+        Ok((results, seen))
     }
+}
+
+fn is_finite(array: TensorView) -> bool {
+    let (element, bytes) = (array.element().real(), array.bytes());
+    let parts = ir::Literal::from_bytes(element, &[bytes.len() / element.bytes()], bytes)
+        .expect("the parts are as long as the whole");
+    (0..parts.count()).all(|place| parts.float(place).is_none_or(f64::is_finite))
 }
 
 /// Does the work, or ends the process once it has taken too long. Unlike cancelling the call, that also

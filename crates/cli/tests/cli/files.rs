@@ -192,7 +192,7 @@ fn compile_writes_each_form() {
     assert_eq!(form("hlo"), folder.output("opt scale.hlo"));
     assert!(form("dot").starts_with("digraph"));
     assert!(!form("loops").is_empty());
-    assert!(form("clif").contains("fmul"));
+    assert!(form("clif --cpu portable").contains("fmul"));
     assert!(form("asm").contains("mul"));
     folder.output("compile scale.hlo --emit obj -o scale.o");
     let object = fs::read(folder.0.path().join("scale.o")).unwrap();

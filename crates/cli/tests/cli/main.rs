@@ -4,6 +4,7 @@ mod docs;
 mod errors;
 mod files;
 mod forms;
+mod inside;
 #[cfg(target_os = "linux")]
 mod limits;
 mod subnormals;

@@ -59,8 +59,6 @@ struct Translator<'a> {
     callees: FxHashMap<Symbol, ir::FuncRef>,
     /// What the indices of its external names stand for.
     symbols: Vec<Symbol>,
-    /// The kernel that was last noted for a profile.
-    kernel: u32,
 }
 
 /// Fills an empty function, and gives the symbols that its external names stand for.
@@ -87,19 +85,12 @@ pub(crate) fn translate(program: &Program, id: FunctionId, isa: &Isa, clif: &mut
         arguments: None,
         callees: FxHashMap::default(),
         symbols: Vec::new(),
-        kernel: 0,
     };
     translator.enter(entry);
     if let Some(task) = function.task {
         translator.bind(task, smallvec![parameters[2]]);
     }
-    if let Some(profile) = &isa.profile {
-        translator.switch_kernel(profile.number(&function.name));
-    }
     translator.block(function.body, None);
-    if id == FunctionId::ENTRY {
-        translator.switch_kernel(0);
-    }
     translator.finish()
 }
 
@@ -126,12 +117,7 @@ impl Translator<'_> {
     fn block(&mut self, block: BlockId, exit: Option<&control::Exit>) {
         let program = self.program;
         for statement in &program[block] {
-            let kernel = self.isa.profile.as_ref().and_then(|profile| profile.kernel_of(program, statement));
-            let outer = kernel.map(|kernel| self.switch_kernel(kernel));
             self.statement(statement, exit);
-            if let Some(kernel) = outer {
-                self.switch_kernel(kernel);
-            }
         }
     }
 
@@ -186,16 +172,6 @@ impl Translator<'_> {
             Node::Pack(ref lanes) => self.pack(lanes, ty),
             Node::Extract(vector, lane) => smallvec![self.extract(vector, lane)],
         }
-    }
-
-    /// Notes the kernel that runs from here on, and returns the one that ran before. Tasks note nothing.
-    fn switch_kernel(&mut self, kernel: u32) -> u32 {
-        if let (Some(profile), None, true) = (&self.isa.profile, self.function.task, kernel != self.kernel) {
-            let (address, number) =
-                (self.word(profile.address() as i64), self.code.ins().iconst(types::I32, i64::from(kernel)));
-            self.write(self.place(address, 0), &[number]);
-        }
-        std::mem::replace(&mut self.kernel, kernel)
     }
 
     fn finish(mut self) -> Vec<Symbol> {

@@ -42,15 +42,14 @@ fn has_value(program: &Program, block: BlockId, is_sought: &impl Fn(&Definition)
 }
 
 pub(crate) fn compile(program: &Program, id: FunctionId, isa: &Isa) -> Compiled {
-    let (bytes, relocations) = encode::bytes(&listing(program, id, isa), isa.destination);
+    let (bytes, relocations) = encode::bytes(&listing(program, id), isa.destination);
     Compiled { id, bytes, relocations }
 }
 
 /// The instructions of a function, which print as assembly.
-pub(crate) fn listing(program: &Program, id: FunctionId, isa: &Isa) -> encode::Listing {
+pub(crate) fn listing(program: &Program, id: FunctionId) -> encode::Listing {
     let is_long = program.target.has_avx512() && has_value(program, program[id].body, &needs_avx512);
-    let mut function =
-        select::function(program, id, isa, if is_long { machine::ZMM_BYTES } else { machine::YMM_BYTES });
+    let mut function = select::function(program, id, if is_long { machine::ZMM_BYTES } else { machine::YMM_BYTES });
     prune::unused(&mut function);
     allocate::registers(function)
 }

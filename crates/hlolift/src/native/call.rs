@@ -124,7 +124,8 @@ impl Native {
         };
         // SAFETY: the code is alive, and was compiled for this arena and for the signature that the arguments fit.
         // Each static result has its bytes, which the borrow of its output keeps apart from all other arrays.
-        if let Err(stop) = unsafe { workspace.run(invocation) } {
+        let run = || unsafe { workspace.run(invocation) };
+        if let Err(stop) = if let Some(probe) = &self.probe { probe.watch(run) } else { run() } {
             return Err(caller.give_up(stop, signature));
         }
         outputs.iter_mut().zip(sizes).for_each(|(output, sizes)| output.set_sizes(sizes));

@@ -1,30 +1,48 @@
 //! The C header of an object file.
 
 use hlolift_runtime::demand::Demand;
-use itertools::Itertools;
+use hlolift_runtime::description::LENT_OVERHEAD;
+use itertools::{Itertools, izip};
 
+use super::names::identifiers;
 use super::object::DynamicSize;
-use crate::{ArrayShape, ElementType, Signature};
+use crate::{ArrayShape, Dim, ElementType, Signature};
 
 /// The declarations of `libhlolift_rt.a`, which any number of headers may repeat.
 const RUNTIME: &str = include_str!("runtime.h");
 
 /// Declares the object's symbols, and defines `NAME_run` to hand them to the runtime with the host's arrays.
-pub(super) fn header(name: &str, signature: &Signature, sizes: &[DynamicSize], demand: &Demand) -> String {
+pub(super) fn header(
+    name: &str,
+    signature: &Signature,
+    result_names: &[String],
+    sizes: &[DynamicSize],
+    demand: &Demand,
+) -> String {
     let mut parameters = vec![("hlolift_rt *rt".to_string(), None)];
     let (mut numbers, mut arguments, mut results) = (Vec::new(), Vec::new(), Vec::new());
-    for (number, size) in sizes.iter().enumerate() {
-        parameters.push((format!("int64_t size{number}"), Some(size.describe())));
-        numbers.push(format!("size{number}"));
+    let names = identifiers(sizes.iter().map(|size| if let Dim::Named(name) = &size.dim { name.as_str() } else { "" }));
+    for (size, own) in izip!(sizes, names) {
+        parameters.push((format!("int64_t size_{own}"), Some(size.describe())));
+        numbers.push(format!("size_{own}"));
     }
-    for (number, parameter) in signature.parameters().iter().enumerate() {
-        let declaration = format!("const {} *arg{number}", scalar(parameter.shape.element));
+    let mut dimensions = String::new();
+    let mut define = |array: &str, shape: &ArrayShape| {
+        let fixed = shape.dims.iter().enumerate().filter_map(|(axis, dim)| Some((axis, dim.fixed()?)));
+        dimensions.extend(fixed.map(|(axis, size)| format!("#define {name}_{array}_DIM{axis} {size}\n")));
+    };
+    for (parameter, own) in
+        izip!(signature.parameters(), identifiers(signature.parameters().iter().map(|it| &*it.name)))
+    {
+        let declaration = format!("const {} *in_{own}", scalar(parameter.shape.element));
         parameters.push((declaration, Some(format!("{}: {}", parameter.name, parameter.shape))));
-        arguments.push(format!("arg{number}"));
+        define(&format!("in_{own}"), &parameter.shape);
+        arguments.push(format!("in_{own}"));
     }
-    for (number, shape) in signature.results().iter().enumerate() {
-        let (declaration, output) = result(&format!("out{number}"), shape);
+    for (shape, own) in izip!(signature.results(), identifiers(result_names.iter().map(String::as_str))) {
+        let (declaration, output) = result(&format!("out_{own}"), shape);
         parameters.push((declaration, Some(shape.to_string())));
+        define(&format!("out_{own}"), shape);
         results.push(output);
     }
 
@@ -44,7 +62,14 @@ pub(super) fn header(name: &str, signature: &Signature, sizes: &[DynamicSize], d
     });
     let memory = match demand.is_whole {
         true => {
-            format!("\n/* A memory limit that is enough. */\n#define {name}_MEMORY_BYTES {}u\n", demand.by_threads[0])
+            // Each block starts a cache line.
+            let (limit, blocks) = (demand.by_threads[0], 1 + demand.loans.len() + demand.plans);
+            format!(
+                "\n/* A memory limit that is enough, and the bytes that hlolift_rt_init needs. */
+#define {name}_MEMORY_BYTES {limit}u
+#define {name}_STATIC_BYTES {}u\n",
+                limit.saturating_add(LENT_OVERHEAD + 64 * blocks)
+            )
         }
         false => String::new(),
     };
@@ -53,7 +78,7 @@ pub(super) fn header(name: &str, signature: &Signature, sizes: &[DynamicSize], d
 {RUNTIME}
 #ifndef HLOLIFT_OBJECT_{name}
 #define HLOLIFT_OBJECT_{name}
-{memory}
+{memory}{dimensions}
 #ifdef __cplusplus
 extern \"C\" {{
 #endif

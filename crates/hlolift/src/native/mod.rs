@@ -2,8 +2,8 @@
 
 mod call;
 mod header;
+mod names;
 mod object;
-mod profile;
 
 use std::sync::Mutex;
 use std::time::Instant;
@@ -34,6 +34,7 @@ pub(crate) struct Native {
     /// Where failures are, if there can be any.
     source: Source,
     settings: Settings,
+    probe: Option<crate::profile::Probe>,
     /// The frame of a call that has the executable to itself.
     frame: Mutex<Frame>,
     /// Those of calls that have overlapped it.
@@ -59,6 +60,7 @@ impl Native {
             host_calls: program.host_calls,
             functions: options.functions.clone(),
             settings: options.settings,
+            probe: options.profiler.as_ref().map(|profiler| profiler.probe(&program.kernels, source)),
             frame: Mutex::new(frame),
             spare_frames: Mutex::default(),
         })
@@ -103,6 +105,8 @@ fn lowering(options: &Options, cpu: hlolift_runtime::Cpu) -> hlolift_loops::Opti
     hlolift_loops::Options {
         verify: cfg!(debug_assertions) || options.verify_passes,
         target: hlolift_codegen::target(cpu),
+        is_profiled: options.profiler.is_some(),
+        is_linked: false,
     }
 }
 
@@ -111,7 +115,6 @@ fn generation(options: &Options) -> hlolift_codegen::Options {
     generation.cpu = options.settings.cpu;
     generation.threads = options.settings.threads;
     generation.perf_map = options.perf_map;
-    generation.profile = options.profile.clone();
     generation.verify |= options.verify_passes;
     generation
 }

@@ -48,14 +48,24 @@ impl DynamicSize {
     }
 }
 
-pub(crate) fn object(module: &ir::Module, source: &Source, name: &str, options: &Options) -> ir::Result<Object> {
+pub(crate) fn object(
+    module: &ir::Module,
+    source: &Source,
+    name: &str,
+    results: &[String],
+    options: &Options,
+) -> ir::Result<Object> {
     let is_identifier = name.starts_with(|first: char| !first.is_ascii_digit())
         && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
     if !is_identifier {
         return Err(ir::Error::invalid(format!("the name of an object must be a C identifier, not {name:?}")));
     }
-    let (program, signature) =
-        (hlolift_loops::lower(module, super::lowering(options, options.settings.cpu))?, Signature::of(module));
+    let lowering = hlolift_loops::Options {
+        is_profiled: false,
+        is_linked: true,
+        ..super::lowering(options, options.settings.cpu)
+    };
+    let (program, signature) = (hlolift_loops::lower(module, lowering)?, Signature::of(module));
     let sizes = DynamicSize::all(&signature);
     // Another architecture has one level.
     let cpu = if cfg!(target_arch = "x86_64") { options.settings.cpu } else { Cpu::Portable };
@@ -65,7 +75,7 @@ pub(crate) fn object(module: &ir::Module, source: &Source, name: &str, options: 
     let description = describe(&program, &demand, &signature, &sizes, source, cpu, options.flushes_subnormals);
     Ok(Object {
         bytes: hlolift_codegen::object(&program, &super::generation(options), name, description)?,
-        header: header(name, &signature, &sizes, &demand),
+        header: header(name, &signature, results, &sizes, &demand),
     })
 }
 
@@ -101,6 +111,8 @@ fn describe(
         flushes_subnormals: flushes_subnormals.into(),
         arena_bytes: program.arena_bytes,
         demand: writer.table(&demand.by_threads),
+        loans: writer.table(&demand.loans),
+        plans: demand.plans,
         is_planned: demand.is_whole.into(),
         most_bytes: ir::limits::ARRAY_BYTES,
         sizes: writer.table(&sizes),

@@ -24,11 +24,22 @@ typedef enum hlolift_rt_status {
    no memory for it, and a call with that is refused. */
 hlolift_rt *hlolift_rt_new(size_t threads, size_t memory_limit);
 
-/* Frees a runtime that no call is using, unless it is null. */
+/* A runtime of one thread that lives in the host's memory, and whose calls use no other. They do not allocate,
+   lock or call the system. It gives null if the memory is not aligned, or too short for any call. */
+#define HLOLIFT_RT_ALIGNMENT 64
+hlolift_rt *hlolift_rt_init(void *memory, size_t bytes);
+
+/* The bytes of that memory which the last call took. */
+size_t hlolift_rt_memory_used(const hlolift_rt *rt);
+
+/* Frees a runtime that no call is using, unless it is null or in the host's memory. */
 void hlolift_rt_free(hlolift_rt *rt);
 
 /* From any thread, makes the running call, or else the next one, leave its `while` loops. Null is ignored. */
 void hlolift_rt_cancel(hlolift_rt *rt);
+
+/* Takes back a cancellation that came after its call had ended. Null is ignored. */
+void hlolift_rt_clear_cancel(hlolift_rt *rt);
 
 /* The message of the last call that failed. It is valid until the next call. */
 const char *hlolift_rt_error(const hlolift_rt *rt);

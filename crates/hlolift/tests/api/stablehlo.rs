@@ -121,8 +121,9 @@ fn an_assertion_refuses_a_call_in_its_own_words() {
     assert_gives(text, &arguments(2, 2), &[3], &[1, 0, 1]);
 
     let [native, interpreted] = on_both(text, &arguments(1, 1)).map(Result::unwrap_err);
-    assert!(native.message().ends_with(r#""b" is 1: 1 < 2 {2} (from model.py:7)"#), "{native}");
-    assert!(interpreted.message().ends_with(r#""b" is 1: 1 < 2 {2}"#), "{interpreted}");
+    for error in [&native, &interpreted] {
+        assert!(error.message().ends_with(r#""b" is 1: 1 < 2 {2} (from model.py:7)"#), "{error}");
+    }
     assert_eq!(native.location().map(|location| location.line), Some(6));
 
     for error in on_both(text, &arguments(2, 3)).map(Result::unwrap_err) {

@@ -19,14 +19,17 @@ pub fn repeat(
 ) -> Result<Value> {
     let is_static = shape.arrays().iter().all(|array| array.is_static());
     let sizes: Vec<_> = if is_static { Vec::new() } else { state.arrays().iter().map(|x| x.sizes.clone()).collect() };
+    machine.trips.inspect(|trips| trips.borrow_mut().push((body, 0)));
     while machine.call(condition, smallvec![state.clone()])?.array()?.get(0).is_true() {
         state = machine.call(body, smallvec![state])?;
+        machine.trips.inspect(|trips| trips.borrow_mut().last_mut().into_iter().for_each(|own| own.1 += 1));
         if !is_static {
             for (before, after) in sizes.iter().zip(state.arrays()) {
                 agree("the sizes of the state before and after the loop's body", before, &after.sizes)?;
             }
         }
     }
+    machine.trips.inspect(|trips| _ = trips.borrow_mut().pop());
     Ok(state)
 }
 

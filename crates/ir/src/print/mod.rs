@@ -17,6 +17,16 @@ use crate::{Computation, ComputationId, Instruction, InstructionId, Module, Op};
 impl Display for Module {
     /// Prints the computations that the entry reaches, callees first.
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.print(f, &|_, _| Ok(()))
+    }
+}
+
+/// Writes what follows the attributes of an instruction.
+type Annotation<'a> = &'a dyn Fn(&mut Formatter<'_>, &Instruction) -> fmt::Result;
+
+impl Module {
+    /// Prints it as its [`Display`] does, with more at the end of each instruction's line.
+    pub fn print(&self, f: &mut Formatter<'_>, annotate: Annotation) -> fmt::Result {
         // A module that does not verify still prints, since that is how one finds out why.
         let order = self.callees_first().unwrap_or_else(|_| self.iter().map(|(id, _)| id).collect());
         let computations = Names::new(order.iter().map(|&id| (id, &*self[id].name)));
@@ -24,7 +34,7 @@ impl Display for Module {
         for id in order {
             let keyword = if id == self.entry() { "ENTRY " } else { "" };
             writeln!(f, "\n{keyword}{} {{", computations.of(id))?;
-            Printer::new(&self[id], &computations).body(f)?;
+            Printer::new(&self[id], &computations).body(f, annotate)?;
             writeln!(f, "}}")?;
         }
         Ok(())
@@ -57,7 +67,7 @@ impl<'a> Printer<'a> {
         Self { computation, computations, instructions, layouts }
     }
 
-    fn body(&self, f: &mut Formatter<'_>) -> fmt::Result {
+    fn body(&self, f: &mut Formatter<'_>, annotate: Annotation) -> fmt::Result {
         for (id, instruction) in self.computation.iter() {
             let keyword = if id == self.computation.root() { "ROOT " } else { "" };
             write!(f, "  {keyword}{} = ", self.instructions.of(id))?;
@@ -67,6 +77,7 @@ impl<'a> Printer<'a> {
             self.arguments(f, instruction)?;
             f.write_str(")")?;
             self.attributes(f, instruction)?;
+            annotate(f, instruction)?;
             f.write_str("\n")?;
         }
         Ok(())

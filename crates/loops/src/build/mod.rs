@@ -43,6 +43,8 @@ pub(crate) struct Builder {
     pub schedules: Option<String>,
     /// About how often the code that is being added runs in one call.
     pub frequency: f64,
+    /// See [`Options::is_linked`](crate::Options::is_linked).
+    pub is_linked: bool,
     /// Whether the math functions that are being added go in line.
     pub expands_math: bool,
     /// The bytes of dynamic scratch memory that the open task has taken.
@@ -74,6 +76,8 @@ pub(crate) struct Subject {
     pub opcode: Option<&'static str>,
     /// The number of instructions in its computation.
     pub neighbours: usize,
+    /// The number of the kernel that it is part of, in a profile.
+    pub kernel: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -112,9 +116,10 @@ impl Builder {
         let functions = vec![Function::new(name.clone(), body)];
         Self {
             program: Program { blocks: vec![Vec::new()], functions, target, ..Program::default() },
-            subject: Subject { origin: Origin { name, span: None }, opcode: None, neighbours: 0 },
+            subject: Subject { origin: Origin { name, span: None }, opcode: None, neighbours: 0, kernel: 0 },
             schedules: None,
             frequency: 1.0,
+            is_linked: false,
             expands_math: false,
             dynamic_scratch: 0.into(),
             checked_sizes: FxHashMap::default(),

@@ -41,7 +41,9 @@ impl Graph<'_> {
                 Statement::Let(_) | Statement::Poll | Statement::Invoke(_) => {}
                 Statement::Check { .. }
                 | Statement::ResultSize { .. }
-                | Statement::Call { routine: Routine::Host, .. } => self.add_statement(Item::Outcome, block, statement),
+                | Statement::Call { routine: Routine::Host | Routine::Mark, .. } => {
+                    self.add_statement(Item::Outcome, block, statement)
+                }
                 Statement::Define { .. }
                 | Statement::Store { .. }
                 | Statement::Copy { .. }
@@ -161,7 +163,7 @@ impl Needed {
     fn keeps(&self, program: &Program, statement: &Statement) -> bool {
         match statement {
             Statement::Let(value) => self.values[value.position()],
-            Statement::Call { routine: Routine::Host, .. } => true,
+            Statement::Call { routine: Routine::Host | Routine::Mark, .. } => true,
             Statement::Define { .. } | Statement::Store { .. } | Statement::Copy { .. } | Statement::Call { .. } => {
                 let mut is_needed = false;
                 program.touches(statement, |buffer, touch| {

@@ -43,6 +43,8 @@ pub struct Program {
     pub failures: Vec<Failure>,
     /// What each call of the host passes.
     pub host_calls: Vec<HostCall>,
+    /// What its marks stand for, if it is profiled. The first is all that lies outside the others.
+    pub kernels: Vec<Kernel>,
 }
 
 impl Program {
@@ -167,4 +169,28 @@ pub struct HostCall {
     pub operands: Vec<ArrayShape>,
     /// The flattened results.
     pub results: Vec<ArrayShape>,
+}
+
+/// The code of one instruction and of all that is fused into it. Its figures are estimates, with a guess for each dynamic size.
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    /// The instruction.
+    pub origin: Origin,
+    /// The arrays that it reads and writes.
+    pub shapes: String,
+    /// The elements of its result.
+    pub elements: f64,
+    /// The bytes that it reads and writes for those.
+    pub bytes: f64,
+    /// The operations that it does for those.
+    pub operations: f64,
+    /// Each of its instructions, with its part of the operations.
+    pub parts: Vec<(Origin, f64)>,
+}
+
+impl Kernel {
+    /// One of control flow, which has no figures of its own.
+    pub(crate) fn new(origin: Origin) -> Self {
+        Self { origin, shapes: String::new(), elements: 1.0, bytes: 0.0, operations: 0.0, parts: Vec::new() }
+    }
 }

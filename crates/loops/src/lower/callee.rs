@@ -13,7 +13,7 @@ use super::array::Datum;
 use super::dense::Dense;
 use super::ops::Site;
 use super::scalar::{Element, Elements, kind};
-use super::{Context, Values, stage, tiles};
+use super::{Context, Values, kernel, stage, tiles};
 use crate::build::{Builder, Sketch};
 use crate::cost;
 use crate::plan::{Plan, Role, Step, first_array, is_lanewise};
@@ -62,7 +62,12 @@ impl Callee {
                     // A `convert` that only carries a claim is the work of a pass, and no op of the user's.
                     let op = &self[id].op;
                     code.subject.opcode = (*op != Op::Convert || role != Role::View).then(|| op.opcode());
-                    let datum = Site::new(self, &plan, id, role, &values).define(code, arguments);
+                    let define = |code: &mut Builder| Site::new(self, &plan, id, role, &values).define(code, arguments);
+                    let datum = if role == Role::Eager {
+                        kernel::around(code, self, id, &values, define)
+                    } else {
+                        define(code)
+                    };
                     if let (Datum::Array(array), 2..) = (&datum, plan.uses[id]) {
                         array.share();
                     }
@@ -71,7 +76,9 @@ impl Callee {
                     }
                     values.insert(id, datum);
                 }
-                Step::Store(ref stage) => stage::store(code, &stage::arrays(stage, &values)),
+                Step::Store(ref stage) => kernel::around(code, self, stage[0], &values, |code| {
+                    stage::store(code, &stage::arrays(stage, &values))
+                }),
                 Step::Tile(ref group) => tiles::store(code, self, group, &values),
             }
         }

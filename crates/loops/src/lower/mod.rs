@@ -10,6 +10,7 @@ mod boundary;
 mod callee;
 mod declared;
 mod dense;
+mod kernel;
 mod layout;
 mod nest;
 mod ops;

@@ -7,7 +7,7 @@ use hlolift_ir::{Computation, InstructionId};
 use super::array::{Array, Arrays, Source};
 use super::dense::Dense;
 use super::ops::{Reduction, Totals};
-use super::{Values, nest, stage};
+use super::{Values, kernel, nest, stage};
 use crate::build::{Affine, Builder, Hoist, State};
 use crate::cost::MOST_PARTIALS;
 use crate::plan::{Group, first_array, long_axes};
@@ -47,13 +47,17 @@ pub(super) fn store(code: &mut Builder, computation: &Computation, group: &Group
     let parts: Vec<_> =
         group.stages.iter().map(|stage| part(code, computation, group, stage, values, &tasks)).collect();
 
+    // The threads go from one stage to the next many times, so all the elements of each are counted here.
+    let kernels: Vec<_> = parts.iter().map(|part| kernel::announce(code, computation, part.id, values)).collect();
+
     let run = |code: &mut Builder, task: Affine, share: Span| {
         for (reduction, partials) in parts.iter().flat_map(|part| &part.partials) {
             reduction.open_partials(code, partials, &task);
         }
         code.repeat(&share.extent, Hoist::Arithmetic, &mut State::new(), |code, step, _| {
             let tile = tile(code, &tiling, &(&share.start + step));
-            for part in &parts {
+            for (part, kernel) in parts.iter().zip(&kernels) {
+                kernel.inspect(|&kernel| kernel::mark(code, kernel, &0.into()));
                 code.subject.origin = computation[part.id].origin.clone();
                 write_tile(code, part, &tile, &task);
             }
@@ -75,6 +79,9 @@ pub(super) fn store(code: &mut Builder, computation: &Computation, group: &Group
             arrays[0].set_source(reduction.total(partials));
             stage::store(code, arrays);
         }
+    }
+    if kernels.iter().any(Option::is_some) {
+        kernel::mark(code, code.subject.kernel, &0.into());
     }
 }
 

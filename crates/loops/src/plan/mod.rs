@@ -16,7 +16,7 @@ use slotmap::SecondaryMap;
 use smallvec::SmallVec;
 
 pub(crate) use reads::{long_axes, rows_in_step};
-pub(crate) use role::{Role, first_array, is_lanewise, math_of};
+pub(crate) use role::{Role, estimate, first_array, is_lanewise, math_of};
 pub(crate) use windows::running_axis;
 
 use crate::Target;

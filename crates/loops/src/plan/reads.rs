@@ -109,7 +109,8 @@ pub(super) fn read(computation: &Computation, instruction: &Instruction, role: R
         }
         // Single elements are scattered by scalar code, which should have nothing else to do.
         (Op::Scatter { dimensions, .. }, 2)
-            if dimensions.window_dims.iter().all(|&axis| operand[axis] == Dim::Fixed(1))
+            if instruction.shape.as_array().is_some()
+                && dimensions.window_dims.iter().all(|&axis| operand[axis] == Dim::Fixed(1))
                 && computation[id].op != (Op::Broadcast { dimensions: Default::default() }) =>
         {
             Read::Whole

@@ -9,12 +9,27 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
 
 import numpy as np
 
+from hlolift._inspect import Fault, Kernel, Origin, Profile, find_nan, profile
 from hlolift._native import Error, Executable, __version__
 
 if TYPE_CHECKING:
     from hlolift._jit import Jitted
 
-__all__ = ["ArraySpec", "Error", "Executable", "__version__", "compile", "jit", "use"]
+__all__ = [
+    "ArraySpec",
+    "Error",
+    "Executable",
+    "Fault",
+    "Kernel",
+    "Origin",
+    "Profile",
+    "__version__",
+    "compile",
+    "find_nan",
+    "jit",
+    "profile",
+    "use",
+]
 
 
 class ArraySpec(NamedTuple):

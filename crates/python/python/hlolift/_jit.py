@@ -50,9 +50,11 @@ class _Specialization:
         callbacks = list(lowering.compile_args["host_callbacks"])
         flushes_subnormals = getattr(_config, "jax_cpu_flush_subnormals", True)
         self.call: Callable[[list[Any]], list[Any]]
-        self.call = call = Executable._of_jax(program, callbacks, threads, flushes_subnormals)._call_casting
+        self.executable = Executable._of_jax(program, callbacks, threads, flushes_subnormals)
+        self.call = call = self.executable._call_casting
         # JAX may pass the arrays that a function closes over as its first arguments.
-        if constants := list(lowering.const_args):
+        self.constants = constants = list(lowering.const_args)
+        if constants:
             self.call = lambda leaves: call(constants + leaves)
         self.unflatten = lowered.out_tree.unflatten
         # A program sees a PRNG key as its integers.
@@ -142,6 +144,14 @@ class Jitted:
             self._traced(*args, **kwargs)
             raise FloatingPointError(f"invalid value ({invalid}) encountered in {self!r}")
         return specialization.unflatten(results)
+
+    def _program(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Executable, list[Any]]:
+        """The executable for a call, and its arguments."""
+        leaves, _ = _flatten(self._split(args, kwargs)[1])
+        lowered = self._traced.trace(*args, **kwargs).lower(lowering_platforms=("cpu",))
+        specialization = _Specialization(lowered, leaves, self._threads)
+        leaves = [jax.random.key_data(leaf) if _is_key(jax.typeof(leaf).dtype) else leaf for leaf in leaves]
+        return specialization.executable, specialization.constants + leaves
 
     def _split(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[tuple[Any, ...], Any]:
         """The static arguments, with their types since `1 == 1.0`, and the others."""

@@ -31,6 +31,10 @@ impl Frame {
         Self { workspace: Workspace::new(settings), slots: Vec::new(), axes: Vec::new() }
     }
 
+    pub fn settings(&self) -> Settings {
+        self.workspace.settings()
+    }
+
     /// # Safety
     /// `entry` and `block` come from one object, and the three arrays hold what that lists.
     pub unsafe fn call(
@@ -57,6 +61,12 @@ impl Frame {
             (program, arguments, sizes, array(results, (*block).results))
         };
         program.check(self.workspace.settings().cpu, sizes)?;
+        // Lent memory is not taken back, so no block in it may grow.
+        if !self.settings().huge_pages && self.slots.is_empty() {
+            let Description { arena_bytes, plans, .. } = *program.description();
+            let reserved = self.workspace.reserve(arena_bytes, program.table(|it| it.loans), plans);
+            reserved.map_err(|shortage| (Status::OutOfMemory, shortage.to_string()))?;
+        }
         self.set_arguments(program, arguments, sizes)?;
         let slot = |output: &Output| Slot { data: or_nowhere(output.data).as_ptr(), sizes: output.sizes };
         self.slots.extend(outputs.iter().map(slot));

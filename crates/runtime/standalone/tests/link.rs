@@ -28,6 +28,9 @@ fn link_and_run_with(programs: &[(&str, Program)], options: &Options, host: &str
     let mut compiler = Command::new("cc");
     compiler.current_dir(&folder).args(["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "host.c"]);
     fs::write(path("host.c"), host).unwrap();
+    if host.contains("__wrap_malloc") {
+        compiler.arg("-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign");
+    }
     for (name, program) in programs {
         let object = program.clone().object(name, options).unwrap();
         fs::write(path(&format!("{name}.h")), object.header).unwrap();
@@ -131,6 +134,49 @@ fn the_memory_of_the_header_is_enough_and_a_null_runtime_is_refused() {
         Vec::from_iter(rest.lines()),
         ["1 0.0 the runtime is null; hlolift_rt_new makes one", &refusal, "0 3.0 "]
     );
+}
+
+#[test]
+fn calls_in_the_memory_of_the_host_allocate_nothing() {
+    let mixed = "
+        less { a = f32[] parameter(0)  b = f32[] parameter(1)  c = compare(a, b), direction=LT }
+        ENTRY main {
+          mass.1 = f32[96,96] parameter(0)
+          square = dot(mass.1, mass.1), lhs_contracting_dims={1}, rhs_contracting_dims={0}
+          factor = cholesky(square), lower=true
+          sorted = sort(factor), dimensions={1}, to_apply=less
+          ROOT spectra = fft(sorted), fft_type=RFFT, fft_length={96}
+        }";
+    let halving = "
+        large { x = f32[] parameter(0)  one = f32[] constant(1)  ROOT go = compare(x, one), direction=GT }
+        step { x = f32[] parameter(0)  half = f32[] constant(0.5)  ROOT y = multiply(x, half) }
+        ENTRY main { x = f32[] parameter(0)  ROOT y = while(x), condition=large, body=step }";
+    let host = r#"#include <stdio.h>
+        #include "mixed.h"
+        #include "halving.h"
+        static unsigned char memory[mixed_STATIC_BYTES] __attribute__((aligned(HLOLIFT_RT_ALIGNMENT)));
+        static float mass[mixed_in_mass_DIM0][mixed_in_mass_DIM1], spectra[96 * 49 * 2];
+        int main(void) {
+            printf("%d %d\n", !hlolift_rt_init(memory + 1, 10000), !hlolift_rt_init(memory, 8));
+            hlolift_rt *rt = hlolift_rt_init(memory, sizeof memory);
+            for (int i = 0; i < 96; i++) mass[i][i] = 3;
+            for (int call = 0; call < 2; call++) {
+                hlolift_rt_status status = mixed_run(rt, mass[0], spectra);
+                printf("%d %.1f %d\n", status, spectra[0], hlolift_rt_memory_used(rt) > sizeof mass);
+            }
+            float x = 1e30f, y = 0;
+            for (int clears = 0; clears < 2; clears++) {
+                hlolift_rt_cancel(rt);
+                if (clears) hlolift_rt_clear_cancel(rt);
+                printf("%d\n", halving_run(rt, &x, &y));
+            }
+            rt = hlolift_rt_init(memory, sizeof mass);
+            printf("%d\n", mixed_run(rt, mass[0], spectra));
+            hlolift_rt_free(rt);
+        }"#;
+    let programs = [("mixed", parse(mixed)), ("halving", parse(halving))];
+    let (printed, _) = link_and_run(&programs, Cpu::detect(), &[include_str!("no_heap.c"), host].concat());
+    assert_eq!(printed, "1 1\n0 3.0 1\n0 3.0 1\n3\n0\n2\n");
 }
 
 #[test]

@@ -78,8 +78,11 @@ impl Tile<'_> {
             position(axes).into_iter().for_each(|axis| array.dims[axis] = Dim::Fixed(self.members));
             Shape::from(array)
         });
-        let shape =
-            if old.shape.as_tuple().is_some() { Shape::tuple(arrays) } else { arrays.last().expect("it is an array") };
+        let shape = if old.shape.as_tuple().is_some() {
+            Shape::tuple(arrays)
+        } else {
+            arrays.next_back().expect("it is an array")
+        };
         let resized = |sizes: &Axes, axis: usize| {
             (0..sizes.len()).map(|it| if it == axis { self.members } else { sizes[it] }).collect()
         };

@@ -10,7 +10,7 @@ use itertools::izip;
 use smallvec::smallvec;
 
 use super::{Block, Selector, Variables, class};
-use crate::wide::machine::Operand::{self, Byte, Fixed, Held, Number};
+use crate::wide::machine::Operand::{self, Byte, Fixed, Number};
 use crate::wide::machine::Width::{Int, Long};
 use crate::wide::machine::{self, Carried, Class, Memory, Role, Step, Variable, opposite};
 
@@ -105,15 +105,6 @@ impl Selector<'_> {
     pub fn propagate(&mut self) {
         self.perform(Role::Test, Test_rm32_r32, &[Fixed(Register::EAX); 2]);
         self.push(Step::Leave(ConditionCode::ne));
-    }
-
-    /// Notes the kernel that runs from here on, and returns the one that ran before. Tasks note nothing.
-    pub fn switch_kernel(&mut self, kernel: u32) -> u32 {
-        if let (Some(profile), None, true) = (&self.isa.profile, self.function.task, kernel != self.kernel) {
-            let (address, number) = (self.word(profile.address() as i64), self.word(kernel.into()));
-            self.perform(Role::Effect, Mov_rm32_r32, &[Operand::Memory(Memory::at(address, 0)), Held(number, Int)]);
-        }
-        std::mem::replace(&mut self.kernel, kernel)
     }
 
     fn leave(&mut self, status: Status, condition: ConditionCode) {

@@ -27,14 +27,12 @@ use smallvec::{SmallVec, smallvec};
 use super::machine::Operand::{self, Anywhere, Held};
 use super::machine::Width::{self, Whole};
 use super::machine::{self, Class, Memory, Op, Origin, Role, Step, Variable, ZMM_BYTES};
-use crate::isa::Isa;
 
 type Variables = SmallVec<[Variable; 4]>;
 
 struct Selector<'a> {
     program: &'a Program,
     function: &'a Function,
-    isa: &'a Isa,
     output: machine::Function,
     /// The open blocks, and the one among them that holds the outermost open loop.
     blocks: Vec<Block>,
@@ -48,8 +46,6 @@ struct Selector<'a> {
     shuffles: FxHashMap<shuffle::Shuffle, Variable>,
     comparisons: FxHashMap<Variable, mask::Comparison>,
     blocks_seen: usize,
-    /// The kernel that was last noted for a profile.
-    kernel: u32,
 }
 
 #[derive(Default)]
@@ -59,15 +55,14 @@ struct Block {
     invariants: FxHashMap<memory::Invariant, Variables>,
 }
 
-pub(super) fn function(program: &Program, id: FunctionId, isa: &Isa, vector_bytes: usize) -> machine::Function {
+pub(super) fn function(program: &Program, id: FunctionId, vector_bytes: usize) -> machine::Function {
     let function = &program[id];
     let output = machine::Function { vector_bytes, ..Default::default() };
-    let (preheader, bound, uses, literals, fresh, shuffles, comparisons, blocks_seen, kernel) = Default::default();
+    let (preheader, bound, uses, literals, fresh, shuffles, comparisons, blocks_seen) = Default::default();
     let blocks = vec![Block::default()];
     let mut selector = Selector {
         program,
         function,
-        isa,
         output,
         blocks,
         preheader,
@@ -78,7 +73,6 @@ pub(super) fn function(program: &Program, id: FunctionId, isa: &Isa, vector_byte
         shuffles,
         comparisons,
         blocks_seen,
-        kernel,
     };
     selector.count_uses(function.body);
     selector.output.parameters =
@@ -86,13 +80,7 @@ pub(super) fn function(program: &Program, id: FunctionId, isa: &Isa, vector_byte
     if let Some(task) = function.task {
         selector.bind(task, smallvec![selector.output.parameters[2]]);
     }
-    if let Some(profile) = &isa.profile {
-        selector.switch_kernel(profile.number(&function.name));
-    }
     selector.statements(function.body);
-    if id == FunctionId::ENTRY {
-        selector.switch_kernel(0);
-    }
     machine::Function { steps: selector.blocks.swap_remove(0).steps, ..selector.output }
 }
 
@@ -108,10 +96,7 @@ impl<'a> Selector<'a> {
     fn statements(&mut self, block: BlockId) {
         let program = self.program;
         for statement in &program[block] {
-            let kernel = self.isa.profile.as_ref().and_then(|profile| profile.kernel_of(program, statement));
-            let outer = kernel.map(|kernel| self.switch_kernel(kernel));
             self.statement(statement);
-            outer.into_iter().for_each(|kernel| _ = self.switch_kernel(kernel));
         }
     }
 

@@ -44,8 +44,9 @@ impl Small {
         (is_real
             && sides[1].is(n)
             && rows * columns > 0
-            && cost::is_small_problem(operations, matrices, code.frequency))
-        .then_some(small)
+            && (cost::is_small_problem(operations, matrices, code.frequency)
+                || code.is_linked && operations <= cost::LINKED_PROBLEM))
+            .then_some(small)
     }
 
     pub fn write(self, code: &mut Builder, operands: &[Array], results: &[Dense]) {
@@ -141,9 +142,10 @@ fn lu(code: &mut Builder, mut a: Matrix) -> Vec<Vec<Value>> {
         let is_singular = code.equal(a[j][j], zero);
         for i in j + 1..n {
             let factor = code.binary(Binary::Divide, a[i][j], a[j][j]);
-            for k in j..n {
-                let reduced = if k == j { factor } else { eliminate(code, a[i][k], factor, a[j][k]) };
-                a[i][k] = code.select(is_singular, a[i][k], reduced);
+            let [pivot_row, row] = a.get_disjoint_mut([j, i]).expect("the row is below the pivot");
+            for (k, element) in row.iter_mut().enumerate().skip(j) {
+                let reduced = if k == j { factor } else { eliminate(code, *element, factor, pivot_row[k]) };
+                *element = code.select(is_singular, *element, reduced);
             }
         }
         pivots.push(best);
