@@ -54,7 +54,8 @@ def classifier() -> jax.Array:
     weights, optimizer = network.init(jax.random.key(1), images), optax.adam(1e-3)
 
     def loss(weights: Any) -> jax.Array:
-        return optax.softmax_cross_entropy_with_integer_labels(network.apply(weights, images), labels).mean()
+        logits: Any = network.apply(weights, images)
+        return optax.softmax_cross_entropy_with_integer_labels(logits, labels).mean()
 
     @jax.jit
     def step(weights: Any, state: Any) -> tuple[Any, Any]:

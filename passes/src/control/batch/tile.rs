@@ -73,7 +73,7 @@ impl Tile<'_> {
         start: Value<'r>,
     ) -> Value<'r> {
         let (graph, position) = (start.graph, |axes: &Axes| self.links.position(self.batch, axes));
-        let arrays = izip!(old.shape.arrays(), leaves).map(|(array, axes)| {
+        let mut arrays = izip!(old.shape.arrays(), leaves).map(|(array, axes)| {
             let mut array = array.clone();
             position(axes).into_iter().for_each(|axis| array.dims[axis] = Dim::Fixed(self.members));
             Shape::from(array)
