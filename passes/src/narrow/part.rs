@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hlolift_ir::{ArrayShape, Axes, ComputationId, ElementType, Gather, Indexing, Op, Shape};
+use hlolift_ir::{ArrayShape, Axes, ComputationId, ElementType, Gather, Indexing, Op, PadAxis, Shape};
 use itertools::{Itertools, izip};
 
 use crate::access::Access;
@@ -208,10 +208,22 @@ impl<'r> Part<'r> {
         match fixed(&sizes[1..]).filter(|_| varies) {
             Some(slice_sizes) => {
                 let (dimensions, indices) = self.indexing();
-                self.graph.add(Op::Gather(Arc::new(Gather { dimensions, slice_sizes })), &[x, indices])
+                self.graph.add(Op::Gather(Arc::new(Gather { dimensions, slice_sizes })), &[self.with_room(x), indices])
             }
             None => self.repeated(x.dynamic_slice(&self.starts(), &sizes[1..]).reshape(&self.distinct().sizes())),
         }
+    }
+
+    /// A gather needs room for a window even if it takes none, so an axis that may then be empty gets an element more.
+    fn with_room(&self, x: Value<'r>) -> Value<'r> {
+        let lacks = |(span, size): (&Span, Size)| !self.windows.at_least(1) && span.size().is(1) && !size.at_least(1);
+        let highs = izip!(&self.spans, x.sizes()).map(|axis| i64::from(lacks(axis))).collect_vec();
+        if !highs.contains(&1) {
+            return x;
+        }
+        let sizes: Sizes = izip!(x.sizes(), &highs).map(|(size, &high)| size + high).collect();
+        let padding = highs.iter().map(|&high| PadAxis { low: 0, high, interior: 0 }).collect();
+        self.graph.add_sized(Op::Pad(padding), &[x, self.graph.splat(x.element(), 0, &[])], x.element(), &sizes)
     }
 
     /// An array with another value for it. Its spans have no strides, and its windows are [distinct](Self::distinct).

@@ -8,10 +8,12 @@ use super::Value;
 use crate::query::{is_exact, is_exact_array, map_dims, other_axes, pick};
 
 impl Value<'_> {
-    /// Whether it is an array made from arrays, and their shapes show all that its op needs of their sizes.
+    /// Whether it is an array made from arrays, and their shapes show all that its op needs of their sizes. One that
+    /// broadcasts implicitly does not.
     pub fn fits(self) -> bool {
         if self.is_static && self.operands.iter().all(|operand| operand.is_static) {
-            return true;
+            let is_in_step = |x: &Value| x.rank() == 0 || x.array().dims == self.array().dims;
+            return !self.op.is_elementwise() || self.operands.iter().all(is_in_step);
         }
         *self.fits.get_or_init(|| {
             let rewriter = self.graph.rewriter;
