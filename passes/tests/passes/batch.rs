@@ -61,6 +61,12 @@ fn members_that_never_meet_go_through_their_trips_a_tile_at_a_time() {
 }
 
 #[test]
+fn a_batch_along_the_rows_keeps_whole_vectors() {
+    let tall = counted(64, "r = reverse(x), dimensions={0}  y = maximum(x, r)").replace("f32[2,", "f32[100,");
+    assert!(check(TILE, &tall).contains("f32[100,32] maximum("));
+}
+
+#[test]
 fn a_loop_whose_members_meet_or_that_has_little_work_stays() {
     keeps("tile-batches", &counted(1024, "r = reverse(x), dimensions={0,1}  y = maximum(x, r)"));
     keeps("tile-batches", &counted(64, "y = negate(x)"));

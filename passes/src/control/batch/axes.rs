@@ -14,6 +14,9 @@ use rustc_hash::FxHashMap;
 use super::finished::stays_finished;
 use crate::query::{is_sized, is_static_array, other_axes};
 
+/// The elements that fill a vector.
+const SHORTEST_ROW: f64 = 16.0;
+
 /// What a loop of unknown length is taken to run.
 const TYPICAL_TRIPS: f64 = 16.0;
 
@@ -39,6 +42,8 @@ pub(super) struct Batch {
     pub work: [f64; 2],
     /// The most elements that one member has of such an array.
     pub width: f64,
+    /// The part of its work in arrays whose vectors must run across members, since too little follows the axis.
+    pub thin_work: f64,
 }
 
 impl Links {
@@ -51,15 +56,18 @@ impl Links {
         Some(links)
     }
 
-    /// The batch that has the most of the work.
+    /// The batch that has the most of the work, and of several such the one that cuts no rows.
     pub fn batch(&self) -> Option<Batch> {
         let class = |&axis: &usize| self.classes.find(axis);
         let twice = self.values.values().flatten().flat_map(|axes| axes.iter().map(class).duplicates());
         let spoilt: Vec<_> = self.mixed.iter().map(class).chain(twice).unique().collect();
         let measure = |class: usize| {
-            let mut batch = Batch { class, members: self.sizes[class], work: [0.0; 2], width: 1.0 };
+            let mut batch = Batch { class, members: self.sizes[class], work: [0.0; 2], width: 1.0, thin_work: 0.0 };
             for (axes, times) in &self.work {
-                let is_shared = self.position(&batch, axes).is_none();
+                let row = self.position(&batch, axes).map(|axis| self.count(&axes[axis + 1..]));
+                let is_shared = row.is_none();
+                batch.thin_work +=
+                    if row.is_some_and(|row| row < SHORTEST_ROW) { self.count(axes) * times } else { 0.0 };
                 batch.work[usize::from(is_shared)] += self.count(axes) * times;
                 batch.width = batch.width.max(if is_shared { 0.0 } else { self.count(axes) / batch.members as f64 });
             }
@@ -67,9 +75,8 @@ impl Links {
         };
         let classes =
             self.state.iter().flatten().map(class).unique().filter(|it| !spoilt.contains(it) && self.sizes[*it] > 1);
-        classes
-            .map(measure)
-            .max_by(|a, b| (a.work[0], a.members).partial_cmp(&(b.work[0], b.members)).expect("work is a number"))
+        let merit = |batch: &Batch| (batch.work[0], -batch.thin_work, batch.members);
+        classes.map(measure).max_by(|a, b| merit(a).partial_cmp(&merit(b)).expect("work is a number"))
     }
 
     /// Which of an array's axes is the batch.
@@ -183,6 +190,7 @@ fn runs_in_task(module: &Module, instruction: &Instruction) -> bool {
 fn effort<'a>(op: &Op, operands: &'a [Axes], results: &'a [Axes]) -> impl Iterator<Item = &'a Axes> {
     let [read, written] = match op {
         Op::Constant(_) | Op::Iota { .. } | Op::Broadcast { .. } | Op::Reshape => [&[][..]; 2],
+        Op::CustomCall(call) if call.target == Target::Scratch => [&[][..]; 2],
         Op::DynamicUpdateSlice => [&operands[1..2], &[]],
         Op::Scatter { .. } => [&operands[operands.len() - 1..], &[]],
         Op::Dot(_) | Op::Convolution(_) | Op::Reduce { .. } => [operands, results],

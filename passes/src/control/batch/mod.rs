@@ -81,11 +81,8 @@ impl Plan {
         let links =
             (has_members && module[body].order().len() <= LARGEST_BODY).then(|| Links::of(module, caller, id))??;
         let batch = links.batch().filter(|batch| batch.work[0] >= LEAST_WORK)?;
-        let fewest = if batch.width >= 2.0 * FEWEST_MEMBERS as f64 && batch.members < FEWEST_TILES * FEWEST_MEMBERS {
-            1
-        } else {
-            FEWEST_MEMBERS
-        };
+        let is_wide = batch.width >= 2.0 * FEWEST_MEMBERS as f64 && 2.0 * batch.thin_work < batch.work[0];
+        let fewest = if is_wide && batch.members < FEWEST_TILES * FEWEST_MEMBERS { 1 } else { FEWEST_MEMBERS };
         let most = if links.trips.is_some() { usize::MAX } else { MOST_WAITING };
         let wanted = ((TILE_ELEMENTS / batch.width) as usize).min(batch.members / FEWEST_TILES).min(most).max(fewest);
         // Equal tiles need only one copy of the loop, and whole vectors no tail.
