@@ -20,7 +20,7 @@ fn output(command: &mut Command) -> String {
 fn link_and_run(source: &str, library: &str, arguments: &[PathBuf]) -> String {
     let folder = tempfile::tempdir().unwrap();
     let (program, library) = (folder.path().join("program"), env::current_exe().unwrap().with_file_name(library));
-    let mut compiler = Command::new("cc");
+    let mut compiler = Command::new(env::var_os("CC").unwrap_or("cc".into()));
     compiler.args(["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic", "-I"]).arg(path("include"));
     output(compiler.arg(path(source)).arg(library).args(["-lm", "-lpthread", "-ldl", "-o"]).arg(&program));
     output(Command::new(program).args(arguments))

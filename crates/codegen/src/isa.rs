@@ -2,9 +2,9 @@
 
 use cranelift_codegen::isa::{self, OwnedTargetIsa, TargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
-use hlolift_ir::{Error, Result};
+use hlolift_ir::Result;
 use hlolift_loops::{Function, FunctionId, Program};
-use hlolift_runtime::Cpu;
+use hlolift_runtime::{Cpu, InstructionSet};
 
 use crate::{Options, internal};
 
@@ -17,35 +17,12 @@ pub(crate) enum Destination {
     Object,
 }
 
-/// The families of instructions that the translation tells apart.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Family {
-    /// Any x86-64. It cannot round, blend, or fuse a multiplication with an addition.
-    Sse2,
-    /// x86-64 with AVX2 and FMA.
-    Avx2,
-    /// Another architecture, on which Cranelift's own choices are taken.
-    Other,
-}
-
-/// The wide emitter knows only the System V convention.
-pub(crate) const HAS_WIDE_EMITTER: bool = cfg!(unix);
-
-impl Family {
-    pub fn of(cpu: Cpu) -> Self {
-        match cpu {
-            _ if !cfg!(target_arch = "x86_64") => Self::Other,
-            Cpu::Portable => Self::Sse2,
-            _ => Self::Avx2,
-        }
-    }
-}
-
 /// An instruction set, set up once for each register allocator.
 pub(crate) struct Isa {
     hot: OwnedTargetIsa,
     cold: OwnedTargetIsa,
-    pub family: Family,
+    pub set: InstructionSet,
+    has_wide_emitter: bool,
     pub destination: Destination,
 }
 
@@ -58,27 +35,31 @@ const X86_FEATURES: [(Cpu, &[&str]); 3] = [
 
 impl Isa {
     pub fn new(options: &Options, destination: Destination) -> Result<Self> {
-        let mut isa = cranelift_native::builder_with_options(false).map_err(Error::unsupported)?;
-        let cpu = if destination == Destination::Memory { options.cpu.capped() } else { options.cpu };
-        let family = Family::of(cpu);
-        for (_, features) in X86_FEATURES.iter().filter(|(level, _)| family == Family::Avx2 && *level <= cpu) {
+        let (mut isa, set) = (isa::lookup(options.platform.0.clone()).map_err(internal)?, options.instruction_set());
+        for (_, features) in X86_FEATURES.iter().filter(|(level, _)| *level <= set.level()) {
             features.iter().try_for_each(|feature| isa.enable(feature)).map_err(internal)?;
         }
         Ok(Self {
             hot: finish(&isa, "backtracking", options, destination)?,
             cold: finish(&isa, "single_pass", options, destination)?,
-            family,
+            set,
+            has_wide_emitter: options.target().is_wide(),
             destination,
         })
     }
 
     /// Whether the wide emitter compiles a function, and not Cranelift.
     pub fn is_wide(&self, program: &Program, id: FunctionId) -> bool {
-        HAS_WIDE_EMITTER && self.family == Family::Avx2 && crate::wide::is_wanted(program, id)
+        self.has_wide_emitter && crate::wide::is_wanted(program, id)
     }
 
     pub fn is_x86(&self) -> bool {
-        self.family != Family::Other
+        self.set != InstructionSet::Neon
+    }
+
+    /// Whether it is any x86-64, which cannot round, blend, or fuse a multiplication with an addition.
+    pub fn is_sse2(&self) -> bool {
+        self.set == InstructionSet::Sse2
     }
 
     pub fn cranelift(&self) -> &OwnedTargetIsa {

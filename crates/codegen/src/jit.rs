@@ -6,15 +6,15 @@ use std::io::{self, Write};
 use std::mem::ManuallyDrop;
 
 use cranelift_jit::{JITBuilder, JITModule};
-use cranelift_module::{Linkage, Module, ModuleError, default_libcall_names};
+use cranelift_module::{Linkage, Module, default_libcall_names};
 use hlolift_ir::{Error, Literal, Result};
 use hlolift_loops::Program;
 use hlolift_runtime::abi::Entry;
 
 use crate::compile::{Symbol, compile};
 use crate::isa::{Destination, Isa};
-use crate::link::{Image, declare};
-use crate::{Options, internal};
+use crate::link::{Image, declare, refusal};
+use crate::{Options, Platform, internal};
 
 /// A program that is ready to run. Dropping it frees its memory.
 pub struct Code {
@@ -53,11 +53,17 @@ impl Drop for Memory {
 
 /// Compiles a program for this machine.
 pub fn jit(program: &Program, options: &Options) -> Result<Code> {
+    assert!(
+        options.platform == Platform::default() && options.cpu == options.cpu.capped(),
+        "this machine runs the code"
+    );
     let isa = Isa::new(options, Destination::Memory)?;
     let image = Image::new(compile(program, &isa, options.threads)?)?;
     let constant_name = |position| format!("constant{position}");
 
     let mut builder = JITBuilder::with_isa(isa.cranelift().clone(), default_libcall_names());
+    #[cfg(target_os = "macos")]
+    builder.memory_provider(Box::<crate::macos::Pages>::default());
     for symbol in image.symbols() {
         match symbol {
             Symbol::Function(_) => continue,
@@ -77,10 +83,7 @@ pub fn jit(program: &Program, options: &Options) -> Result<Code> {
             Ok((module.declare_data(&constant_name(it), Linkage::Import, false, false).map_err(internal)?.into(), 0))
         }
     })?;
-    memory.0.finalize_definitions().map_err(|error| match error {
-        ModuleError::Backend(cause) => Error::unsupported(format!("this process cannot run generated code: {cause:#}")),
-        cause => internal(cause),
-    })?;
+    memory.0.finalize_definitions().map_err(refusal)?;
     let start = memory.0.get_finalized_function(id);
     if options.perf_map {
         write_perf_map(program, &image, start.addr())

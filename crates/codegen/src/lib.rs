@@ -11,24 +11,29 @@ mod compile;
 mod isa;
 mod jit;
 mod link;
+#[cfg(target_os = "macos")]
+mod macos;
 mod object;
+mod platform;
 mod routines;
 mod text;
 mod translate;
 mod wide;
 
-use hlolift_loops::Target;
 use hlolift_runtime::Cpu;
 
 pub use jit::{Code, jit};
 pub use object::object;
+pub use platform::Platform;
 pub use text::{assembly, clif};
 
 /// How code is generated.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
-    /// The highest level of instructions to use. [`jit`] caps it to this machine's.
+    /// Where the code will run. [`jit`] takes only this machine's.
+    pub platform: Platform,
+    /// The highest level of instructions to use. [`jit`] takes none above this machine's.
     pub cpu: Cpu,
     /// How many threads may compile a large program, the calling one included.
     pub threads: usize,
@@ -40,19 +45,13 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { cpu: Cpu::detect(), threads: 1, perf_map: false, verify: cfg!(debug_assertions) }
-    }
-}
-
-/// What to schedule a program for, if its code may use the instructions of a level.
-pub fn target(cpu: Cpu) -> Target {
-    match isa::Family::of(cpu) {
-        isa::Family::Sse2 => Target::default(),
-        isa::Family::Avx2 if isa::HAS_WIDE_EMITTER && cpu == Cpu::Avx512 => {
-            Target { vector_bits: 512, registers: 32, has_fma: true, ..Target::default() }
+        Self {
+            platform: Platform::default(),
+            cpu: Cpu::detect(),
+            threads: 1,
+            perf_map: false,
+            verify: cfg!(debug_assertions),
         }
-        isa::Family::Avx2 if isa::HAS_WIDE_EMITTER => Target { vector_bits: 256, has_fma: true, ..Target::default() },
-        _ => Target { has_fma: true, ..Target::default() },
     }
 }
 

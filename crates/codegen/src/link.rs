@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use cranelift_codegen::binemit::{Addend, CodeOffset};
-use cranelift_module::{FuncId, Linkage, Module, ModuleReloc, ModuleRelocTarget};
+use cranelift_module::{FuncId, Linkage, Module, ModuleError, ModuleReloc, ModuleRelocTarget};
 use hlolift_ir::{Error, Result};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -64,7 +64,18 @@ impl Image {
             let (name, start) = targets[&symbol].clone();
             ModuleReloc { offset, kind, name, addend: start + addend }
         });
-        module.define_function_bytes(id, ALIGNMENT as u64, &self.bytes, &relocations.collect_vec()).map_err(internal)
+        module.define_function_bytes(id, ALIGNMENT as u64, &self.bytes, &relocations.collect_vec()).map_err(refusal)
+    }
+}
+
+/// Why a module did not take some code, or could not make it run.
+pub(crate) fn refusal(error: ModuleError) -> Error {
+    match error {
+        ModuleError::Allocation { err } => {
+            Error::unsupported(format!("this process has no memory for generated code: {err}"))
+        }
+        ModuleError::Backend(cause) => Error::unsupported(format!("this process cannot run generated code: {cause:#}")),
+        cause => internal(cause),
     }
 }
 

@@ -57,6 +57,7 @@ pub use custom_call::{Call, RawResult};
 pub use error::{Error, ErrorKind, Mismatch, Result};
 pub use executable::{Executable, Phase};
 pub use half::{bf16, f16};
+pub use hlolift_codegen::Platform;
 pub use hlolift_grammar::{Donation, PythonLine};
 pub use hlolift_ir::{ArrayShape, Dim, Element, ElementType};
 pub use hlolift_runtime::{Cpu, HostError};

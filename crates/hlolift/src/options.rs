@@ -7,7 +7,7 @@ use hlolift_passes::Pass;
 use hlolift_runtime::Settings;
 
 use crate::custom_call::{CALLBACKS, Registry, callback_index};
-use crate::{Call, Cpu, HostError, ir};
+use crate::{Call, Cpu, HostError, Platform, ir};
 
 /// What runs a program. It prints and parses as `jit` or `interpreter`.
 ///
@@ -45,6 +45,7 @@ pub enum Backend {
 pub struct Options {
     pub(crate) backend: Backend,
     pub(crate) settings: Settings,
+    pub(crate) platform: Option<Platform>,
     pub(crate) sizes: Vec<(String, usize)>,
     pub(crate) aliases: Vec<ir::Alias>,
     pub(crate) functions: Registry,
@@ -78,6 +79,22 @@ impl Options {
     pub fn cpu(mut self, cpu: Cpu) -> Self {
         self.settings.cpu = cpu;
         self
+    }
+
+    /// Generates code for another machine, whose processor has at least the level `cpu`. That is for
+    /// [`Program::object`](crate::Program::object) and [`Program::emit`](crate::Program::emit); the JIT refuses it.
+    ///
+    /// ```
+    /// use hlolift::{Cpu, Emit, Options, Program};
+    ///
+    /// let program = Program::parse("ENTRY main { x = f32[4] parameter(0)  y = negate(x) }")?;
+    /// let board = Options::new().target("aarch64-unknown-linux-gnu".parse()?, Cpu::Portable);
+    /// assert!(program.emit(Emit::Asm, &board)?.contains("fneg v"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn target(mut self, platform: Platform, cpu: Cpu) -> Self {
+        self.platform = Some(platform);
+        self.cpu(cpu)
     }
 
     /// Caps the bytes that one call may hold for its values, its routines' workspace and the results that

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use hlolift_math::Cpu;
+use hlolift_math::InstructionSet;
 
 use crate::abi::{Number, Routine};
 use crate::loans::DEPTH;
@@ -66,18 +66,18 @@ impl Tally {
         self.lend(Place { team, ..place }, scratch_bytes)
     }
 
-    /// Counts a call of a routine at a level. Each word of its arguments is `None` if only the call gives it, and
+    /// Counts a call of a routine in an instruction set. Each word of its arguments is `None` if only the call gives it, and
     /// anything if it is a pointer.
-    pub fn routine(&mut self, place: Place, routine: Routine, words: &[Option<i64>], cpu: Cpu) {
+    pub fn routine(&mut self, place: Place, routine: Routine, words: &[Option<i64>], set: InstructionSet) {
         let words = Words(words);
         let counted = match routine {
-            Routine::Product(Number::F32) => products::tally_product::<f32>(self, place, words, cpu),
-            Routine::Product(_) => products::tally_product::<f64>(self, place, words, cpu),
-            Routine::Convolution(Number::F32) => products::tally_convolution::<f32>(self, place, words, cpu),
-            Routine::Convolution(_) => products::tally_convolution::<f64>(self, place, words, cpu),
+            Routine::Product(Number::F32) => products::tally_product::<f32>(self, place, words, set),
+            Routine::Product(_) => products::tally_product::<f64>(self, place, words, set),
+            Routine::Convolution(Number::F32) => products::tally_convolution::<f32>(self, place, words, set),
+            Routine::Convolution(_) => products::tally_convolution::<f64>(self, place, words, set),
             Routine::Order32 | Routine::Order64 => order::tally(self, place, words),
-            Routine::Fft(Number::C64) => fft::tally::<f32>(self, place, words, cpu),
-            Routine::Fft(_) => fft::tally::<f64>(self, place, words, cpu),
+            Routine::Fft(Number::C64) => fft::tally::<f32>(self, place, words, set.level()),
+            Routine::Fft(_) => fft::tally::<f64>(self, place, words, set.level()),
             #[cfg(feature = "lapack")]
             Routine::Lapack(routine, number) => crate::lapack::needs::tally(self, place, routine, number, words),
             #[cfg(not(feature = "lapack"))]

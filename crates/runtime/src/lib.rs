@@ -34,7 +34,7 @@ mod workspace;
 pub use budget::Shortage;
 pub use buffer::Buffer;
 pub use float_mode::{FloatMode, watch_subnormals};
-pub use hlolift_math::Cpu;
+pub use hlolift_math::{Cpu, InstructionSet};
 pub use memory::Block;
 pub use pool::{MAX_THREADS, default_threads};
 pub use record::Record;

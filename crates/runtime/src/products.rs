@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 use std::num::NonZeroU32;
 
-use hlolift_products::{Cpu, Element, Machine, Need, Outcome};
+use hlolift_products::{Element, InstructionSet, Machine, Need, Outcome};
 
 use crate::abi::{self, Context, Number, Status, status};
 use crate::call::Call;
@@ -42,19 +42,29 @@ impl Tally {
     }
 }
 
-pub(crate) fn tally_product<T: Element>(tally: &mut Tally, place: Place, words: Words, cpu: Cpu) -> Option<()> {
+pub(crate) fn tally_product<T: Element>(
+    tally: &mut Tally,
+    place: Place,
+    words: Words,
+    set: InstructionSet,
+) -> Option<()> {
     let sizes = [offset_of!(abi::Product, rows), offset_of!(abi::Product, columns), offset_of!(abi::Product, depth)];
     // SAFETY: the struct is made of sizes, strides and raw pointers.
     match unsafe { words.all() } {
-        Some(product) => tally.product(place, T::product_need(&product, cpu)),
+        Some(product) => tally.product(place, T::product_need(&product, set)),
         None => tally.products_within::<T>(place, sizes.map(|offset| words.size(offset).unwrap_or(usize::MAX))),
     }
     Some(())
 }
 
-pub(crate) fn tally_convolution<T: Element>(tally: &mut Tally, place: Place, words: Words, cpu: Cpu) -> Option<()> {
+pub(crate) fn tally_convolution<T: Element>(
+    tally: &mut Tally,
+    place: Place,
+    words: Words,
+    set: InstructionSet,
+) -> Option<()> {
     // SAFETY: the struct is made of sizes, strides and raw pointers.
-    T::convolution_needs(&unsafe { words.all() }?, cpu, &mut |need| tally.product(place, need));
+    T::convolution_needs(&unsafe { words.all() }?, set, &mut |need| tally.product(place, need));
     Some(())
 }
 

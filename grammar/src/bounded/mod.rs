@@ -8,7 +8,7 @@ mod meeting;
 mod reshape;
 mod slices;
 
-use hlolift_ir::{ArrayShape, Builder, Dim, ErrorKind, InstructionId, Op, Operands, Result, Shape, infer};
+use hlolift_ir::{ArrayShape, Builder, Dim, ErrorKind, Indexing, InstructionId, Op, Operands, Result, Shape, infer};
 use itertools::izip;
 
 use crate::emit::Emit;
@@ -24,7 +24,7 @@ pub fn emit(
     {
         return builder.emit_declared(op, operands, declared);
     }
-    let operands = &with_whole_index_vectors(builder, &op, operands)?;
+    let operands = &with_stated_lengths(builder, &op, operands)?;
     let declared_array = declared.and_then(Shape::as_array);
     let made = match &op {
         Op::Reshape => reshape::with_bounds(builder, operands, declared_array)?,
@@ -50,20 +50,31 @@ pub fn emit(
     }
 }
 
-/// The operands, with the claim that each index vector of a `gather` or a `scatter` has the length that its attributes give it.
-fn with_whole_index_vectors(builder: &mut Builder, op: &Op, operands: &[InstructionId]) -> Result<Operands> {
+/// The operands, with the claim that an axis has the length that the op's attributes give it: each index vector of a
+/// `gather` or a `scatter`, and each axis that an `fft` transforms.
+fn with_stated_lengths(builder: &mut Builder, op: &Op, operands: &[InstructionId]) -> Result<Operands> {
     let mut operands = Operands::from_slice(operands);
-    let (dimensions, position) = match op {
-        Op::Gather(gather) => (&gather.dimensions, 1),
-        Op::Scatter { dimensions, .. } => (&**dimensions, operands.len() / 2),
-        _ => return Ok(operands),
+    let position = match op {
+        Op::Gather(_) | Op::Scatter { .. } => operands.len() / 2,
+        _ => 0,
     };
-    if let Some(indices) = operands.get_mut(position)
-        && let Ok(mut shape) = builder.array(*indices).cloned()
-        && let Some(length @ Dim::Bounded(_)) = shape.dims.get_mut(dimensions.index_vector_dim)
-    {
-        *length = Dim::Fixed(dimensions.index_map.len());
-        *indices = builder.emit_shaped(Op::Copy, &[*indices], shape)?;
+    let Some((operand, Ok(array))) = operands.get_mut(position).map(|it| (*it, builder.array(*it))) else {
+        return Ok(operands);
+    };
+    let index_vector = |it: &Indexing, axis| (axis == it.index_vector_dim).then_some(it.index_map.len());
+    let stated = |axis: usize, bound: usize| match op {
+        Op::Gather(gather) => index_vector(&gather.dimensions, axis),
+        Op::Scatter { dimensions, .. } => index_vector(dimensions, axis),
+        Op::Fft { length, .. } => (axis + length.len() >= array.dims.len()).then_some(bound),
+        _ => None,
+    };
+    let claim = |(axis, &dim)| match dim {
+        Dim::Bounded(bound) => stated(axis, bound).map_or(dim, Dim::Fixed),
+        _ => dim,
+    };
+    let claimed = ArrayShape::new(array.element, array.dims.iter().enumerate().map(claim));
+    if claimed != *array {
+        operands[position] = builder.emit_shaped(Op::Copy, &[operand], claimed)?;
     }
     Ok(operands)
 }

@@ -95,6 +95,7 @@ pub fn generate(seed: u64, dialect: Dialect, scale: Option<Scale>) -> Case {
 
     let mut results = scope.unused();
     results.extend((0..plan.pick(&[0, 0, 0, 1, 2])).filter_map(|_| plan.any(scope.pool.iter().copied())));
+    results.append(&mut scope.residuals);
     let root = match results[..] {
         [only] => only,
         _ => scope.add(Op::Tuple, &results).expect("any values make a tuple"),

@@ -16,6 +16,8 @@ pub struct Scope<'a> {
     pub builder: Builder<'a>,
     /// The arrays that later steps may use.
     pub pool: Vec<Id>,
+    /// Arrays that are nothing but rounding errors, or none at all. The entry returns them, and no step builds on them.
+    pub residuals: Vec<Id>,
     /// The arguments so far, if this is the entry.
     pub arguments: Option<Vec<Argument>>,
     /// The counter of the loop whose body this is.
@@ -27,7 +29,7 @@ impl<'a> Scope<'a> {
     pub fn new(plan: &'a Plan, module: &'a mut Module, name: &str) -> Self {
         let mut builder = Builder::new(module, name);
         builder.set_origin(Origin { name: "v".into(), span: None });
-        Self { plan, builder, pool: Vec::new(), arguments: None, counter: None, depth: 0 }
+        Self { plan, builder, pool: Vec::new(), residuals: Vec::new(), arguments: None, counter: None, depth: 0 }
     }
 
     /// Ends the computation, without what failed steps left behind.

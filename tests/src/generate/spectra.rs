@@ -67,7 +67,9 @@ fn general(s: &mut Scope, a: Id, left: bool) -> Option<Vec<Id>> {
     let a = s.convert(a, s.element(values))?;
     let (a, values, v) = if left { (adjoint(s, a)?, conjugate(s, values)?, u) } else { (a, values, v) };
     let (image, scaled) = (product(s, a, v)?, times_diagonal(s, v, values)?);
-    Some(vec![info, s.binary(Subtract, image, scaled)?])
+    let residual = s.binary(Subtract, image, scaled)?;
+    s.residuals.push(residual);
+    Some(vec![info])
 }
 
 /// The columns of `q` are orthonormal, and span those of `a`.

@@ -120,7 +120,8 @@ impl<'a> Disturber<'a> {
             };
             let sign = if rng.bool() { 1.0 } else { -1.0 };
             if !radius.is_finite() {
-                let choices = [f64::NAN, f64::INFINITY, x, 0.0, 1.0, rng.f64(), 100.0 * rng.f64()];
+                let choices =
+                    [f64::NAN, f64::INFINITY, x, 0.0, 1.0, rng.u8(2..16).into(), rng.f64(), 100.0 * rng.f64()];
                 let choices = match self.aim {
                     Aim::Alike => return self.any_nan(common, rng),
                     Aim::Whole => &choices[3..],

@@ -145,11 +145,14 @@ impl Evaluation<'_> {
     }
 
     /// The interpreter errs here as much as the runtime does. Below zero both subtract two terms, the first of which
-    /// is the function at `1 - x`.
+    /// is the function at `1 - x`. A wider type may not overflow.
     fn gamma(&self, op: UnaryOp, result: &Literal) -> Leeway {
         let format = Format::of(result.element());
         let term = |x: f64| (2.0 - x).ln() * if op == UnaryOp::Lgamma { 2.0 - x } else { 1.0 } + 1.0;
         let radius = |(x, z): (Complex64, Complex64)| {
+            if z.is_infinite() && x.is_finite() && x != Complex64::ZERO && !self.is_as_written(result) {
+                return f64::INFINITY;
+            }
             2.0 * self.function_ulps()
                 * format.ulp(magnitude(z) + if x.re < 0.0 && z.is_finite() { term(x.re) } else { 0.0 })
         };
@@ -170,15 +173,18 @@ impl Evaluation<'_> {
         if self.contract == Contract::Own { 4.0 } else { 32.0 }
     }
 
-    /// The operands' elements for each element of an elementwise result; of a broadcast operand, all of them.
+    /// For each element of an elementwise result, whether something holds of all the elements that it is made from.
     fn sources(&self, result: &Literal, holds: impl Fn(Complex64) -> bool) -> Vec<bool> {
         let mut all = vec![true; result.count()];
         for operand in self.operands {
-            let each: Vec<bool> = numbers(operand).into_iter().map(&holds).collect();
-            match each.len() == all.len() {
-                true => all.iter_mut().zip(each).for_each(|(all, holds)| *all &= holds),
-                false if each.contains(&false) => all.fill(false),
-                false => {}
+            let each = numbers(operand);
+            let axes = || operand.sizes().iter().rev().zip(result.sizes().iter().rev());
+            for (at, all) in all.iter_mut().enumerate() {
+                let step = |(rest, source, stride), (&own, &size)| {
+                    (rest / size, source + rest % size % own * stride, stride * own)
+                };
+                let (_, source, _): (usize, usize, usize) = axes().fold((at, 0, 1), step);
+                *all &= holds(each[source]);
             }
         }
         all

@@ -62,6 +62,14 @@ fn a_fixed_operand_takes_the_size_of_a_bounded_one() {
 }
 
 #[test]
+fn a_transform_takes_an_axis_that_fills_its_bound() {
+    let rows = "rows = f32[<=4,2] broadcast(x), dimensions={0}  two = s32[] constant(2)
+        y = f32[<=4,<=2] set-dimension-size(rows, two), dimensions={1}
+        z = c64[<=4,2] fft(y), fft_type=RFFT, fft_length={2}  w = real(z)";
+    assert_gives(rows, "f32[3,2] {{2, 0}, {4, 0}, {6, 0}}");
+}
+
+#[test]
 fn a_bounded_size_of_one_does_not_stretch_to_its_bound() {
     let body =
         "full = f32[4] constant({1, 2, 3, 4})  x = set-dimension-size(full, n), dimensions={0}  y = add(x, full)";

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use anyhow::{Result, ensure};
-use hlolift::{Emit, Program};
+use hlolift::{Cpu, Emit, Options, Platform, Program};
 
 use super::{Target, one_of};
 use crate::diagnostics;
@@ -30,6 +30,10 @@ pub struct Compile {
     /// The C identifier that starts the symbols of an object [default: from the header's name]
     #[arg(long, requires = "emit")]
     name: Option<String>,
+
+    /// The machine that the form is for, as in aarch64-unknown-linux-gnu; --cpu is then portable unless it is given
+    #[arg(long = "target", value_name = "TRIPLE", requires = "emit")]
+    platform: Option<Platform>,
 
     #[command(flatten)]
     target: Target,
@@ -57,11 +61,16 @@ impl Compile {
         files::keep_inputs(path, [&*self.file])?;
         let text = match self.emit {
             Some(Form::Object) => return self.write_object(program, path),
-            Some(Form::Text(form)) => program.emit(form, &self.target.options())?,
+            Some(Form::Text(form)) => program.emit(form, &self.options())?,
             None => self.report(program)?,
         };
         ensure!(self.header.is_none() && self.name.is_none(), "--header and --name are for --emit obj");
         files::write(path, |output| output.write_all(text.as_bytes()))
+    }
+
+    fn options(&self) -> Options {
+        let cpu = self.target.cpu.unwrap_or(Cpu::Portable);
+        self.platform.iter().fold(self.target.options(), |options, platform| options.target(platform.clone(), cpu))
     }
 
     fn write_object(&self, program: Program, path: &Path) -> Result<()> {
@@ -70,13 +79,13 @@ impl Compile {
         ensure!(header != path, "the object and its header would both be {}", path.display());
         files::keep_inputs(&header, [&*self.file])?;
         let name = self.name.clone().unwrap_or_else(|| identifier(&header));
-        let object = program.object(&name, &self.target.options())?;
+        let object = program.object(&name, &self.options())?;
         files::write(&header, |output| output.write_all(object.header.as_bytes()))?;
         files::write(path, |output| output.write_all(&object.bytes))
     }
 
     fn report(&self, program: Program) -> Result<String> {
-        let executable = program.compile(&self.target.options())?;
+        let executable = program.compile(&self.options())?;
         let memory = match executable.memory_bytes() {
             Some(bytes) => format!("{bytes} bytes, results included"),
             None => {

@@ -6,7 +6,6 @@ use hlolift_loops::{Binary, Kind, Node, Relation, Type, Unary, Value};
 use itertools::izip;
 
 use super::{Register, Registers, Translator};
-use crate::isa::Family;
 
 impl Translator<'_> {
     pub fn unary(&mut self, op: Unary, x: Value) -> Registers {
@@ -22,7 +21,7 @@ impl Translator<'_> {
             };
             return operands.iter().map(|&x| self.combine(op, kind, x, mask)).collect();
         }
-        if matches!(op, Unary::Floor | Unary::Ceil | Unary::Trunc | Unary::Nearest) && self.isa.family == Family::Sse2 {
+        if matches!(op, Unary::Floor | Unary::Ceil | Unary::Trunc | Unary::Nearest) && self.isa.is_sse2() {
             return operands.iter().map(|&x| self.round_by_adding(op, x)).collect();
         }
         let apply = |&x: &Register| {
@@ -129,7 +128,7 @@ impl Translator<'_> {
     fn compared(&mut self, value: Value) -> Registers {
         let mut registers = self.registers(value);
         let ty = self.type_of(registers[0]);
-        if self.isa.family == Family::Sse2 && ty.is_vector() {
+        if self.isa.is_sse2() && ty.is_vector() {
             for register in &mut registers {
                 let bits = self.reinterpret(*register, ty.as_int());
                 *register = self.reinterpret(bits, ty);
@@ -139,7 +138,7 @@ impl Translator<'_> {
     }
 
     pub fn multiply_add(&mut self, a: Value, b: Value, c: Value) -> Registers {
-        if self.isa.family == Family::Sse2 {
+        if self.isa.is_sse2() {
             let operands = izip!(self.registers(a), self.last_operand(b), self.last_operand(c));
             let split = |(a, b, c)| {
                 let product = self.code.ins().fmul(a, b);

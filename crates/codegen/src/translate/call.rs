@@ -15,7 +15,6 @@ use smallvec::SmallVec;
 use super::value::scalar_type;
 use super::{Register, Registers, STATUS, Translator, WORD, function_signature, signature};
 use crate::compile::Symbol;
-use crate::isa::Family;
 use crate::routines::{self, Passing};
 
 impl Translator<'_> {
@@ -38,8 +37,7 @@ impl Translator<'_> {
 
     pub fn math(&mut self, function: Math, x: Value, y: Option<Value>) -> Register {
         let kind = self.program[x].ty.kind;
-        let routine =
-            Routine::Scalar { function, number: routines::number(kind), fma: self.isa.family != Family::Sse2 };
+        let routine = Routine::Scalar { function, number: routines::number(kind), fma: !self.isa.is_sse2() };
         let operands: Registers = [x].into_iter().chain(y).map(|operand| self.scalar(operand)).collect();
         self.call(Symbol::Routine(routine), &operands, Some(scalar_type(kind))).expect("it has a result")
     }

@@ -26,7 +26,7 @@ use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use crate::compile::Symbol;
-use crate::isa::{Family, Isa};
+use crate::isa::Isa;
 
 type Register = ir::Value;
 type Registers = SmallVec<[Register; 4]>;
@@ -162,7 +162,7 @@ impl Translator<'_> {
             Node::Binary(op, a, b) => self.binary(op, a, b),
             Node::Compare(relation, a, b) => self.compare(relation, a, b),
             Node::Select(condition, a, b) => self.select(condition, a, b),
-            Node::FusedMultiplyAdd(a, b, c) if self.isa.family == Family::Sse2 => self.fuse_by_calls([a, b, c]),
+            Node::FusedMultiplyAdd(a, b, c) if self.isa.is_sse2() => self.fuse_by_calls([a, b, c]),
             Node::MultiplyAdd(a, b, c) | Node::FusedMultiplyAdd(a, b, c) => self.multiply_add(a, b, c),
             Node::Cast(cast, x) => self.cast(cast, x, ty),
             Node::Math(function, x, y) => smallvec![self.math(function, x, y)],

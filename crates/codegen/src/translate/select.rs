@@ -2,12 +2,12 @@
 
 use cranelift_codegen::ir::{self, InstBuilder, InstructionData, Opcode};
 use hlolift_loops::{Kind, Type, Value};
+use hlolift_runtime::Cpu;
 use itertools::izip;
 use smallvec::smallvec;
 
 use super::value::{register_type, scalar_type};
 use super::{Register, Registers, Translator};
-use crate::isa::Family;
 
 /// How many levels of `and` and `or` above comparisons of scalars are done again on masks.
 const MASK_DEPTH: usize = 2;
@@ -37,7 +37,7 @@ impl Translator<'_> {
     /// `a` in the lanes where `mask` is set, and `b` in the others. `zeros` tells which are all zero.
     fn blend(&mut self, mask: Register, [a, b]: [Register; 2], zeros: [bool; 2]) -> Register {
         let ty = self.type_of(a);
-        if zeros == [false; 2] && self.isa.family == Family::Avx2 {
+        if zeros == [false; 2] && self.isa.set.level() >= Cpu::Avx2 {
             let [a, b] = [a, b].map(|x| self.reinterpret(x, ty.as_int()));
             let blended = self.code.ins().blendv(mask, a, b);
             return self.reinterpret(blended, ty);

@@ -10,7 +10,6 @@ use smallvec::{SmallVec, smallvec};
 
 use super::value::{register_count, register_type};
 use super::{Register, Registers, Translator};
-use crate::isa::Family;
 
 /// Two registers, and four of their eight words.
 pub(super) type Shuffle = ([Register; 2], [u8; 4]);
@@ -119,7 +118,7 @@ impl Translator<'_> {
         let places = words.map(|(register, word)| if register == first { word } else { 4 + word });
         let is_blend = places.iter().zip(0..).all(|(place, position)| place % 4 == position);
         let is_slide = places.iter().zip(places[0]..).all(|(&place, expected)| place == expected);
-        ((is_blend || is_slide) && self.isa.family != Family::Sse2).then(|| self.shuffle(([first, second], places)))
+        ((is_blend || is_slide) && !self.isa.is_sse2()).then(|| self.shuffle(([first, second], places)))
     }
 
     /// A register that holds two words, and their places in it.

@@ -3,7 +3,7 @@
 use std::ptr::NonNull;
 use std::sync::atomic::AtomicBool;
 
-use hlolift_codegen::{Options, jit, target};
+use hlolift_codegen::{Options, jit};
 use hlolift_loops::{
     Address, Binary, BlockId, BufferId, Carried, Counter, FunctionId, Home, Kind, Loop, Node, Program, Statement,
     Storage, Type, Value,
@@ -152,6 +152,12 @@ impl Writer {
         };
         ways.map(run).collect()
     }
+}
+
+fn target(cpu: Cpu) -> hlolift_loops::Target {
+    let mut options = Options::default();
+    options.cpu = cpu;
+    options.target()
 }
 
 pub type Outcome = Result<Vec<u8>, Stop>;

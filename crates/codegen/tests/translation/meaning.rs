@@ -168,7 +168,7 @@ pub fn cast(cast: Cast, from: Kind, to: Kind, x: i64) -> i64 {
     }
     match cast {
         Cast::Bits => x,
-        Cast::Half => unimplemented!("it is tested on its own"),
+        Cast::Half => unreachable!("the tests of the wide emitter have their own"),
         _ if from.is_float() => floats!(from, x => convert!(x)),
         Cast::Signed => integers!(from, i32 | i64, x => convert!(x)),
         Cast::Unsigned => integers!(from, u32 | u64, x => convert!(x)),

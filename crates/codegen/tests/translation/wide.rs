@@ -1,9 +1,9 @@
 //! The operations that only the wide emitter's targets have.
 
-use hlolift_codegen::{Options, assembly, target};
+use hlolift_codegen::{Options, assembly};
 use hlolift_ir::ElementType;
 use hlolift_loops::{Address, Binary, Cast, Home, Kind, Node, Relation, Storage, Type, Value};
-use hlolift_runtime::Cpu::{self, Avx2, Avx512};
+use hlolift_runtime::Cpu::{Avx2, Avx512};
 use itertools::{Itertools, iproduct};
 
 use crate::harness::{LANES, Writer, decode, encode};
@@ -13,14 +13,13 @@ use crate::operations::{NUMBERS, check_from, compared};
 
 #[test]
 fn a_function_takes_the_narrowest_registers_that_hold_its_vectors() {
-    for (cpu, lanes, register) in
-        [(Avx2, 16, "%ymm"), (Avx512, 8, "%ymm"), (Avx512, 16, "%zmm")].into_iter().filter(|it| it.0 <= Cpu::detect())
-    {
+    for (cpu, lanes, register) in [(Avx2, 16, "%ymm"), (Avx512, 8, "%ymm"), (Avx512, 16, "%zmm")] {
         let (mut code, mut options) = (Writer::new(), Options::default());
         let [input, output] = [Home::Argument(0), Home::Result(0)].map(|home| code.buffer(home));
         let value = code.load(input, Storage::Plain(Kind::F32), lanes);
         code.store(output, value);
-        (code.program.target, options.cpu) = (target(cpu), cpu);
+        (options.platform, options.cpu) = ("x86_64-unknown-linux-gnu".parse().unwrap(), cpu);
+        code.program.target = options.target();
         assert!(assembly(&code.program, &options).unwrap().contains(register));
     }
 }

@@ -20,7 +20,7 @@ pub(crate) use self::object::object;
 use crate::custom_call::Registry;
 use crate::executable::Timings;
 use crate::source::Source;
-use crate::{Emit, Error, ErrorKind, Options, Result, Signature, ir};
+use crate::{Cpu, Emit, Error, ErrorKind, Options, Result, Signature, ir};
 
 /// A program in this process's memory, with what its calls need to know of it.
 #[derive(Debug)]
@@ -43,13 +43,19 @@ pub(crate) struct Native {
 
 impl Native {
     pub fn compile(module: &ir::Module, source: &Source, options: &Options, timings: &mut Timings) -> Result<Self> {
-        let start = Instant::now();
-        let program = hlolift_loops::lower(module, lowering(options, options.settings.cpu.capped()))
-            .map_err(|error| source.error(error))?;
-        let (demand, mut frame) = (program.demand(&[options.settings.cpu.capped()]), Frame::new(options.settings));
+        if let Some(platform) = &options.platform {
+            return Err(Error::new(
+                ErrorKind::Unsupported,
+                format!("code for the target {platform} can only be written out"),
+            ));
+        }
+        let (start, generation) = (Instant::now(), generation(options, options.settings.cpu.capped()));
+        let program =
+            hlolift_loops::lower(module, lowering(options, &generation)).map_err(|error| source.error(error))?;
+        let (demand, mut frame) = (program.demand(&[generation.instruction_set()]), Frame::new(options.settings));
         frame.prepare(&Signature::of(module), demand.plans)?;
         let start = timings.record("loops", start);
-        let code = hlolift_codegen::jit(&program, &generation(options)).map_err(|error| source.error(error))?;
+        let code = hlolift_codegen::jit(&program, &generation).map_err(|error| source.error(error))?;
         timings.record("codegen", start);
         Ok(Self {
             code,
@@ -90,29 +96,32 @@ impl Native {
 
 /// One of the forms that come after the passes.
 pub(crate) fn emit(module: &ir::Module, form: Emit, options: &Options) -> ir::Result<String> {
-    let lowering = lowering(options, options.settings.cpu.capped());
+    let cpu = if options.platform.is_some() { options.settings.cpu } else { options.settings.cpu.capped() };
+    let generation = generation(options, cpu);
+    let lowering = lowering(options, &generation);
     let program = || hlolift_loops::lower(module, lowering);
     match form {
         Emit::Schedules => Ok(hlolift_loops::schedules(module, lowering)),
         Emit::Loops => Ok(program()?.to_string()),
-        Emit::Clif => hlolift_codegen::clif(&program()?, &generation(options)),
-        Emit::Asm => hlolift_codegen::assembly(&program()?, &generation(options)),
+        Emit::Clif => hlolift_codegen::clif(&program()?, &generation),
+        Emit::Asm => hlolift_codegen::assembly(&program()?, &generation),
         Emit::Hlo | Emit::Dot => unreachable!("{form} is a form of the graph"),
     }
 }
 
-fn lowering(options: &Options, cpu: hlolift_runtime::Cpu) -> hlolift_loops::Options {
+fn lowering(options: &Options, generation: &hlolift_codegen::Options) -> hlolift_loops::Options {
     hlolift_loops::Options {
         verify: cfg!(debug_assertions) || options.verify_passes,
-        target: hlolift_codegen::target(cpu),
+        target: generation.target(),
         is_profiled: options.profiler.is_some(),
         is_linked: false,
     }
 }
 
-fn generation(options: &Options) -> hlolift_codegen::Options {
+fn generation(options: &Options, cpu: Cpu) -> hlolift_codegen::Options {
     let mut generation = hlolift_codegen::Options::default();
-    generation.cpu = options.settings.cpu;
+    generation.platform = options.platform.clone().unwrap_or_default();
+    generation.cpu = cpu;
     generation.threads = options.settings.threads;
     generation.perf_map = options.perf_map;
     generation.verify |= options.verify_passes;

@@ -13,7 +13,7 @@ use crate::{Cpu, Dim, Options, Parameter, Signature, ir};
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Object {
-    /// The object file, for this machine's architecture and system.
+    /// The object file, for this machine's architecture and system or those of [`Options::target`].
     pub bytes: Vec<u8>,
     /// The header through which C and C++ call it.
     pub header: String,
@@ -60,21 +60,17 @@ pub(crate) fn object(
     if !is_identifier {
         return Err(ir::Error::invalid(format!("the name of an object must be a C identifier, not {name:?}")));
     }
-    let lowering = hlolift_loops::Options {
-        is_profiled: false,
-        is_linked: true,
-        ..super::lowering(options, options.settings.cpu)
-    };
+    let generation = super::generation(options, options.settings.cpu);
+    let lowering =
+        hlolift_loops::Options { is_profiled: false, is_linked: true, ..super::lowering(options, &generation) };
     let (program, signature) = (hlolift_loops::lower(module, lowering)?, Signature::of(module));
     let sizes = DynamicSize::all(&signature);
-    // Another architecture has one level.
-    let cpu = if cfg!(target_arch = "x86_64") { options.settings.cpu } else { Cpu::Portable };
-    // The routines take the best level of the processor that runs them.
-    let levels = [Cpu::Portable, Cpu::Avx2, Cpu::Avx512];
-    let demand = program.demand(&levels[cpu as usize..]);
-    let description = describe(&program, &demand, &signature, &sizes, source, cpu, options.flushes_subnormals);
+    let set = generation.instruction_set();
+    // The routines take the best instructions of the processor that runs them.
+    let demand = program.demand(set.and_later());
+    let description = describe(&program, &demand, &signature, &sizes, source, set.level(), options.flushes_subnormals);
     Ok(Object {
-        bytes: hlolift_codegen::object(&program, &super::generation(options), name, description)?,
+        bytes: hlolift_codegen::object(&program, &generation, name, description)?,
         header: header(name, &signature, results, &sizes, &demand),
     })
 }

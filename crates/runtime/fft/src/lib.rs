@@ -54,9 +54,8 @@ pub trait Element: Float {
 macro_rules! at_level {
     ($cpu:expr, $portable:ident, $avx2:ident, $method:ident $arguments:tt) => {
         match $cpu {
-            #[cfg(target_arch = "x86_64")]
-            Cpu::Avx2 | Cpu::Avx512 => Plan::$method::<simd::$avx2> $arguments,
-            _ => Plan::$method::<simd::$portable> $arguments,
+            Cpu::Avx2 | Cpu::Avx512 => Plan::$method::<lanes::$avx2> $arguments,
+            Cpu::Portable => Plan::$method::<simd::$portable> $arguments,
         }
     };
 }
@@ -81,8 +80,8 @@ macro_rules! element {
     };
 }
 
-element!(f32, Portable32, F32x8);
-element!(f64, Portable64, F64x4);
+element!(f32, F32x4, F32x8);
+element!(f64, F64x2, F64x4);
 
 #[cfg(test)]
 mod tests;

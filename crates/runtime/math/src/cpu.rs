@@ -45,3 +45,51 @@ impl Default for Cpu {
         Self::detect()
     }
 }
+
+/// A level on some architecture, which need not be this machine's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum InstructionSet {
+    /// Any x86-64.
+    Sse2,
+    /// x86-64 at [`Cpu::Avx2`].
+    Avx2,
+    /// x86-64 at [`Cpu::Avx512`].
+    Avx512,
+    /// Any AArch64.
+    Neon,
+}
+
+impl InstructionSet {
+    /// A level of x86-64.
+    #[inline]
+    pub fn x86(level: Cpu) -> Self {
+        match level {
+            Cpu::Portable => Self::Sse2,
+            Cpu::Avx2 => Self::Avx2,
+            Cpu::Avx512 => Self::Avx512,
+        }
+    }
+
+    /// A level of this machine's architecture.
+    #[inline]
+    pub fn native(level: Cpu) -> Self {
+        if cfg!(target_arch = "x86_64") { Self::x86(level) } else { Self::Neon }
+    }
+
+    /// Its level on its own architecture.
+    pub fn level(self) -> Cpu {
+        match self {
+            Self::Sse2 | Self::Neon => Cpu::Portable,
+            Self::Avx2 => Cpu::Avx2,
+            Self::Avx512 => Cpu::Avx512,
+        }
+    }
+
+    /// The best sets of all the processors that have this one.
+    pub fn and_later(self) -> &'static [Self] {
+        match self {
+            Self::Neon => &[Self::Neon],
+            _ => &[Self::Sse2, Self::Avx2, Self::Avx512][self.level() as usize..],
+        }
+    }
+}

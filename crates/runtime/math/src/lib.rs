@@ -13,7 +13,7 @@ mod scalar;
 pub mod simd;
 
 pub use coefficients::Precision;
-pub use cpu::Cpu;
+pub use cpu::{Cpu, InstructionSet};
 pub use driver::{Kernel, Variants};
 pub use lanes::Lanes;
 pub use num_complex::Complex64;

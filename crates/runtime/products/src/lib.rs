@@ -14,7 +14,7 @@ mod product;
 mod space;
 
 pub use convolution::{Convolution, Window};
-pub use hlolift_math::Cpu;
+pub use hlolift_math::{Cpu, InstructionSet};
 pub use machine::{Machine, Need, Outcome};
 pub use product::{Matrix, Product};
 
@@ -34,14 +34,14 @@ pub trait Element: Sized {
     unsafe fn convolve(convolution: &Convolution<Self>, cpu: Cpu, machine: &dyn Machine) -> Outcome;
 
     /// What a product borrows. Its pointers are not used.
-    fn product_need(product: &Product<Self>, cpu: Cpu) -> Need;
+    fn product_need(product: &Product<Self>, set: InstructionSet) -> Need;
 
     /// What any product borrows at most whose rows, columns and depth are no more than these. It may do without the
     /// outer loan.
     fn need_within(sizes: [usize; 3]) -> Need;
 
     /// Tells what each part of a convolution borrows. Its pointers are not used.
-    fn convolution_needs(convolution: &Convolution<Self>, cpu: Cpu, tell: &mut dyn FnMut(Need));
+    fn convolution_needs(convolution: &Convolution<Self>, set: InstructionSet, tell: &mut dyn FnMut(Need));
 }
 
 macro_rules! element {
@@ -57,16 +57,16 @@ macro_rules! element {
                 unsafe { convolution.run($kernels(cpu, convolution.width()), machine) }
             }
 
-            fn product_need(product: &Product<Self>, cpu: Cpu) -> Need {
-                product.need($kernels(cpu, product.width()))
+            fn product_need(product: &Product<Self>, set: InstructionSet) -> Need {
+                product.need(&kernels::Geometry::for_rows::<Self>(set, product.width()))
             }
 
             fn need_within(sizes: [usize; 3]) -> Need {
                 Product::<Self>::need_within(sizes)
             }
 
-            fn convolution_needs(convolution: &Convolution<Self>, cpu: Cpu, tell: &mut dyn FnMut(Need)) {
-                convolution.needs($kernels(cpu, convolution.width()), tell);
+            fn convolution_needs(convolution: &Convolution<Self>, set: InstructionSet, tell: &mut dyn FnMut(Need)) {
+                convolution.needs(&kernels::Geometry::for_rows::<Self>(set, convolution.width()), tell);
             }
         }
     };

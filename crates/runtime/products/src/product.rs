@@ -2,7 +2,7 @@
 
 use hlolift_math::simd::{BLOCK, Float, carry};
 
-use crate::kernels::{Ahead, Dots, Kernels, Rectangle, Strided, Tiles, cover};
+use crate::kernels::{Ahead, Dots, Geometry, Kernels, Rectangle, Strided, Tiles, cover};
 use crate::machine::{self, ACCUMULATIONS, Machine, Need, Outcome, PARALLEL_WORK, PARTIAL_RESULTS, even_block};
 use crate::space::{self, Span};
 
@@ -122,8 +122,8 @@ impl<T: Float> Product<T> {
     }
 
     #[inline]
-    fn is_one_panel(&self, kernels: &Kernels<T>) -> bool {
-        let small = self.rows <= 64 && self.depth <= 64 && self.columns <= kernels.panel;
+    fn is_one_panel(&self, geometry: &Geometry) -> bool {
+        let small = self.rows <= 64 && self.depth <= 64 && self.columns <= geometry.panel;
         small && self.batch == 1 && self.columns > 1 && self.rhs.column_stride == 1
     }
 
@@ -160,16 +160,16 @@ impl<T: Float> Product<T> {
     }
 
     #[inline]
-    fn method(&self, kernels: &Kernels<T>) -> Method {
+    fn method(&self, geometry: &Geometry) -> Method {
         let Self { rows, columns, depth, lhs, rhs, .. } = *self;
-        let thin = columns == 1 || columns * 4 <= kernels.lanes || rows <= 3;
+        let thin = columns == 1 || columns * 4 <= geometry.lanes || rows <= 3;
         if lhs.column_stride == 1 && rhs.row_stride == 1 && thin && depth >= 8 * rows.min(columns) {
             Method::Dots
         } else if depth == 0 {
             Method::InPlace
         } else if rhs.column_stride != 1 {
             Method::Packed
-        } else if depth * columns * size_of::<T>() <= CACHED_BYTES || rhs.row_stride.unsigned_abs() <= kernels.panel {
+        } else if depth * columns * size_of::<T>() <= CACHED_BYTES || rhs.row_stride.unsigned_abs() <= geometry.panel {
             Method::InPlace
         } else if rows <= STREAMED_ROWS {
             Method::Streamed
@@ -180,25 +180,25 @@ impl<T: Float> Product<T> {
 
     /// The cost in vector multiply-adds. An operand that is used once or twice costs more to read than to use.
     #[inline]
-    fn work(&self, method: Method, kernels: &Kernels<T>) -> usize {
+    fn work(&self, method: Method, geometry: &Geometry) -> usize {
         let Self { batch, rows, columns, depth, .. } = *self;
         let each = match method {
-            Method::Dots => (rows.max(columns) * (rows.min(columns) + 3)).saturating_mul(kernels.vectors(depth) + 4),
-            _ => ((rows + 4) * kernels.vectors(columns)).saturating_mul(depth + 4),
+            Method::Dots => (rows.max(columns) * (rows.min(columns) + 3)).saturating_mul(geometry.vectors(depth) + 4),
+            _ => ((rows + 4) * geometry.vectors(columns)).saturating_mul(depth + 4),
         };
         each.saturating_mul(batch)
     }
 
     /// What [`Product::run`] borrows.
-    pub(crate) fn need(&self, kernels: &Kernels<T>) -> Need {
-        if self.batch == 0 || self.rows == 0 || self.columns == 0 || self.is_one_panel(kernels) {
+    pub(crate) fn need(&self, geometry: &Geometry) -> Need {
+        if self.batch == 0 || self.rows == 0 || self.columns == 0 || self.is_one_panel(geometry) {
             return Need::default();
         }
         let product = self.normalised();
-        let method = product.method(kernels);
-        let slices = product.slices(method, kernels);
+        let method = product.method(geometry);
+        let slices = product.slices(method, geometry);
         let scratch = method.scratch_bytes(product.depth.div_ceil(slices)).iter().sum();
-        Need::new(product.work(method, kernels), slices, product.rows * product.columns * size_of::<T>(), scratch)
+        Need::new(product.work(method, geometry), slices, product.rows * product.columns * size_of::<T>(), scratch)
     }
 
     /// What any product borrows at most whose rows, columns and depth are no more than these.
@@ -210,8 +210,8 @@ impl<T: Float> Product<T> {
         Need { partials, scratch: usize::max(scratch[0], scratch[1]), tasks: usize::MAX }
     }
 
-    fn slices(&self, method: Method, kernels: &Kernels<T>) -> usize {
-        let (Self { batch, rows, columns, depth, .. }, work) = (*self, self.work(method, kernels));
+    fn slices(&self, method: Method, geometry: &Geometry) -> usize {
+        let (Self { batch, rows, columns, depth, .. }, work) = (*self, self.work(method, geometry));
         let blocks = match method {
             _ if batch > 1 || work < PARALLEL_WORK => 1,
             Method::Streamed => depth / (4 * STREAMS),

@@ -3,11 +3,8 @@
 //! A key and its position are packed into one word, so that the words are distinct and any sort of them is stable.
 //! If the key does not fit, the word has its leading bits, and the few ties are settled afterwards.
 
-#[cfg(target_arch = "x86_64")]
 mod network;
-#[cfg(target_arch = "x86_64")]
 mod quicksort;
-#[cfg(target_arch = "x86_64")]
 mod register;
 
 use std::mem::{MaybeUninit, offset_of};
@@ -20,7 +17,7 @@ use crate::call::Call;
 use crate::demand::{Place, Tally, Words};
 
 /// The bits of a word that hold the key and the position. The next is set, which makes the word a positive normal
-/// `f64`: AVX2 has a minimum and a maximum of those, but not of 64-bit integers.
+/// `f64`: AVX2 and Neon have a minimum and a maximum of those, but not of 64-bit integers.
 const WORD_BITS: u32 = 61;
 /// Rows up to this long are ranked by comparing every pair.
 const SHORT_ROW: usize = 6;
@@ -34,6 +31,7 @@ impl Key for u64 {}
 /// Sorts at least the `keep` least words into the front, with the help of as many spare ones.
 type Sort = unsafe fn(words: &mut [u64], spare: &mut [MaybeUninit<u64>], keep: usize);
 
+#[cfg(not(target_arch = "aarch64"))]
 fn portable_sort(words: &mut [u64], _: &mut [MaybeUninit<u64>], keep: usize) {
     if keep < words.len() {
         words.select_nth_unstable(keep);
@@ -205,14 +203,14 @@ impl<K: Key> Rows<'_, K> {
     #[target_feature(enable = "avx2,popcnt")]
     fn order_avx2(self) {
         // SAFETY: this function has the same level.
-        unsafe { self.order_with(quicksort::sort::<register::Avx2>) }
+        unsafe { self.order_with(quicksort::sort::<register::x86::Avx2>) }
     }
 
     #[cfg(target_arch = "x86_64")]
     #[target_feature(enable = "avx512f,avx512dq,avx512bw,avx512vl,popcnt")]
     fn order_avx512(self) {
         // SAFETY: this function has the same level.
-        unsafe { self.order_with(quicksort::sort::<register::Avx512>) }
+        unsafe { self.order_with(quicksort::sort::<register::x86::Avx512>) }
     }
 
     /// # Safety
@@ -225,6 +223,9 @@ impl<K: Key> Rows<'_, K> {
                 Cpu::Avx512 => self.order_avx512(),
                 #[cfg(target_arch = "x86_64")]
                 Cpu::Avx2 => self.order_avx2(),
+                #[cfg(target_arch = "aarch64")]
+                _ => self.order_with(quicksort::sort::<register::neon::Neon>),
+                #[cfg(not(target_arch = "aarch64"))]
                 _ => self.order_with(portable_sort),
             }
         }

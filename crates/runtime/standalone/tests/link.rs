@@ -25,7 +25,7 @@ fn link_and_run(programs: &[(&str, Program)], cpu: Cpu, host: &str) -> (String, 
 fn link_and_run_with(programs: &[(&str, Program)], options: &Options, host: &str) -> (String, u64) {
     let folder = tempfile::tempdir().unwrap();
     let path = |name: &str| folder.path().join(name);
-    let mut compiler = Command::new("cc");
+    let mut compiler = Command::new(std::env::var_os("CC").unwrap_or("cc".into()));
     compiler.current_dir(&folder).args(["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "host.c"]);
     fs::write(path("host.c"), host).unwrap();
     if host.contains("__wrap_malloc") {

@@ -1,16 +1,11 @@
 //! Vectors as plain arrays, which the Rust compiler maps to the target's own registers.
 
-use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Sub};
+use std::ops::{Add, Mul, Neg, Sub};
 
-use super::{Float, Vector, derived_operators};
+use super::{Float, Vector};
 
 /// Whether the compilation target guarantees a fused multiply-add.
 pub(crate) const NATIVE_FMA: bool = cfg!(any(target_arch = "aarch64", target_feature = "fma"));
-
-/// The portable vector of `f32`.
-pub type Portable32 = Array<f32, 4, NATIVE_FMA>;
-/// The portable vector of `f64`.
-pub type Portable64 = Array<f64, 2, NATIVE_FMA>;
 
 /// `N` lanes of `T`, on any CPU.
 #[derive(Clone, Copy, Debug)]
@@ -31,36 +26,38 @@ macro_rules! lanes {
 }
 
 macro_rules! operators {
-    ($($operator:ident $method:ident |$x:ident, $y:ident| $value:expr;)*) => {
+    ($($operator:ident $method:ident),*) => {
         $(impl<T: Float, const N: usize, const FUSED: bool> $operator for Array<T, N, FUSED> {
             type Output = Self;
             #[inline(always)]
             fn $method(self, other: Self) -> Self {
-                lanes!(i => {
-                    let ($x, $y) = (self.0[i], other.0[i]);
-                    $value
-                })
+                lanes!(i => self.0[i].$method(other.0[i]))
             }
         })*
     };
 }
 
-operators! {
-    Add add |x, y| x + y;
-    Sub sub |x, y| x - y;
-    Mul mul |x, y| x * y;
-    Div div |x, y| x / y;
-    BitAnd bitand |x, y| T::with_bits(x.bits() & y.bits());
-    BitOr bitor |x, y| T::with_bits(x.bits() | y.bits());
-    BitXor bitxor |x, y| T::with_bits(x.bits() ^ y.bits());
+operators!(Add add, Sub sub, Mul mul);
+
+impl<T: Float, const N: usize, const FUSED: bool> Mul<f64> for Array<T, N, FUSED> {
+    type Output = Self;
+    #[inline(always)]
+    fn mul(self, factor: f64) -> Self {
+        self * self.constant(factor)
+    }
 }
-derived_operators!([T: Float, const N: usize, const FUSED: bool] Array<T, N, FUSED>);
+
+impl<T: Float, const N: usize, const FUSED: bool> Neg for Array<T, N, FUSED> {
+    type Output = Self;
+    #[inline(always)]
+    fn neg(self) -> Self {
+        lanes!(i => -self.0[i])
+    }
+}
 
 impl<T: Float, const N: usize, const FUSED: bool> Vector for Array<T, N, FUSED> {
     type Element = T;
-    type Mask = Self;
     const LANES: usize = N;
-    const FUSED: bool = FUSED;
 
     #[inline(always)]
     unsafe fn splat(value: T) -> Self {
@@ -96,49 +93,11 @@ impl<T: Float, const N: usize, const FUSED: bool> Vector for Array<T, N, FUSED> 
         if FUSED { lanes!(i => self.0[i].fused(factor.0[i], addend.0[i])) } else { self * factor + addend }
     }
     #[inline(always)]
-    fn sqrt(self) -> Self {
-        lanes!(i => self.0[i].root())
-    }
-    #[inline(always)]
-    fn min(self, other: Self) -> Self {
-        lanes!(i => if self.0[i] < other.0[i] { self.0[i] } else { other.0[i] })
-    }
-    #[inline(always)]
-    fn max(self, other: Self) -> Self {
-        lanes!(i => if self.0[i] > other.0[i] { self.0[i] } else { other.0[i] })
-    }
-    #[inline(always)]
     fn sum(self) -> T {
         self.0[1..].iter().fold(self.0[0], |sum, &value| sum + value)
     }
-
     #[inline(always)]
-    fn less(self, other: Self) -> Self {
-        lanes!(i => T::with_bits(u64::from(self.0[i] < other.0[i]).wrapping_neg()))
-    }
-    #[inline(always)]
-    fn equal(self, other: Self) -> Self {
-        lanes!(i => T::with_bits(u64::from(self.0[i] == other.0[i]).wrapping_neg()))
-    }
-    #[inline(always)]
-    fn select(mask: Self, yes: Self, no: Self) -> Self {
-        no ^ (mask & (yes ^ no))
-    }
-    #[inline(always)]
-    fn bitmask(mask: Self) -> u32 {
-        mask.0.iter().rev().fold(0, |bits, lane| bits << 1 | (lane.bits() & 1) as u32)
-    }
-
-    #[inline(always)]
-    fn add_bits(self, other: Self) -> Self {
-        lanes!(i => T::with_bits(self.0[i].bits().wrapping_add(other.0[i].bits())))
-    }
-    #[inline(always)]
-    fn shift_left(self, count: u32) -> Self {
-        lanes!(i => T::with_bits(self.0[i].bits() << count))
-    }
-    #[inline(always)]
-    fn shift_right(self, count: u32) -> Self {
-        lanes!(i => T::with_bits(self.0[i].bits() >> count))
+    fn unless_nan(self, other: Self) -> Self {
+        lanes!(i => if self.0[i].widen().is_nan() { other.0[i] } else { self.0[i] })
     }
 }

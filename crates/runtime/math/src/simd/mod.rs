@@ -10,18 +10,29 @@ mod array;
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+#[cfg(target_arch = "aarch64")]
+mod neon;
 mod sum;
 
 use std::fmt::Debug;
-use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Sub};
+use std::ops::{Add, Div, Mul, Neg, Sub};
 
+pub use array::Array;
 pub(crate) use array::NATIVE_FMA;
-pub use array::{Array, Portable32, Portable64};
 #[cfg(target_arch = "x86_64")]
 pub use avx2::{F32x8, F64x4};
 #[cfg(target_arch = "x86_64")]
 pub use avx512::{F32x16, F64x8};
+#[cfg(target_arch = "aarch64")]
+pub use neon::{F32x4, F64x2};
 pub use sum::{BLOCK, LongSum, carry};
+
+/// 4 lanes of `f32`, on any processor.
+#[cfg(not(target_arch = "aarch64"))]
+pub type F32x4 = Array<f32, 4, NATIVE_FMA>;
+/// 2 lanes of `f64`, on any processor.
+#[cfg(not(target_arch = "aarch64"))]
+pub type F64x2 = Array<f64, 2, NATIVE_FMA>;
 
 /// The four operations of arithmetic, with `Right` on their right.
 pub trait Arithmetic<Right = Self>:
@@ -92,19 +103,14 @@ macro_rules! float {
 float!(f32, u32);
 float!(f64, u64);
 
-/// A register of floats. An `f64` on the right of an operator is a constant, rounded to the element type, and the
-/// bitwise operators act on the encodings.
+/// A register of floats. An `f64` factor is a constant, rounded to the element type.
 pub trait Vector:
-    Arithmetic + Arithmetic<f64> + Neg<Output = Self> + BitAnd<Output = Self> + BitOr<Output = Self> + BitXor<Output = Self>
+    Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Mul<f64, Output = Self> + Neg<Output = Self>
 {
     /// The type of a lane.
     type Element: Float;
-    /// One truth value for each lane.
-    type Mask: Copy + BitAnd<Output = Self::Mask> + BitOr<Output = Self::Mask>;
     /// The number of lanes, at most 16.
     const LANES: usize;
-    /// Whether [`Vector::mul_add`] rounds once.
-    const FUSED: bool;
 
     /// `value` in every lane.
     ///
@@ -134,30 +140,10 @@ pub trait Vector:
 
     /// `self * factor + addend`.
     fn mul_add(self, factor: Self, addend: Self) -> Self;
-    /// The square root.
-    fn sqrt(self) -> Self;
-    /// The lesser, or `other` if either is NaN.
-    fn min(self, other: Self) -> Self;
-    /// The greater, or `other` if either is NaN.
-    fn max(self, other: Self) -> Self;
     /// The sum of the lanes.
     fn sum(self) -> Self::Element;
-
-    /// Where `self < other`.
-    fn less(self, other: Self) -> Self::Mask;
-    /// Where `self == other`.
-    fn equal(self, other: Self) -> Self::Mask;
-    /// `yes` where the mask holds, and `no` elsewhere.
-    fn select(mask: Self::Mask, yes: Self, no: Self) -> Self;
-    /// Bit `i` says whether the mask holds in lane `i`.
-    fn bitmask(mask: Self::Mask) -> u32;
-
-    /// The wrapping sum of the encodings.
-    fn add_bits(self, other: Self) -> Self;
-    /// Shifts the encodings left.
-    fn shift_left(self, count: u32) -> Self;
-    /// Shifts the encodings right, bringing in zeros.
-    fn shift_right(self, count: u32) -> Self;
+    /// `other` in the lanes that are NaN.
+    fn unless_nan(self, other: Self) -> Self;
 
     /// `value` in every lane.
     #[inline(always)]
@@ -165,66 +151,50 @@ pub trait Vector:
         // SAFETY: `self` exists, so the CPU has its level.
         unsafe { Self::splat(Float::narrow(value)) }
     }
-
-    /// The encoding `bits` in every lane.
-    #[inline(always)]
-    fn pattern(self, bits: u64) -> Self {
-        // SAFETY: `self` exists, so the CPU has its level.
-        unsafe { Self::splat(Float::with_bits(bits)) }
-    }
 }
 
-/// Implements a binary operator by an intrinsic.
-#[cfg(target_arch = "x86_64")]
-macro_rules! operators {
+/// Defines a vector that is one register, with its operators.
+macro_rules! vector {
+    ($(#[$doc:meta])* $vector:ident($register:ty), $add:ident, $sub:ident, $mul:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug)]
+        #[repr(transparent)]
+        pub struct $vector($register);
+
+        vector!($vector: Add add $add, Sub sub $sub, Mul mul $mul);
+
+        impl std::ops::Mul<f64> for $vector {
+            type Output = Self;
+            #[inline(always)]
+            fn mul(self, factor: f64) -> Self {
+                self * self.constant(factor)
+            }
+        }
+
+        impl std::ops::Neg for $vector {
+            type Output = Self;
+            #[inline(always)]
+            fn neg(self) -> Self {
+                self * -1.0
+            }
+        }
+    };
     ($vector:ident: $($operator:ident $method:ident $intrinsic:ident),*) => {
         $(impl std::ops::$operator for $vector {
             type Output = Self;
-            #[inline(always)]
-            fn $method(self, other: Self) -> Self {
-                // SAFETY: `self` exists, so the CPU has its level.
-                Self(unsafe { $intrinsic(self.0, other.0) })
+            intrinsics! {
+                fn $method(self, other: Self) -> Self { Self($intrinsic(self.0, other.0)) }
             }
         })*
     };
 }
 
-/// Implements negation, and arithmetic with a constant.
-macro_rules! derived_operators {
-    ($generics:tt $vector:ty) => {
-        derived_operators!($generics $vector, Add add);
-        derived_operators!($generics $vector, Sub sub);
-        derived_operators!($generics $vector, Mul mul);
-        derived_operators!($generics $vector, Div div);
-        derived_operators!($generics $vector, Neg);
-    };
-    ([$($generics:tt)*] $vector:ty, Neg) => {
-        impl<$($generics)*> std::ops::Neg for $vector {
-            type Output = Self;
-            #[inline(always)]
-            fn neg(self) -> Self {
-                self ^ self.constant(-0.0)
-            }
-        }
-    };
-    ([$($generics:tt)*] $vector:ty, $operator:ident $method:ident) => {
-        impl<$($generics)*> std::ops::$operator<f64> for $vector {
-            type Output = Self;
-            #[inline(always)]
-            fn $method(self, other: f64) -> Self {
-                std::ops::$operator::$method(self, self.constant(other))
-            }
-        }
-    };
-}
-
 /// Defines methods whose bodies are intrinsics.
-#[cfg(target_arch = "x86_64")]
 macro_rules! intrinsics {
     ($(fn $name:ident($($parameters:tt)*) $(-> $result:ty)? $body:block)*) => {
         $(#[inline(always)]
         fn $name($($parameters)*) $(-> $result)? {
-            // SAFETY: an argument is a vector or a mask of this level, so the CPU has it.
+            // SAFETY: an argument is a vector of this level, so the CPU has it.
             unsafe { $body }
         })*
     };
@@ -237,17 +207,19 @@ macro_rules! intrinsics {
     };
 }
 
-use derived_operators;
-#[cfg(target_arch = "x86_64")]
-use {intrinsics, operators};
+use {intrinsics, vector};
 
 /// Asks for the memory at any address to be brought to the second-level cache.
 #[inline(always)]
-#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
 pub fn prefetch(address: *const u8) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch never faults, and every x86-64 has it.
     unsafe {
         std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: a prefetch never faults.
+    unsafe {
+        std::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
     }
 }

@@ -1,6 +1,8 @@
 //! Long sums, whose error must not grow with their length.
 
-use super::{Arithmetic, Float, Vector};
+use std::ops::{Add, Sub};
+
+use super::{Float, Vector};
 
 /// The most additions in a row that a kernel makes into one accumulator. The bound on long sums in `docs/limits.md`
 /// allows 167 roundings, and combining the accumulators takes the rest.
@@ -24,7 +26,7 @@ impl<V: Vector> LongSum<V> {
     #[inline(always)]
     pub fn add(&mut self, block: V) {
         let (total, lost) = two_sum(self.total, self.lost + block);
-        *self = Self { total, lost: V::select(lost.equal(lost), lost, lost.constant(0.0)) };
+        *self = Self { total, lost: lost.unless_nan(lost.constant(0.0)) };
     }
 
     /// The sum so far.
@@ -47,7 +49,7 @@ pub fn carry<T: Float>(totals: &mut [T], blocks: &mut [T]) {
 
 /// Knuth's sum with its exact error, which is NaN where the sum is not finite.
 #[inline(always)]
-fn two_sum<T: Arithmetic>(a: T, b: T) -> (T, T) {
+fn two_sum<T: Copy + Add<Output = T> + Sub<Output = T>>(a: T, b: T) -> (T, T) {
     let sum = a + b;
     let from_b = sum - a;
     (sum, (a - (sum - from_b)) + (b - from_b))

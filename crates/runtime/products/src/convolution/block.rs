@@ -3,7 +3,7 @@
 use hlolift_math::simd::Float;
 
 use super::nest::*;
-use crate::kernels::{Indexed, Kernels, Tiles, cover};
+use crate::kernels::{Geometry, Indexed, Kernels, Tiles, cover};
 use crate::space::{self, Span};
 
 /// The memory of one task.
@@ -22,10 +22,10 @@ pub struct Scratch<T> {
 pub struct Layout([usize; 6]);
 
 impl<T: Copy> Scratch<T> {
-    pub fn layout(nest: &Nest<T>, block: &Sizes, rows: usize, is_long: bool, kernels: &Kernels<T>) -> Layout {
+    pub fn layout(nest: &Nest<T>, block: &Sizes, rows: usize, is_long: bool, geometry: &Geometry) -> Layout {
         let terms = volume(block, TERMS);
         let [input, panel, output] =
-            [nest.footprint(block), terms * kernels.panel, volume(block, RESULTS)].map(|count| count * size_of::<T>());
+            [nest.footprint(block), terms * geometry.panel, volume(block, RESULTS)].map(|count| count * size_of::<T>());
         let (latest, mut end) = (if is_long { output } else { 0 }, 0);
         Layout([input, panel, output, latest, rows * size_of::<[isize; 2]>(), terms * size_of::<isize>()].map(
             |bytes| {

@@ -11,7 +11,7 @@ mod plan;
 use hlolift_math::simd::Float;
 
 use self::nest::{Axis, Image, Nest};
-use crate::kernels::Kernels;
+use crate::kernels::{Geometry, Kernels};
 use crate::machine::{Machine, Need, Outcome};
 
 /// HLO's `convolution` over three spatial axes. Features and batches are totals over all groups, and
@@ -120,9 +120,9 @@ impl<T: Float> Convolution<T> {
     }
 
     /// Tells what each part of [`Convolution::run`] borrows.
-    pub(crate) fn needs(&self, kernels: &Kernels<T>, tell: &mut dyn FnMut(Need)) {
+    pub(crate) fn needs(&self, geometry: &Geometry, tell: &mut dyn FnMut(Need)) {
         _ = self.each_phase(|nest| {
-            tell(plan::need(nest, kernels));
+            tell(plan::need(nest, geometry));
             Ok(())
         });
     }

@@ -7,7 +7,7 @@ use hlolift_math::simd::{Float, carry};
 
 use super::block::{Layout, Scratch};
 use super::nest::*;
-use crate::kernels::Kernels;
+use crate::kernels::{Geometry, Kernels};
 use crate::machine::{self, ACCUMULATIONS, Machine, Need, Outcome, PARALLEL_WORK, even_block};
 use crate::space::{self, Span};
 
@@ -32,11 +32,11 @@ pub unsafe fn run<T: Float>(nest: &Nest<T>, kernels: &Kernels<T>, machine: &dyn 
     // SAFETY: the contract is the caller's, and each slice writes its own part of the loan.
     unsafe {
         if slices == 1 {
-            return plan.run(1, machine);
+            return plan.run(1, kernels, machine);
         }
         machine.lend(slices * results * size_of::<T>(), &mut |partials| {
             let (partial, mut spans) = nest.redirect(partials.cast(), lane);
-            Plan { nest: &partial, ..plan }.run(slices, machine)?;
+            Plan { nest: &partial, ..plan }.run(slices, kernels, machine)?;
             machine::add_slices(partial.output, slices, results);
             space::copy(kernels, &mut spans, partial.output, nest.output);
             Ok(())
@@ -45,11 +45,11 @@ pub unsafe fn run<T: Float>(nest: &Nest<T>, kernels: &Kernels<T>, machine: &dyn 
 }
 
 /// What [`run`] borrows. More threads only make its blocks smaller.
-pub fn need<T: Float>(nest: &Nest<T>, kernels: &Kernels<T>) -> Need {
+pub fn need<T: Float>(nest: &Nest<T>, geometry: &Geometry) -> Need {
     if volume(&nest.sizes(), TERMS) == 0 {
         return Need::default();
     }
-    let (plan, slices) = Plan::new(nest, kernels, 1);
+    let (plan, slices) = Plan::new(nest, geometry, 1);
     Need::new(plan.work, slices, volume(&nest.sizes(), RESULTS) * size_of::<T>(), plan.layout(slices).bytes())
 }
 
@@ -57,12 +57,12 @@ pub fn need<T: Float>(nest: &Nest<T>, kernels: &Kernels<T>) -> Need {
 ///
 /// Along output features one input serves a whole row of vectors. Along groups, as in a depthwise
 /// convolution, or along a row of the image, each multiply-add needs a load of its own.
-fn choose_lane<T: Copy>(nest: &Nest<T>, kernels: &Kernels<T>) -> (usize, usize) {
+fn choose_lane<T: Copy>(nest: &Nest<T>, geometry: &Geometry) -> (usize, usize) {
     let results = volume(&nest.sizes(), RESULTS);
     let cost = |lane: usize| {
         let Axis { size, input, output, .. } = nest.axes[lane];
         let weight = if lane == FEATURE { 1 } else { 2 + usize::from(input != 1) };
-        (lane, results / size * kernels.vectors(size) * (weight + usize::from(output != 1)))
+        (lane, results / size * geometry.vectors(size) * (weight + usize::from(output != 1)))
     };
     let places = (0..3).filter(|&index| nest.images[index].place_step == 1).map(|index| PLACE + index);
     [GROUP]
@@ -73,9 +73,9 @@ fn choose_lane<T: Copy>(nest: &Nest<T>, kernels: &Kernels<T>) -> (usize, usize) 
 }
 
 #[derive(Clone, Copy)]
-struct Plan<'a, T: 'static> {
+struct Plan<'a, T> {
     nest: &'a Nest<T>,
-    kernels: &'a Kernels<T>,
+    geometry: &'a Geometry,
     lane: usize,
     work: usize,
     block: Sizes,
@@ -83,9 +83,10 @@ struct Plan<'a, T: 'static> {
 
 impl<'a, T: Float> Plan<'a, T> {
     /// The plan for a nest that has terms, and the number of slices of its sum.
-    fn new(nest: &'a Nest<T>, kernels: &'a Kernels<T>, threads: usize) -> (Self, usize) {
-        let (sizes, (lane, cost)) = (nest.sizes(), choose_lane(nest, kernels));
-        let mut plan = Self { nest, kernels, lane, work: cost.saturating_mul(volume(&sizes, TERMS) + 8), block: sizes };
+    fn new(nest: &'a Nest<T>, geometry: &'a Geometry, threads: usize) -> (Self, usize) {
+        let (sizes, (lane, cost)) = (nest.sizes(), choose_lane(nest, geometry));
+        let mut plan =
+            Self { nest, geometry, lane, work: cost.saturating_mul(volume(&sizes, TERMS) + 8), block: sizes };
         plan.cut_terms();
         let slices = machine::slices(plan.work, volume(&sizes, RESULTS), plan.count(TERMS));
         plan.cut_results(if plan.work < PARALLEL_WORK { 1 } else { threads }, slices);
@@ -97,7 +98,7 @@ impl<'a, T: Float> Plan<'a, T> {
     }
 
     fn layout(&self, slices: usize) -> Layout {
-        Scratch::layout(self.nest, &self.block, self.rows(), self.is_long(slices), self.kernels)
+        Scratch::layout(self.nest, &self.block, self.rows(), self.is_long(slices), self.geometry)
     }
 
     /// The number of blocks in some of the axes.
@@ -117,7 +118,7 @@ impl<'a, T: Float> Plan<'a, T> {
 
     /// The block with one axis halved, if it can be. Vectors stay whole.
     fn halved(&self, index: usize) -> Option<Sizes> {
-        let unit = if index == self.lane { self.kernels.panel } else { 1 };
+        let unit = if index == self.lane { self.geometry.panel } else { 1 };
         let mut block = self.block;
         block[index] = block[index].div_ceil(2).next_multiple_of(unit);
         (block[index] < self.block[index]).then_some(block)
@@ -125,7 +126,7 @@ impl<'a, T: Float> Plan<'a, T> {
 
     /// Limits the terms that are summed at once. This decides the rounding, so threads play no part in it.
     fn cut_terms(&mut self) {
-        let width = self.kernels.vectors(self.block[self.lane].min(self.kernels.panel)) * self.kernels.lanes;
+        let width = self.geometry.vectors(self.block[self.lane].min(self.geometry.panel)) * self.geometry.lanes;
         let limit = TABLE.min(BLOCK_BYTES / size_of::<T>() / width);
         // A small kernel is cut along its channels, and a large one as it lies in memory.
         let small = volume(&self.block, TAP..TERMS.end) <= 64;
@@ -175,7 +176,7 @@ impl<'a, T: Float> Plan<'a, T> {
     }
 
     /// Each slice of the terms writes its own dense copy of the output, if there are several.
-    unsafe fn run(&self, slices: usize, machine: &dyn Machine) -> Outcome {
+    unsafe fn run(&self, slices: usize, kernels: &Kernels<T>, machine: &dyn Machine) -> Outcome {
         let (blocks, term_blocks) = (self.count(RESULTS), self.count(TERMS));
         let results = volume(&self.nest.sizes(), RESULTS);
         let (is_long, layout) = (self.is_long(slices), self.layout(slices));
@@ -198,7 +199,7 @@ impl<'a, T: Float> Plan<'a, T> {
                     let is_later = step >= ACCUMULATIONS;
                     let output = if is_later { scratch.latest } else { target.output };
                     let block = Nest { output, ..target }.block(TERMS, &self.block, number);
-                    block.compute(self.lane, step != 0 && step != ACCUMULATIONS, self.kernels, &scratch);
+                    block.compute(self.lane, step != 0 && step != ACCUMULATIONS, kernels, &scratch);
                     if is_later && ((step + 1) % ACCUMULATIONS == 0 || number + 1 == terms.end) {
                         let [totals, latest] = [target.output, scratch.latest]
                             .map(|data| std::slice::from_raw_parts_mut(data, volume(&target.sizes(), RESULTS)));
@@ -206,7 +207,7 @@ impl<'a, T: Float> Plan<'a, T> {
                     }
                 }
                 if let Some(mut spans) = spans {
-                    space::copy(self.kernels, &mut spans, target.output, part.output);
+                    space::copy(kernels, &mut spans, target.output, part.output);
                 }
             }
         })

@@ -9,10 +9,11 @@ mod copy;
 mod dots;
 mod tile;
 
+use std::ops::Deref;
+
 pub(crate) use copy::Rectangle;
 pub(crate) use dots::Dots;
-use hlolift_math::Cpu;
-use hlolift_math::simd;
+use hlolift_math::{Cpu, InstructionSet, simd};
 pub(crate) use tile::{Ahead, Indexed, Strided, Tiles};
 
 /// A tile kernel, and the number of rows in its tile.
@@ -21,12 +22,47 @@ pub(crate) type Tile<T, W> = (usize, unsafe fn(&Tiles<T, W>));
 /// For tiles of 1, 2, ... vectors, the kernels from the tallest down to one row.
 pub(crate) type Family<T, W> = &'static [&'static [Tile<T, W>]];
 
-/// The kernels of one level for one element type.
-pub(crate) struct Kernels<T: 'static> {
+/// The shape of some kernels. It decides what a product borrows, so it is known for any instruction set on any machine.
+#[derive(Clone, Copy)]
+pub(crate) struct Geometry {
     /// The number of lanes in a vector, a power of two.
     pub lanes: usize,
     /// The number of columns in the widest tile, a power of two.
     pub panel: usize,
+}
+
+impl Geometry {
+    /// The shape for rows of `width` elements.
+    pub fn for_rows<T>(set: InstructionSet, width: usize) -> Self {
+        Self::of::<T>(fitting::<T>(set, width))
+    }
+
+    const fn of<T>(set: InstructionSet) -> Self {
+        let (bytes, vectors) = match set {
+            InstructionSet::Sse2 => (16, 2),
+            InstructionSet::Neon => (16, 4),
+            InstructionSet::Avx2 => (32, 2),
+            InstructionSet::Avx512 => (64, 4),
+        };
+        Self { lanes: bytes / size_of::<T>(), panel: bytes / size_of::<T>() * vectors }
+    }
+
+    /// The number of vectors that hold `columns`.
+    #[inline]
+    pub fn vectors(&self, columns: usize) -> usize {
+        (columns + self.lanes - 1) >> self.lanes.trailing_zeros()
+    }
+}
+
+/// A half-empty vector would only split more cache lines.
+#[inline]
+fn fitting<T>(set: InstructionSet, width: usize) -> InstructionSet {
+    if set == InstructionSet::Avx512 && width * size_of::<T>() <= 32 { InstructionSet::Avx2 } else { set }
+}
+
+/// The kernels of one level for one element type.
+pub(crate) struct Kernels<T: 'static> {
+    geometry: Geometry,
     pub strided: Family<T, Strided>,
     pub indexed: Family<T, Indexed>,
     /// These read a vector, rather than one number, from the left operand.
@@ -35,11 +71,12 @@ pub(crate) struct Kernels<T: 'static> {
     pub copy: unsafe fn(&Rectangle<T>),
 }
 
-impl<T> Kernels<T> {
-    /// The number of vectors that hold `columns`.
+impl<T> Deref for Kernels<T> {
+    type Target = Geometry;
+
     #[inline]
-    pub fn vectors(&self, columns: usize) -> usize {
-        (columns + self.lanes - 1) >> self.lanes.trailing_zeros()
+    fn deref(&self) -> &Geometry {
+        &self.geometry
     }
 }
 
@@ -74,7 +111,7 @@ macro_rules! family {
 
 /// Defines a module with the tables `SINGLE` and `DOUBLE`.
 macro_rules! level {
-    ($name:ident, $(#[$features:meta])? $single:ty, $double:ty, $square:ident, $shapes:tt) => {
+    ($name:ident, $set:ident, $(#[$features:meta])? $single:ty, $double:ty, $square:ident, $shapes:tt) => {
         mod $name {
             use super::*;
 
@@ -101,28 +138,33 @@ macro_rules! level {
                 unsafe { rectangle.run::<V, copy::$square>() }
             }
 
-            pub static SINGLE: Kernels<f32> = level!($single, $shapes);
-            pub static DOUBLE: Kernels<f64> = level!($double, $shapes);
+            pub static SINGLE: Kernels<f32> = level!($set, f32, $single, $shapes);
+            pub static DOUBLE: Kernels<f64> = level!($set, f64, $double, $shapes);
         }
     };
-    ($vector:ty, { $($vectors:literal: $heights:tt),* }) => {
+    ($set:ident, $type:ty, $vector:ty, { $($vectors:literal: $heights:tt),* }) => {{
+        let (geometry, lanes) = (Geometry::of::<$type>(InstructionSet::$set), <$vector as simd::Vector>::LANES);
+        assert!(geometry.lanes == lanes && geometry.panel == lanes * [$($vectors),*].len());
         Kernels {
-            lanes: <$vector as simd::Vector>::LANES,
-            panel: <$vector as simd::Vector>::LANES * [$($vectors),*].len(),
+            geometry,
             strided: family!($vector, false, $($vectors: $heights)*),
             indexed: family!($vector, false, $($vectors: $heights)*),
             lanewise: family!($vector, true, $($vectors: [4 1])*),
             dots: dots::<$vector>,
             copy: copy::<$vector>,
         }
-    };
+    }};
 }
 
 // The tallest tiles fill the registers, or stop at eight rows, whose addresses fill the integer registers.
-level!(portable, simd::Portable32, simd::Portable64, Plain, { 1: [8 4 2 1], 2: [6 4 2 1] });
+#[cfg(not(target_arch = "x86_64"))]
+level!(portable, Neon, simd::F32x4, simd::F64x2, Plain, { 1: [8 6 4 3 2 1], 2: [8 4 2 1], 3: [8 4 2 1], 4: [6 4 2 1] });
+#[cfg(target_arch = "x86_64")]
+level!(portable, Sse2, simd::F32x4, simd::F64x2, Plain, { 1: [8 4 2 1], 2: [6 4 2 1] });
 #[cfg(target_arch = "x86_64")]
 level!(
     avx2,
+    Avx2,
     #[target_feature(enable = "avx2,fma")]
     simd::F32x8,
     simd::F64x4,
@@ -132,6 +174,7 @@ level!(
 #[cfg(target_arch = "x86_64")]
 level!(
     avx512,
+    Avx512,
     #[target_feature(enable = "avx2,fma,avx512f,avx512dq,avx512bw,avx512vl")]
     simd::F32x16,
     simd::F64x8,
@@ -141,15 +184,14 @@ level!(
 
 macro_rules! select {
     ($name:ident, $type:ty, $table:ident) => {
-        /// The kernels for rows of `width` elements. A half-empty vector would only split more cache lines.
+        /// The kernels for rows of `width` elements.
         #[inline]
-        #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
         pub(crate) fn $name(cpu: Cpu, width: usize) -> &'static Kernels<$type> {
-            match cpu {
+            match fitting::<$type>(InstructionSet::native(cpu), width) {
                 #[cfg(target_arch = "x86_64")]
-                Cpu::Avx512 if width * size_of::<$type>() > 32 => &avx512::$table,
+                InstructionSet::Avx512 => &avx512::$table,
                 #[cfg(target_arch = "x86_64")]
-                Cpu::Avx512 | Cpu::Avx2 => &avx2::$table,
+                InstructionSet::Avx2 => &avx2::$table,
                 _ => &portable::$table,
             }
         }

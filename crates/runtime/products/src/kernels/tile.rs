@@ -241,7 +241,7 @@ unsafe fn write<V: Vector, const VECTORS: usize>(to: *mut V::Element, row: [V; V
             }
         }
         for vector in &mut row {
-            *vector = V::select(vector.equal(*vector), *vector, vector.constant(f64::NAN));
+            *vector = vector.unless_nan(vector.constant(f64::NAN));
         }
         for (index, vector) in row[..VECTORS - 1].iter().enumerate() {
             vector.store(to.add(index * V::LANES));
