@@ -30,5 +30,5 @@ pub fn digamma(x: f64) -> f64 {
         series += coefficient * quotient;
     }
     let far = libm::log1p(distance * v) + distance * u * v * series;
-    (0..STEPS).rev().map(f64::from).fold(far, |sum, step| sum + distance / (x + step) / (ROOT[0] + step))
+    (0..STEPS).rev().map(f64::from).fold(far, |sum, step| sum + distance / (ROOT[0] + step) / (x + step))
 }

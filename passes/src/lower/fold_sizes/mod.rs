@@ -81,6 +81,9 @@ impl<'r> Folder<'r, '_> {
             if !self.names.is_empty() {
                 shape = map_dims(&shape, &mut |dim| self.substitute(dim));
             }
+            // A branch whose sizes turn out false is an error only for a call that takes it.
+            let is_misfit = || self.names.is_empty() && graph.infer(&op, &operands, Some(&shape)).is_err();
+            let op = if op != *node.op && is_misfit() { node.op.clone() } else { op };
             let value = match op {
                 Op::Parameter(number) if let Some((argument, known)) = arguments.get(number) => {
                     graph.add_shaped(op, &[], sharpen(&shape, argument)).knowing(known.clone())
