@@ -1,5 +1,6 @@
 //! Products of the types that the runtime does not multiply.
 
+use hlolift_ir::analysis::is_byte_product;
 use hlolift_ir::{Axes, BinaryOp, Computation, Dim, ElementType, Instruction, Op, Shape, UnaryOp, limits};
 use itertools::{Itertools, izip};
 
@@ -13,9 +14,9 @@ pass! {
     /// (a + bi)(c + di)  =>  (ac - bd) + (ad + bc)i
     /// ```
     ///
-    /// A product of integers becomes one of floats if those hold every partial sum exactly.
+    /// A product of integers becomes one of floats if those hold every partial sum exactly, unless the back end has code for it.
     pub RealProducts, "real-products", "writes large products of complex numbers and small integers as products of floats",
-    |module| replace_each(module, |_, it| is_candidate(it), in_reals)
+    |module| replace_each(module, |computation, it| is_candidate(it) && !is_byte_product(computation, it), in_reals)
 }
 
 pass! {

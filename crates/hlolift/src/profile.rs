@@ -35,6 +35,8 @@ struct Log {
     /// A row, the start of a stretch in it, and the length.
     stretches: Vec<(usize, Instant, Duration)>,
     calls: u64,
+    /// As in a [`Record`].
+    shared: [Duration; 2],
 }
 
 #[derive(Debug)]
@@ -72,6 +74,8 @@ pub struct Profile {
     pub kernels: Vec<Kernel>,
     /// That time for each line of Python, or else of the program's text. A kernel's is divided by their operations.
     pub lines: Vec<(String, Duration)>,
+    /// The part of the work of all threads that is outside every parallel loop. More cores cannot shorten it.
+    pub serial_share: f64,
 }
 
 /// One executable's part of a profiler.
@@ -94,8 +98,10 @@ impl Profiler {
         let shares = rows
             .clone()
             .flat_map(|row| row.places.iter().map(|(place, share)| (place.clone(), row.kernel.time.mul_f64(*share))));
+        let serial = rows.clone().map(|row| row.kernel.time).sum::<Duration>().saturating_sub(log.shared[0]);
         Profile {
             calls: log.calls,
+            serial_share: if log.shared[1].is_zero() { 1.0 } else { serial.div_duration_f64(serial + log.shared[1]) },
             kernels: rows.map(|row| row.kernel.clone()).sorted_by_key(|kernel| Reverse(kernel.time)).collect(),
             lines: shares
                 .into_grouping_map()
@@ -165,6 +171,7 @@ impl Probe {
         log.stretches.extend(
             record.stretches.into_iter().map(|(kernel, start, length)| (self.rows.start + kernel, start, length)),
         );
+        log.shared = [0, 1].map(|kind| log.shared[kind] + record.shared[kind]);
         log.calls += 1;
         outcome
     }
@@ -233,7 +240,7 @@ impl Program {
         let executable = self.compile(&options.clone().backend(Backend::Jit).profiler(&profiler))?;
         let mut results = executable.run(arguments)?;
         let (mut outputs, mut log) = (results.iter_mut().map(Output::tensor).collect_vec(), profiler.log());
-        (log.calls, log.stretches) = Default::default();
+        (log.calls, log.stretches, log.shared) = Default::default();
         log.rows
             .iter_mut()
             .for_each(|Row { kernel, .. }| (kernel.time, kernel.bytes, kernel.operations) = Default::default());

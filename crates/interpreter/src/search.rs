@@ -159,11 +159,10 @@ fn heal(
     is_bad: fn(f64) -> bool,
     count: usize,
 ) -> Result<()> {
-    let healed: Vec<_> = if count == 0 {
-        Vec::new()
-    } else {
-        faults(instruction, operands, results, is_bad).into_iter().rev().take(count).collect()
-    };
+    if count == 0 {
+        return Ok(());
+    }
+    let healed: Vec<_> = faults(instruction, operands, results, is_bad).into_iter().rev().take(count).collect();
     for (number, result) in results.iter_mut().enumerate().filter(|(number, _)| healed.iter().any(|it| it.0 == *number))
     {
         let (element, mut bytes) = (result.element(), result.bytes().to_vec());

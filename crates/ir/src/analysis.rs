@@ -1,9 +1,9 @@
 //! What can be read off the computations that an op calls: a loop's counter, the parts of its state that never
-//! change, and a reducer's operation.
+//! change, and a reducer's operation; and the kind of a product.
 
 use std::ops::RangeInclusive;
 
-use crate::{BinaryOp, Computation, Direction, ElementType, InstructionId, Module, Op};
+use crate::{BinaryOp, Computation, Direction, ElementType, Instruction, InstructionId, Module, Op};
 
 /// The counter of a `while` loop: an integer scalar in its state, to which each trip adds a constant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,6 +66,20 @@ pub fn monoid(reducer: &Computation) -> Option<BinaryOp> {
         Op::Binary(op) if is_monoid(op) && (root.operands[..] == [a, b] || root.operands[..] == [b, a]) => Some(op),
         _ => None,
     }
+}
+
+/// Whether an instruction is a `dot` of 8-bit integers whose `s32` result cannot wrap. The back end has code of its own for those.
+pub fn is_byte_product(computation: &Computation, instruction: &Instruction) -> bool {
+    let (Op::Dot(dot), &[lhs, rhs]) = (&instruction.op, &instruction.operands[..]) else { return false };
+    let [Some(lhs), Some(rhs), Some(result)] =
+        [&computation[lhs], &computation[rhs], instruction].map(|it| it.shape.as_array())
+    else {
+        return false;
+    };
+    let terms = dot.lhs_contracting.iter().try_fold(1_usize, |terms, &axis| terms.checked_mul(lhs.dims[axis].bound()?));
+    [lhs, rhs].iter().all(|it| matches!(it.element, ElementType::S8 | ElementType::U8))
+        && result.element == ElementType::S32
+        && terms.is_some_and(|terms| terms <= i32::MAX as usize / (255 * 255))
 }
 
 struct Loop<'a> {

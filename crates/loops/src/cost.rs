@@ -17,7 +17,7 @@ pub(crate) const TYPICAL_SIZE: usize = 256;
 /// The trips of a `while`.
 pub(crate) const TYPICAL_TRIPS: f64 = 100.0;
 /// The iterations of a loop of the IR, which mostly takes a vector at a time.
-pub(crate) const TYPICAL_ITERATIONS: f64 = 64.0;
+pub const TYPICAL_ITERATIONS: f64 = 64.0;
 
 // Operations.
 
@@ -33,6 +33,10 @@ pub(crate) const COMPLEX_CALL: f64 = 20.0;
 pub(crate) const COMPLEX_FORMULA: f64 = 48.0;
 /// One element of the updates of a scatter.
 pub(crate) const SCATTER: f64 = 6.0;
+/// The most operations for which scalar code computes an index or an update of a scatter as it goes.
+pub(crate) const SCATTERED_FORMULA: f64 = 1.0;
+/// An iteration until some numbers converge, for each of them.
+pub(crate) const ITERATION: f64 = 40.0;
 /// Code that is not looked into, such as a reducer with a loop in it.
 pub(crate) const OPAQUE: f64 = 1e3;
 
@@ -108,6 +112,8 @@ pub(crate) const FEW_TAPS: i64 = 16;
 pub(crate) const LIBRARY_PRODUCT: f64 = 1024.0;
 /// The most elements that the smaller factor of a product in line has, however large the other is.
 pub(crate) const THIN_PRODUCT: f64 = 16.0;
+/// How often a product of bytes must use each element, on average, to repay packing them.
+pub(crate) const BYTE_REUSE: f64 = 4.0;
 /// The multiplications of a convolution.
 pub(crate) const LIBRARY_CONVOLUTION: f64 = 4096.0;
 
@@ -149,6 +155,11 @@ impl Target {
         4.0 * self.line_elements() as f64
     }
 
+    /// The most tasks that a loop is cut into.
+    pub(crate) fn most_tasks(&self) -> i64 {
+        self.cores * TASKS_PER_CORE
+    }
+
     /// The registers that are left beside those for constants.
     pub(crate) fn free_registers(&self) -> f64 {
         f64::from(self.registers - 2)
@@ -161,6 +172,8 @@ impl Target {
 pub(crate) const TASK_WORK: f64 = 40_000.0;
 /// Tasks come in multiples of this, which threads share evenly. Work for fewer stays on one thread.
 pub(crate) const FEWEST_TASKS: i64 = 8;
+/// The most tasks for each core. With several, one that is slow or late holds up the others less.
+pub(crate) const TASKS_PER_CORE: i64 = 4;
 /// The most sets of partial results that a reduction keeps, and the fewest terms that each should have.
 pub(crate) const MOST_PARTIALS: i64 = 16;
 /// The most trips in all of a loop that does not look for a cancellation.

@@ -189,6 +189,8 @@ pub enum Routine {
     Mark,
     /// Takes [`Product`]; `f32` or `f64`.
     Product(Number),
+    /// Takes [`Product`], of 8-bit integers to `i32`.
+    ByteProduct { are_signed: [bool; 2] },
     /// Takes [`Convolution`]; `f32` or `f64`.
     Convolution(Number),
     /// Takes [`Order`], with `u32` keys.

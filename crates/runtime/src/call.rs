@@ -14,9 +14,9 @@ use crate::abi::{Context, Status, status};
 use crate::budget::{Budget, Shortage};
 use crate::loans::{DEPTH, Loans};
 use crate::memory::Block;
-use crate::pool;
 use crate::store::{PlanKey, Store};
 use crate::workspace::{Host, HostError};
+use crate::{pool, record};
 
 /// What a routine finds behind its [`Context`]. Each task is given one of its own.
 #[repr(C)]
@@ -143,10 +143,16 @@ impl<'a> Call<'a> {
                 let (shared, own, depth) = (Shared(self), self.loans, self.loans.next().0);
                 let mut longest: [AtomicUsize; DEPTH] = Default::default();
                 longest[0] = scratch_bytes.into();
-                pool::run(1 + workers.len(), tasks, &|task, thread| {
+                let on_thread = |task, thread| {
                     let (loans, start) = if thread == 0 { (own, depth) } else { (&workers[thread - 1], 0) };
                     step(&shared.on(loans, Role::Task(&longest, start)), task);
-                });
+                };
+                let run = || pool::run(1 + workers.len(), tasks, &on_thread);
+                if tasks > 1 {
+                    record::sharing(1 + workers.len(), run)
+                } else {
+                    run()
+                }
                 let longest = longest.map(AtomicUsize::into_inner);
                 if longest[..2] != [scratch_bytes, 0] {
                     self.level(workers, longest);

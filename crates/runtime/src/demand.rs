@@ -73,6 +73,7 @@ impl Tally {
         let counted = match routine {
             Routine::Product(Number::F32) => products::tally_product::<f32>(self, place, words, set),
             Routine::Product(_) => products::tally_product::<f64>(self, place, words, set),
+            Routine::ByteProduct { .. } => products::tally_byte_product(self, place),
             Routine::Convolution(Number::F32) => products::tally_convolution::<f32>(self, place, words, set),
             Routine::Convolution(_) => products::tally_convolution::<f64>(self, place, words, set),
             Routine::Order32 | Routine::Order64 => order::tally(self, place, words),

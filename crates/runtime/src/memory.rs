@@ -85,7 +85,9 @@ impl Block {
             }
             let data = NonNull::new_unchecked(base.cast::<u8>().add(page + usable - bytes.next_multiple_of(alignment)));
             let block = Self { data, bytes, source: Source::Mapping(base, length) };
-            (libc::mprotect(base.byte_add(page), usable, libc::PROT_READ | libc::PROT_WRITE) == 0).then_some(block)
+            // qemu refuses to protect no bytes.
+            (usable == 0 || libc::mprotect(base.byte_add(page), usable, libc::PROT_READ | libc::PROT_WRITE) == 0)
+                .then_some(block)
         }
     }
 

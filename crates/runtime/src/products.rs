@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 use std::num::NonZeroU32;
 
-use hlolift_products::{Element, InstructionSet, Machine, Need, Outcome};
+use hlolift_products::{ByteProduct, Convolution, Element, InstructionSet, Machine, Need, Outcome, Product};
 
 use crate::abi::{self, Context, Number, Status, status};
 use crate::call::Call;
@@ -57,6 +57,11 @@ pub(crate) fn tally_product<T: Element>(
     Some(())
 }
 
+pub(crate) fn tally_byte_product(tally: &mut Tally, place: Place) -> Option<()> {
+    tally.product(place, ByteProduct::NEED);
+    Some(())
+}
+
 pub(crate) fn tally_convolution<T: Element>(
     tally: &mut Tally,
     place: Place,
@@ -71,14 +76,14 @@ pub(crate) fn tally_convolution<T: Element>(
 /// Exports a routine, and gives its address. The products crate declares the struct again, with typed
 /// pointers and sizes but the same words, so nothing is copied.
 macro_rules! export {
-    ($symbol:literal, $arguments:ident, $type:ty, $method:ident) => {{
+    ($symbol:literal, $arguments:ident, $typed:ty, $method:expr) => {{
         #[unsafe(export_name = $symbol)]
         unsafe extern "C" fn routine(context: *const Context, arguments: *const abi::$arguments) -> Status {
-            const { assert!(size_of::<abi::$arguments>() == size_of::<hlolift_products::$arguments<$type>>()) };
+            const { assert!(size_of::<abi::$arguments>() == size_of::<$typed>()) };
             // SAFETY: generated code passes its context and a filled struct that describes its own buffers.
             let outcome = unsafe {
                 let call = Call::of(context);
-                <$type>::$method(&*arguments.cast(), call.cpu, call)
+                $method(&*arguments.cast::<$typed>(), call.cpu, call)
             };
             outcome.map_or_else(NonZeroU32::get, |()| status::OK)
         }
@@ -88,16 +93,25 @@ macro_rules! export {
 
 pub(crate) fn product(number: Number) -> Option<Code> {
     match number {
-        Number::F32 => export!("hlolift_product_f32", Product, f32, multiply),
-        Number::F64 => export!("hlolift_product_f64", Product, f64, multiply),
+        Number::F32 => export!("hlolift_product_f32", Product, Product<f32>, f32::multiply),
+        Number::F64 => export!("hlolift_product_f64", Product, Product<f64>, f64::multiply),
         Number::C64 | Number::C128 => None,
+    }
+}
+
+pub(crate) fn byte_product(are_signed: [bool; 2]) -> Option<Code> {
+    match are_signed {
+        [false, false] => export!("hlolift_product_u8_u8", Product, ByteProduct, ByteProduct::run::<false, false>),
+        [false, true] => export!("hlolift_product_u8_s8", Product, ByteProduct, ByteProduct::run::<false, true>),
+        [true, false] => export!("hlolift_product_s8_u8", Product, ByteProduct, ByteProduct::run::<true, false>),
+        [true, true] => export!("hlolift_product_s8_s8", Product, ByteProduct, ByteProduct::run::<true, true>),
     }
 }
 
 pub(crate) fn convolution(number: Number) -> Option<Code> {
     match number {
-        Number::F32 => export!("hlolift_convolution_f32", Convolution, f32, convolve),
-        Number::F64 => export!("hlolift_convolution_f64", Convolution, f64, convolve),
+        Number::F32 => export!("hlolift_convolution_f32", Convolution, Convolution<f32>, f32::convolve),
+        Number::F64 => export!("hlolift_convolution_f64", Convolution, Convolution<f64>, f64::convolve),
         Number::C64 | Number::C128 => None,
     }
 }

@@ -13,6 +13,9 @@ impl Routine {
     pub fn all() -> impl Iterator<Item = Self> {
         use Routine::*;
         let mut all = vec![Parallel, Reserve, ReserveResult, Copy, RandomState, Mark, Order32, Order64, Host];
+        all.extend(
+            [[false, false], [false, true], [true, false], [true, true]].map(|are_signed| ByteProduct { are_signed }),
+        );
         all.extend(ComplexMath::VARIANTS.iter().copied().map(Complex));
         for &number in Number::VARIANTS {
             all.extend([Fma, Product, Convolution, Fft].map(|routine| routine(number)));
@@ -38,6 +41,10 @@ impl Routine {
             Self::Mark => "hlolift_mark".into(),
             Self::Copy => "hlolift_copy".into(),
             Self::Product(number) => format!("hlolift_product_{number}"),
+            Self::ByteProduct { are_signed } => {
+                let [lhs, rhs] = are_signed.map(|is_signed| if is_signed { "s8" } else { "u8" });
+                format!("hlolift_product_{lhs}_{rhs}")
+            }
             Self::Convolution(number) => format!("hlolift_convolution_{number}"),
             Self::Order32 => "hlolift_order32".into(),
             Self::Order64 => "hlolift_order64".into(),
@@ -79,6 +86,7 @@ impl Routine {
             Self::Order32 => code!(order::hlolift_order32, _, _),
             Self::Order64 => code!(order::hlolift_order64, _, _),
             Self::Product(number) => crate::products::product(number),
+            Self::ByteProduct { are_signed } => crate::products::byte_product(are_signed),
             Self::Convolution(number) => crate::products::convolution(number),
             Self::Fft(number) => crate::fft::code(number),
             #[cfg(feature = "lapack")]

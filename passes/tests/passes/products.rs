@@ -48,6 +48,7 @@ fn integers_take_the_narrowest_float_that_is_exact() {
 
 #[test]
 fn other_products_stay() {
+    keeps("real-products", &dot("s8[16,16]", "u8[16,16]", "s32[16,16]"));
     keeps("real-products", &dot("s32[16,16]", "s32[16,16]", "s32[16,16]"));
     keeps("real-products", &dot("s16[16,?]", "s16[?,16]", "s32[16,16]"));
     keeps("real-products", &dot("c64[100,100]", "c64[100]", "c64[100]"));

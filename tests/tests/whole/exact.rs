@@ -154,3 +154,44 @@ fn the_high_half_of_a_product() {
         assert!(results(&text, TensorView::vector(&factors))[0] == expected.into(), "{text}");
     }
 }
+
+#[test]
+fn products_of_bytes() {
+    let bytes: Vec<u8> =
+        (0..20 * 1100_u32).map(|at| if at < 2200 { 128 + at / 1100 * 127 } else { at * at / 7 } as u8).collect();
+    for [left, right] in [["s8", "s8"], ["u8", "s8"], ["s8", "u8"], ["u8", "u8"]] {
+        let text = format!(
+            "main {{ x = u8[22000] parameter(0)  m = u8[20,1100] reshape(x)
+                     a = {left}[20,1100] bitcast-convert(m)  b = {right}[20,1100] bitcast-convert(m)
+                     y = s32[20,20] dot(a, b), lhs_contracting_dims={{1}}, rhs_contracting_dims={{1}} }}"
+        );
+        assert_exact(&text, TensorView::vector(&bytes));
+    }
+}
+
+#[test]
+fn a_matrix_times_its_own_transpose() {
+    let numbers: Vec<f32> = (0..150 * 70).map(|at| (at * at % 17 - 8) as f32).collect();
+    for (sizes, axis) in [("150,70", 1), ("70,150", 0)] {
+        let text = format!(
+            "main {{ x = f32[10500] parameter(0)  a = f32[{sizes}] reshape(x)
+                     y = dot(a, a), lhs_contracting_dims={{{axis}}}, rhs_contracting_dims={{{axis}}} }}"
+        );
+        assert_exact(&text, TensorView::vector(&numbers));
+    }
+}
+
+#[test]
+fn a_long_scatter_takes_its_indices_and_updates_in_blocks() {
+    let numbers: Vec<i32> = (0..60_001_i32).map(|at| at.wrapping_mul(at) >> 3).collect();
+    for count in [2500, 60_001] {
+        let text = format!(
+            "sum {{ a = s32[] parameter(0)  b = s32[] parameter(1)  c = add(a, b) }}
+            ENTRY main {{ x = s32[{count}] parameter(0)  i = remainder(x, s32[] constant(103))  u = divide(x, s32[] constant(7))
+                z = s32[100] iota(), iota_dimension=0
+                y = scatter(z, i, u), update_window_dims={{}}, inserted_window_dims={{0}}, scatter_dims_to_operand_dims={{0}},
+                    index_vector_dim=1, to_apply=sum }}"
+        );
+        assert_exact(&text, TensorView::vector(&numbers[..count]));
+    }
+}

@@ -25,6 +25,10 @@ struct Routine {
 
 impl Routine {
     fn new(name: &str, routine: Lapack, element: ElementType, backend: Backend) -> Self {
+        Self::with_sides(name, routine, element, backend, Dim::Any)
+    }
+
+    fn with_sides(name: &str, routine: Lapack, element: ElementType, backend: Backend, side: Dim) -> Self {
         let letter = ["s", "d", "c", "z"][[F32, F64, C64, C128].iter().position(|&it| it == element).unwrap()];
         let spellings: Vec<_> = name.split('/').collect();
         let name = match routine {
@@ -34,7 +38,7 @@ impl Routine {
         let mut module = Module::new("linear");
         let mut builder = Builder::new(&mut module, "main");
         let members = routine.signature(element).operands.into_iter().enumerate();
-        let shape = |element, rank: usize| ArrayShape::new(element, vec![Dim::Any; 1 + rank]);
+        let shape = |element, rank: usize| ArrayShape::new(element, [Dim::Any].into_iter().chain(vec![side; rank]));
         let operands =
             members.map(|(number, it)| builder.parameter(number, shape(it.element, it.sides.len())).unwrap());
         let operands: Vec<_> = operands.collect();
@@ -163,6 +167,11 @@ fn sizes_that_do_not_fit_are_refused() {
     }
 }
 
+fn check_factors<T: Scalar>(case: &str, [left, middle, right]: [&Dense; 3], expected: &Dense) {
+    [left, right].iter().for_each(|basis| basis.assert_orthonormal::<T>(case));
+    (left * &(middle * &right.adjoint())).assert_near::<T>(expected, case);
+}
+
 /// Checks every decomposition of some matrices by its residual.
 fn check_decompositions<T: Scalar>(
     element: ElementType,
@@ -182,9 +191,7 @@ fn check_decompositions<T: Scalar>(
     for (case, a) in cases {
         let (size @ (n, _), case) = (a.size, format!("{case} on {backend:?}"));
         let check = |name: &str, left: &Dense, middle: &Dense, right: &Dense, expected: &Dense| {
-            let case = format!("{name} of {case}");
-            [left, right].iter().for_each(|basis| basis.assert_orthonormal::<T>(&case));
-            (left * &(middle * &right.adjoint())).assert_near::<T>(expected, &case);
+            check_factors::<T>(&format!("{name} of {case}"), [left, middle, right], expected);
         };
         let (identity, diagonal) = (Dense::identity(size), |values: &Dense| Dense::diagonal(size, &values.data));
         let upper = |packed: &Dense| packed.masked(size, |i, j| i <= j);
@@ -236,6 +243,49 @@ fn real_families() {
 #[test]
 fn complex_families() {
     BACKENDS.into_iter().for_each(|backend| check_decompositions::<Z>(C128, backend, small_families::<Z>()));
+}
+
+/// These go in line, with a member of the batch in each lane.
+fn check_across_lanes<T: Scalar>(element: ElementType, n: usize) {
+    let [qr, form, hermitian, singular] = [
+        ("geqrf", Lapack::Geqrf),
+        ("orgqr", Lapack::Orgqr),
+        ("syevd", Lapack::Syevd { lower: n == 3, vectors: true }),
+        ("gesdd", Lapack::Gesdd { vectors: true, full: false }),
+    ]
+    .map(|(name, routine)| Routine::with_sides(name, routine, element, Backend::Jit, Dim::Fixed(n)));
+    let (size, mut bad) = ((n, n), Dense::identity((n, n)));
+    bad.data[n + 1] = f64::INFINITY.into();
+    let cases: Vec<_> = families::<T>(size).collect();
+    let run = |routine: &Routine, each: &dyn Fn(&Dense) -> Dense| {
+        routine
+            .try_run(
+                &[&bad].into_iter().chain(cases.iter().map(|case| &case.1)).map(|a| vec![each(a)]).collect::<Vec<_>>(),
+            )
+            .unwrap()
+    };
+    let (factors, spectra, svds) =
+        (run(&qr, &Dense::clone), run(&hermitian, &Dense::hermitian), run(&singular, &Dense::clone));
+    for (results, info) in [(&spectra[0], 1.0), (&svds[0], -4.0)] {
+        assert!(results[1].data.iter().all(|value| value.is_nan()) && results[results.len() - 1].data == [info.into()]);
+    }
+    let results = itertools::izip!(&factors, form.try_run(&factors).unwrap(), spectra, svds).skip(1);
+    for ((case, a), (factors, q, eigen, svd)) in cases.iter().zip(results) {
+        let (identity, diagonal) = (Dense::identity(size), |values: &Dense| Dense::diagonal(size, &values.data));
+        check_factors::<T>(&format!("QR of {case}"), [&q[0], &factors[0].masked(size, |i, j| i <= j), &identity], a);
+        check_factors::<T>(&format!("eigh of {case}"), [&eigen[0], &diagonal(&eigen[1]), &eigen[0]], &a.hermitian());
+        check_factors::<T>(&format!("SVD of {case}"), [&svd[2], &diagonal(&svd[1]), &svd[3].adjoint()], a);
+        assert!(eigen[1].data.is_sorted_by_key(|it| it.re) && svd[1].data.is_sorted_by_key(|it| -it.re), "{case}");
+        assert!(svd[1].data[n - 1].re >= 0.0 && eigen[2].norm() + svd[4].norm() == 0.0, "{case}");
+    }
+}
+
+#[test]
+fn families_across_lanes() {
+    for n in 2..=5 {
+        check_across_lanes::<f32>(F32, n);
+        check_across_lanes::<f64>(F64, n);
+    }
 }
 
 /// What is left of these shrinks at each step, until it underflows.

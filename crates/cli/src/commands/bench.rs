@@ -111,6 +111,7 @@ impl Bench {
             let lines = profile.iter().flat_map(|profile| &profile.lines);
             object["phases"] =
                 executable.phases().iter().map(|it| json!({"name": it.name, "s": it.duration.as_secs_f64()})).collect();
+            object["serial_share"] = profile.as_ref().map(|profile| profile.serial_share).into();
             object["kernels"] = kernels.collect();
             object["lines"] = lines.map(|(line, time)| json!({"line": line, "s": time.as_secs_f64()})).collect();
         }
@@ -124,7 +125,9 @@ impl Bench {
             shares(output, executable.phases(), *compile)?;
         }
         writeln!(output, "{:<26}{:>10.1?}  ({calls} calls)", "run", Duration::from_secs_f64(*run_seconds))?;
-        profile.iter().try_for_each(|profile| write!(output, "{profile}"))?;
+        profile.iter().try_for_each(|profile| {
+            writeln!(output, "{profile}{:<26}{:>9.1}%", "serial share", 100.0 * profile.serial_share)
+        })?;
         writeln!(output, "{:<26}{:>10}  bytes", "scratch memory", executable.scratch_bytes())?;
         if *met_subnormals {
             writeln!(

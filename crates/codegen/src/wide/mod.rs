@@ -18,26 +18,47 @@ mod machine;
 mod prune;
 mod select;
 
-use hlolift_loops::{Binary, BlockId, Definition, FunctionId, Node, Program, Statement};
+use hlolift_loops::{Binary, BlockId, Definition, FunctionId, Kind, Node, Program, Statement, cost};
 
 use crate::compile::Compiled;
 use crate::isa::Isa;
 
 /// Whether a function has a vector in it.
 pub(crate) fn is_wanted(program: &Program, id: FunctionId) -> bool {
-    has_value(program, program[id].body, &|value| value.ty.lanes > 1)
+    has_vector(program, program[id].body)
 }
 
-/// A function takes AVX-512 only if it needs that, since on some processors it slows all the code around it.
-fn needs_avx512(value: &Definition) -> bool {
-    u32::from(value.ty.lanes) * value.ty.kind.bits() >= 512 || matches!(value.node, Node::Binary(Binary::Scale, ..))
+/// The instructions that AVX-512 saves a block, which are infinitely many if it has one that AVX2 lacks. Each long vector
+/// saves one. Logic on short masks costs two, since they have to leave their mask registers.
+fn avx512_saving(program: &Program, block: BlockId) -> f64 {
+    let saving = |Definition { node, ty }: &Definition| match node {
+        Node::Binary(Binary::Scale, ..) | Node::Lookup(..) => f64::INFINITY,
+        _ if u32::from(ty.lanes) * ty.kind.bits() >= 512 => program.target.registers_of(*ty) as f64,
+        Node::Binary(..) if ty.kind == Kind::Bool && ty.lanes > 1 => -2.0,
+        _ => 0.0,
+    };
+    let statement = |statement: &Statement| {
+        let inner: f64 = statement.blocks().map(|inner| avx512_saving(program, inner)).sum();
+        match statement {
+            Statement::Let(value) | Statement::Store { value, .. } => saving(&program[*value]),
+            Statement::Loop(looped) => {
+                inner
+                    * looped
+                        .counter
+                        .and_then(|it| program.bits(it.count))
+                        .map_or(cost::TYPICAL_ITERATIONS, |it| it.max(1) as f64)
+            }
+            _ => inner,
+        }
+    };
+    program[block].iter().map(statement).sum()
 }
 
-fn has_value(program: &Program, block: BlockId, is_sought: &impl Fn(&Definition) -> bool) -> bool {
+fn has_vector(program: &Program, block: BlockId) -> bool {
     program[block].iter().any(|statement| {
-        let mut found = matches!(statement, Statement::Let(value) if is_sought(&program[*value]));
-        program.uses(statement, |value| found |= is_sought(&program[value]));
-        found || statement.blocks().any(|inner| has_value(program, inner, is_sought))
+        let mut found = matches!(statement, Statement::Let(value) if program[*value].ty.lanes > 1);
+        program.uses(statement, |value| found |= program[value].ty.lanes > 1);
+        found || statement.blocks().any(|inner| has_vector(program, inner))
     })
 }
 
@@ -48,7 +69,8 @@ pub(crate) fn compile(program: &Program, id: FunctionId, isa: &Isa) -> Compiled 
 
 /// The instructions of a function, which print as assembly.
 pub(crate) fn listing(program: &Program, id: FunctionId) -> encode::Listing {
-    let is_long = program.target.has_avx512() && has_value(program, program[id].body, &needs_avx512);
+    // A function with nothing to gain leaves AVX-512 alone, since on some processors it slows all the code around it.
+    let is_long = program.target.has_avx512() && avx512_saving(program, program[id].body) > 0.0;
     let mut function = select::function(program, id, if is_long { machine::ZMM_BYTES } else { machine::YMM_BYTES });
     prune::unused(&mut function);
     allocate::registers(function)

@@ -39,6 +39,15 @@ pub fn texts() -> Vec<String> {
         product("f32[16,6000]", "f32[6000,16]"),
         product("f32[2,2500]", "f32[2500,24]"),
         format!(
+            "s = s8[24,24] parameter(0)  u = u8[24,24] parameter(1)  {}  y = tuple(ss, su, us, uu)",
+            ["ss", "su", "us", "uu"]
+                .map(|it| format!(
+                    "{it} = s32[24,24] {}",
+                    PRODUCT.replace("a, b", &format!("{}, {}", &it[..1], &it[1..]))
+                ))
+                .join("  ")
+        ),
+        format!(
             "x = f32[3000,16] parameter(0)  w = f32[24,16] parameter(1)  a = tanh(x)
                  b = transpose(w), dimensions={{1,0}}  z = {PRODUCT}  y = tanh(z)"
         ),

@@ -49,7 +49,7 @@ impl Builder {
     }
 
     /// Whether a mask holds in every lane.
-    pub(super) fn all(&mut self, mask: Value) -> Value {
+    pub fn all(&mut self, mask: Value) -> Value {
         match self.uniform(mask) {
             mask if self.ty(mask).lanes == 1 => mask,
             mask => self.make(Node::All(mask), Kind::Bool.into()),

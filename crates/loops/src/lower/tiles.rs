@@ -37,7 +37,7 @@ pub(super) fn store(code: &mut Builder, computation: &Computation, group: &Group
     let widest = values[group.widest].arrays().swap_remove(0);
     let tiling = tiling(code, &widest, &cut_axes(computation, group.widest, group.depth), group.tile_elements);
     let tiles = Span::new(0.into(), code.product_of(&tiling.counts));
-    let most = group.split.iter().fold(code.target().cores, |most, &id| {
+    let most = group.split.iter().fold(code.target().most_tasks(), |most, &id| {
         let elements = |array: &Array| array.extents.iter().map(|it| code.estimate(it)).product::<f64>();
         let terms = elements(&widest) / elements(values[id].array()).max(1.0);
         most.min((terms as i64 / MOST_PARTIALS).clamp(2, MOST_PARTIALS))

@@ -15,7 +15,7 @@ use hlolift_ir::{Computation, InstructionId, Module};
 use slotmap::SecondaryMap;
 use smallvec::SmallVec;
 
-pub(crate) use reads::{long_axes, rows_in_step};
+pub(crate) use reads::{long_axes, rows_in_step, scatters_a_list};
 pub(crate) use role::{Role, estimate, first_array, is_lanewise, math_of};
 pub(crate) use windows::running_axis;
 

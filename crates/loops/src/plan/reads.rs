@@ -107,7 +107,12 @@ pub(super) fn read(computation: &Computation, instruction: &Instruction, role: R
                 aligned(result, operand, to),
             )
         }
-        // Single elements are scattered by scalar code, which should have nothing else to do.
+        (Op::Scatter { .. }, 1 | 2)
+            if scatters_a_list(computation, instruction) && !may_reach(computation, id, instruction.operands[0]) =>
+        {
+            moved(1.0, 0)
+        }
+        // Other single elements are scattered by scalar code, which should have nothing else to do.
         (Op::Scatter { dimensions, .. }, 2)
             if instruction.shape.as_array().is_some()
                 && dimensions.window_dims.iter().all(|&axis| operand[axis] == Dim::Fixed(1))
@@ -123,6 +128,20 @@ pub(super) fn read(computation: &Computation, instruction: &Instruction, role: R
         (Op::DynamicUpdateSlice | Op::Scatter { .. }, 0) => moved(1.0, 0),
         _ => Read::Whole,
     }
+}
+
+/// Whether a scatter has a long, static list of single elements for one array.
+pub(crate) fn scatters_a_list(computation: &Computation, scatter: &Instruction) -> bool {
+    let (Op::Scatter { dimensions, .. }, &[_, indices, updates]) = (&scatter.op, &scatter.operands[..]) else {
+        return false;
+    };
+    let [indices, updates] = [indices, updates].map(|id| dims(&computation[id].shape));
+    let is_long = updates.first().is_some_and(|dim| dim.fixed().is_some_and(|count| count as f64 >= COSTLY_COPY));
+    is_long
+        && long_axes(updates).eq([0])
+        && !dimensions.window_dims.contains(&0)
+        && dimensions.index_vector_dim + 1 >= indices.len()
+        && indices.iter().all(|dim| dim.fixed().is_some())
 }
 
 /// On how many leading axes a stage can be cut into tiles.

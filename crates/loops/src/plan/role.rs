@@ -1,5 +1,6 @@
 //! What kind of thing each instruction is to the planner, and roughly what it costs.
 
+use hlolift_ir::analysis::is_byte_product;
 use hlolift_ir::{
     ArrayShape, BinaryOp, Computation, Dim, DotDimensions, ElementType, Instruction, InstructionId, Module, Op, Shape,
     UnaryOp,
@@ -90,7 +91,7 @@ impl Role {
             {
                 Self::Written { cost: 8.0 * windows::coverage(&windows::of(computation, instruction)) }
             }
-            Op::Dot(dimensions) => Self::of_dot(instruction, dimensions, operand(0)),
+            Op::Dot(dimensions) => Self::of_dot(computation, instruction, dimensions),
             op if op.is_elementwise() => {
                 Self::Formula { cost: cost::operation(op, element(&computation[instruction.operands[0]].shape)) }
             }
@@ -100,7 +101,8 @@ impl Role {
         if is_scalar && !matches!(role, Self::Written { .. }) { Self::Eager } else { role }
     }
 
-    fn of_dot(instruction: &Instruction, dimensions: &DotDimensions, lhs: &[Dim]) -> Self {
+    fn of_dot(computation: &Computation, instruction: &Instruction, dimensions: &DotDimensions) -> Self {
+        let lhs = dims(&computation[instruction.operands[0]].shape);
         let terms = estimate(dimensions.lhs_contracting.iter().map(|&axis| &lhs[axis]));
         let outputs = estimate(&dims(&instruction.shape)[dimensions.lhs_batch.len()..]);
         let is_float = first_array(&instruction.shape).is_some_and(|array| array.element.is_float());
@@ -109,7 +111,9 @@ impl Role {
                 [..lhs.len() - dimensions.lhs_batch.len() - dimensions.lhs_contracting.len()],
         );
         let is_thin = terms * rows.min(outputs / rows) <= cost::THIN_PRODUCT;
-        if is_float && terms > 1.0 && terms * outputs >= LIBRARY_PRODUCT && !is_thin {
+        let reuse = (rows.recip() + rows / outputs + terms.recip()).recip();
+        let has_routine = is_float || is_byte_product(computation, instruction) && reuse > cost::BYTE_REUSE;
+        if has_routine && terms > 1.0 && terms * outputs >= LIBRARY_PRODUCT && !is_thin {
             Self::Written { cost: 1.0 + terms / 4.0 }
         } else {
             Self::Fold { terms }

@@ -17,7 +17,8 @@ impl Schedule {
         let is_free = |(_, level): &(usize, &Level)| self.walk.ordered >> level.axis & 1 == 0 && pieces(level) > 1;
         let best = self.levels.iter().enumerate().rev().filter(is_free).max_by_key(|(_, level)| pieces(level));
         let extents: Vec<_> = self.levels.iter().map(|level| level.span.extent.clone()).collect();
-        self.shared = best.and_then(|(depth, _)| Some((depth, tasks(code, self.size, &extents, code.target().cores)?)));
+        self.shared =
+            best.and_then(|(depth, _)| Some((depth, tasks(code, self.size, &extents, code.target().most_tasks())?)));
     }
 
     /// Carries at the innermost level at which an accumulator may have had more than a block of additions.

@@ -1,4 +1,4 @@
-//! Matrix products and convolutions of `f32` and `f64`, for operands with any strides.
+//! Matrix products and convolutions of `f32` and `f64`, for operands with any strides; and products of bytes.
 //!
 //! Both come down to one kernel, which keeps a tile of the result in registers. The left operand is
 //! always read in place, by strides for a product and through tables of offsets for a convolution. The
@@ -7,12 +7,14 @@
 //! The order in which each result is summed depends on the shapes, the strides and the [`Cpu`] level,
 //! and never on how the work is shared between threads.
 
+mod bytes;
 mod convolution;
 mod kernels;
 mod machine;
 mod product;
 mod space;
 
+pub use bytes::ByteProduct;
 pub use convolution::{Convolution, Window};
 pub use hlolift_math::{Cpu, InstructionSet};
 pub use machine::{Machine, Need, Outcome};

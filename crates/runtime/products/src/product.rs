@@ -83,7 +83,7 @@ impl Method {
 }
 
 impl<T> Matrix<T> {
-    fn at(self, batch: usize, row: usize, column: usize) -> Self {
+    pub(crate) fn at(self, batch: usize, row: usize, column: usize) -> Self {
         let offset =
             batch as isize * self.batch_stride + row as isize * self.row_stride + column as isize * self.column_stride;
         Self { data: self.data.wrapping_offset(offset), ..self }
@@ -261,7 +261,9 @@ impl<T: Float> Product<T> {
         let batch_block = (batch / wanted.max(work >> 24)).max(1);
         let outer = slices * batch.div_ceil(batch_block);
         let line = BAND_BYTES / size_of::<T>();
+        let is_symmetric = method == Method::Packed && slices == 1 && self.is_symmetric();
         let column_block = match method {
+            _ if is_symmetric => line,
             Method::Packed if outer < wanted || work / outer > 1 << 20 => line,
             Method::Streamed => columns.div_ceil(threads.div_ceil(outer)).min(8192 / rows).next_multiple_of(line),
             _ => columns.div_ceil(wanted.div_ceil(outer)).next_multiple_of(line),
@@ -278,9 +280,14 @@ impl<T: Float> Product<T> {
             let (rest, row) = (rest / row_blocks, rest % row_blocks * row_block);
             let (first, slice) = (rest / slices * batch_block, rest % slices);
             let terms = depth * slice / slices..depth * (slice + 1) / slices;
+            // A symmetric result is computed down to the diagonal, and what lies above that is mirrored.
+            let end = if is_symmetric { rows.min(column + column_block) } else { rows };
+            if row >= end {
+                return;
+            }
             let block = Self {
                 batch: batch_block.min(batch - first),
-                rows: row_block.min(rows - row),
+                rows: row_block.min(end - row),
                 columns: column_block.min(columns - column),
                 depth: terms.len(),
                 out: whole.out.at(first + slice, row, column),
@@ -288,8 +295,22 @@ impl<T: Float> Product<T> {
                 rhs: whole.rhs.at(first, terms.start, column),
             };
             // SAFETY: the blocks are parts of the product that do not overlap, and the scratch holds a band.
-            unsafe { block.compute(method, kernels, scratch.cast()) }
+            unsafe {
+                block.compute(method, kernels, scratch.cast());
+                if is_symmetric && row < column {
+                    let rows = Span { size: block.rows.min(column - row), from: block.out.row_stride, to: 1 };
+                    let columns = Span { size: block.columns, from: 1, to: block.out.row_stride };
+                    space::copy(kernels, &mut [rows, columns], block.out.data, whole.out.at(0, column, row).data);
+                }
+            }
         })
+    }
+
+    /// Whether it is a matrix times its own transpose, with sums long enough to repay a copy.
+    fn is_symmetric(&self) -> bool {
+        let (lhs, rhs) = (self.lhs, self.rhs.transposed());
+        let is_same = (lhs.data, lhs.row_stride, lhs.column_stride) == (rhs.data, rhs.row_stride, rhs.column_stride);
+        is_same && self.batch == 1 && self.rows == self.columns && self.depth >= 32
     }
 
     /// Computes the product on this thread.

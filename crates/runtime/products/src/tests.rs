@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use super::*;
 
 /// Claims so many threads, and runs the tasks backwards on poisoned scratch.
-struct Pretend(usize);
+pub(crate) struct Pretend(pub usize);
 
 impl Machine for Pretend {
     fn threads(&self) -> usize {

@@ -3,6 +3,8 @@
 //! A job is a range of tasks, dealt out in equal contiguous shares. Each thread works through its own share from
 //! the front, so that consecutive kernels find their data in the same core's cache, and then steals from the backs
 //! of the others. The caller is thread 0 and can finish the job alone: it waits only for workers that have joined.
+//!
+//! Each caller posts its job on a board of its own, and a worker takes any job that is open.
 
 mod worker;
 
@@ -27,6 +29,9 @@ const CALLER_PATIENCE: Duration = Duration::from_micros(200);
 /// Tasks are claimed in batches, so that a thread makes about this many claims at most.
 const BATCHES_PER_THREAD: usize = 64;
 
+/// The most callers that have help at once. A further one works alone, as the cores are then busy anyway.
+const BOARDS: usize = 8;
+
 /// The number of threads that the CPU affinity and quota of the process allowed when first asked.
 pub fn default_threads() -> usize {
     static THREADS: OnceLock<usize> = OnceLock::new();
@@ -34,7 +39,7 @@ pub fn default_threads() -> usize {
 }
 
 /// Calls `body(task, thread)` for each task below `tasks`. No two calls overlap with the same `thread`, which is
-/// below `threads`. If the pool is in use, the calling thread does everything. Every call sees that thread's
+/// below `threads`. Every call sees the calling thread's
 /// floating-point mode. Nothing here allocates.
 ///
 /// A panic in `body` aborts, since other threads may still hold the job.
@@ -42,10 +47,10 @@ pub(crate) fn run(threads: usize, tasks: usize, body: &(dyn Fn(usize, usize) + S
     let threads = threads.min(tasks).min(MAX_THREADS);
     if threads > 1 {
         let pool = Pool::global();
-        if !pool.busy.0.swap(true, Acquire) {
+        if let Some(board) = pool.boards.iter().find(|board| !board.busy.0.swap(true, Acquire)) {
             let batch = tasks.div_ceil(threads * BATCHES_PER_THREAD);
-            pool.lead(&Job { body, threads, tasks, batch, mode: FloatMode::current() });
-            pool.busy.0.store(false, Release);
+            pool.lead(board, &Job { body, threads, tasks, batch, mode: FloatMode::current() });
+            board.busy.0.store(false, Release);
             return;
         }
     }
@@ -81,7 +86,7 @@ impl Share {
     }
 }
 
-/// The fields of [`Board::state`], from the lowest: how many workers are inside the job, whether more may join,
+/// The fields of [`Notice::state`], from the lowest: how many workers are inside the job, whether more may join,
 /// whether the caller sleeps, how many threads the job is for, and the job's serial number.
 mod state {
     pub const INSIDE: u64 = 0xfff;
@@ -91,21 +96,28 @@ mod state {
     pub const SERIAL_SHIFT: u32 = 32;
 }
 
-/// Where the caller posts a job.
-struct Board {
+/// What workers watch.
+struct Notice {
     state: AtomicU64,
     job: AtomicPtr<Job<'static>>,
 }
 
-struct Pool {
+/// Where a caller posts a job.
+struct Board {
     busy: Padded<AtomicBool>,
-    board: Padded<Board>,
+    notice: Padded<Notice>,
     shares: [Padded<Share>; MAX_THREADS],
+    bed: Mutex<()>,
+    last_left: Condvar,
+}
+
+struct Pool {
+    boards: [Board; BOARDS],
     /// Indexed by thread, so the first is unused.
     workers: [Worker; MAX_THREADS],
     started: AtomicUsize,
-    bed: Mutex<()>,
-    last_left: Condvar,
+    /// Held while workers are started.
+    hiring: Mutex<()>,
 }
 
 struct Global(UnsafeCell<Pool>);
@@ -118,14 +130,21 @@ static POOL: Global = Global(UnsafeCell::new(Pool::new()));
 impl Pool {
     const fn new() -> Self {
         Self {
-            busy: Padded(AtomicBool::new(false)),
-            board: Padded(Board { state: AtomicU64::new(0), job: AtomicPtr::new(ptr::null_mut()) }),
-            shares: [const { Padded(Share(AtomicU32::new(0))) }; MAX_THREADS],
+            boards: [const { Board::new() }; BOARDS],
             workers: [const { Worker::new() }; MAX_THREADS],
             started: AtomicUsize::new(0),
-            bed: Mutex::new(()),
-            last_left: Condvar::new(),
+            hiring: Mutex::new(()),
         }
+    }
+
+    /// Starts afresh, a part at a time, since the whole is too large for a small stack.
+    #[cfg(unix)]
+    fn forget(&mut self) {
+        for board in &mut self.boards {
+            (board.busy.0, board.notice.0.state, board.bed, board.last_left) = Default::default();
+        }
+        self.workers.fill_with(Worker::new);
+        (self.started, self.hiring) = Default::default();
     }
 
     fn global() -> &'static Self {
@@ -134,7 +153,7 @@ impl Pool {
             /// The child of a fork has none of the workers, so it starts a pool of its own.
             extern "C" fn forget() {
                 // SAFETY: the child's only thread is not in a job, since no task forks.
-                unsafe { POOL.0.get().write(Pool::new()) }
+                unsafe { (*POOL.0.get()).forget() }
             }
             // A `Once` could be left locked in the child.
             static WATCHES_FORKS: AtomicBool = AtomicBool::new(false);
@@ -148,65 +167,97 @@ impl Pool {
     }
 
     /// Posts a job, works on it, and returns once no worker holds it.
-    fn lead(&'static self, job: &Job) {
-        let batches = job.tasks.div_ceil(job.batch);
-        for (thread, share) in self.shares[..job.threads].iter().enumerate() {
-            share.0.set((batches * thread).div_ceil(job.threads), (batches * (thread + 1)).div_ceil(job.threads));
-        }
-        let board = &self.board.0;
-        board.job.store(ptr::from_ref(job).cast_mut().cast(), Relaxed);
-        let serial = (board.state.load(Relaxed) >> state::SERIAL_SHIFT) + 1;
-        let posted = serial << state::SERIAL_SHIFT | (job.threads as u64) << state::THREADS_SHIFT | state::OPEN;
-        board.state.store(posted, SeqCst);
+    fn lead(&'static self, board: &Board, job: &Job) {
+        board.post(job);
         self.rouse(job.threads);
-
-        self.work(job, 0);
-
-        let is_empty = |state: u64| state & state::INSIDE == 0;
-        if is_empty(board.state.fetch_and(!state::OPEN, AcqRel)) {
-            return;
-        }
-        if !spin(CALLER_PATIENCE, || is_empty(board.state.load(Acquire))) {
-            let bed = self.bed.lock().unwrap_or_else(PoisonError::into_inner);
-            drop(self.last_left.wait_while(bed, |()| !is_empty(board.state.fetch_or(state::ASLEEP, AcqRel))));
-        }
+        board.work(job, 0);
+        board.close();
     }
 
     /// Starts or wakes the workers that a job for `threads` can use.
     fn rouse(&'static self, threads: usize) {
-        // If the system refuses a thread, the others take its share, and the next job asks again.
-        for thread in (self.started.load(Relaxed) + 1..threads).take_while(|&thread| worker::start(thread)) {
-            self.started.store(thread, Relaxed);
+        if self.started.load(Relaxed) + 1 < threads
+            && let Ok(_hiring) = self.hiring.try_lock()
+        {
+            // If the system refuses a thread, the others take its share, and the next job asks again.
+            for thread in (self.started.load(Relaxed) + 1..threads).take_while(|&thread| worker::start(thread)) {
+                self.started.store(thread, Relaxed);
+            }
         }
         self.workers[1..threads].iter().for_each(Worker::wake);
     }
 
-    /// The life of a worker.
+    /// The life of a worker. It looks at the boards in turn, so that every caller gets help.
     fn serve(&self, thread: usize) -> ! {
-        let (board, worker) = (&self.board.0, &self.workers[thread]);
-        let mut seen = 0;
+        let (mut seen, mut last) = ([0; BOARDS], thread);
         loop {
-            let is_news = |state: u64| {
-                state >> state::SERIAL_SHIFT != seen && thread < usize::from((state >> state::THREADS_SHIFT) as u16)
+            let news = |ordering| {
+                let mut turns = (1..=BOARDS).map(|step| (last + step) % BOARDS);
+                turns.find(|&at| is_news(self.boards[at].notice.0.state.load(ordering), seen[at], thread))
             };
-            if !spin(WORKER_PATIENCE, || is_news(board.state.load(Relaxed))) {
-                worker.park_unless(|| is_news(board.state.load(SeqCst)));
-                continue;
-            }
-            let join = |state| (is_news(state) && state & state::OPEN != 0).then(|| state + 1);
-            let joined = board.state.fetch_update(Acquire, Relaxed, join);
-            let (Ok(state) | Err(state)) = joined;
-            seen = state >> state::SERIAL_SHIFT;
-            if joined.is_ok() {
-                // SAFETY: the caller keeps the job alive while a worker is inside it.
-                let job = unsafe { &*board.job.load(Relaxed) };
-                job.mode.during(|| self.work(job, thread));
-                if board.state.fetch_sub(1, AcqRel) & (state::ASLEEP | state::INSIDE) == state::ASLEEP | 1 {
-                    drop(self.bed.lock());
-                    self.last_left.notify_one();
-                }
+            match news(Relaxed) {
+                Some(at) => (seen[at], last) = (self.boards[at].help(seen[at], thread), at),
+                None if spin(WORKER_PATIENCE, || news(Relaxed).is_some()) => {}
+                None => self.workers[thread].park_unless(|| news(SeqCst).is_some()),
             }
         }
+    }
+}
+
+/// Whether a board's state tells of another job than that of a serial number, and one that a thread may join.
+fn is_news(state: u64, seen: u64, thread: usize) -> bool {
+    state >> state::SERIAL_SHIFT != seen && thread < usize::from((state >> state::THREADS_SHIFT) as u16)
+}
+
+impl Board {
+    const fn new() -> Self {
+        Self {
+            busy: Padded(AtomicBool::new(false)),
+            notice: Padded(Notice { state: AtomicU64::new(0), job: AtomicPtr::new(ptr::null_mut()) }),
+            shares: [const { Padded(Share(AtomicU32::new(0))) }; MAX_THREADS],
+            bed: Mutex::new(()),
+            last_left: Condvar::new(),
+        }
+    }
+
+    fn post(&self, job: &Job) {
+        let (batches, notice) = (job.tasks.div_ceil(job.batch), &self.notice.0);
+        for (thread, share) in self.shares[..job.threads].iter().enumerate() {
+            share.0.set((batches * thread).div_ceil(job.threads), (batches * (thread + 1)).div_ceil(job.threads));
+        }
+        notice.job.store(ptr::from_ref(job).cast_mut().cast(), Relaxed);
+        let serial = (notice.state.load(Relaxed) >> state::SERIAL_SHIFT) + 1;
+        let posted = serial << state::SERIAL_SHIFT | (job.threads as u64) << state::THREADS_SHIFT | state::OPEN;
+        notice.state.store(posted, SeqCst);
+    }
+
+    /// Lets no more workers join, and waits for those that have.
+    fn close(&self) {
+        let (is_empty, notice) = (|state: u64| state & state::INSIDE == 0, &self.notice.0);
+        if !is_empty(notice.state.fetch_and(!state::OPEN, AcqRel))
+            && !spin(CALLER_PATIENCE, || is_empty(notice.state.load(Acquire)))
+        {
+            let bed = self.bed.lock().unwrap_or_else(PoisonError::into_inner);
+            drop(self.last_left.wait_while(bed, |()| !is_empty(notice.state.fetch_or(state::ASLEEP, AcqRel))));
+        }
+    }
+
+    /// Has a worker join the job if that is news and still open, and gives its serial number.
+    fn help(&self, seen: u64, thread: usize) -> u64 {
+        let notice = &self.notice.0;
+        let join = |state| (is_news(state, seen, thread) && state & state::OPEN != 0).then(|| state + 1);
+        let joined = notice.state.fetch_update(Acquire, Relaxed, join);
+        if joined.is_ok() {
+            // SAFETY: the caller keeps the job alive while a worker is inside it.
+            let job = unsafe { &*notice.job.load(Relaxed) };
+            job.mode.during(|| self.work(job, thread));
+            if notice.state.fetch_sub(1, AcqRel) & (state::ASLEEP | state::INSIDE) == state::ASLEEP | 1 {
+                drop(self.bed.lock());
+                self.last_left.notify_one();
+            }
+        }
+        let (Ok(state) | Err(state)) = joined;
+        state >> state::SERIAL_SHIFT
     }
 
     /// Runs tasks until none is left to claim. The C ABI turns a panic into an abort.

@@ -31,7 +31,7 @@ fn a_worker_helps() -> bool {
     a_worker_finds(|| true)
 }
 
-/// Whether another thread takes a task, and `holds` is true there. It tries again while other tests hold the pool.
+/// Whether another thread takes a task, and `holds` is true there. It tries again while other tests keep the worker busy.
 fn a_worker_finds(holds: impl Fn() -> bool + Sync) -> bool {
     let held = AtomicBool::new(true);
     let (caller, helped) = (thread::current().id(), AtomicBool::new(false));
@@ -58,6 +58,32 @@ fn callers_with_any_thread_count_share_the_pool() {
                 }
             });
         }
+    });
+}
+
+#[test]
+fn a_second_caller_gets_help_too() {
+    let (is_inside, may_leave) = (AtomicBool::new(false), AtomicBool::new(false));
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            let caller = thread::current().id();
+            let stay = |_, _, _| {
+                // A worker dawdles, so that the caller gets a task.
+                thread::sleep(Duration::from_millis(1));
+                while thread::current().id() == caller && !may_leave.load(Relaxed) {
+                    is_inside.store(true, Relaxed);
+                    thread::sleep(Duration::from_millis(1));
+                }
+            };
+            run(&mut with_threads(2), |running| running.parallel(100, 0, &stay)).unwrap();
+            is_inside.store(true, Relaxed);
+        });
+        while !is_inside.load(Relaxed) {
+            thread::yield_now();
+        }
+        let is_helped = a_worker_helps();
+        may_leave.store(true, Relaxed);
+        assert!(is_helped);
     });
 }
 

@@ -113,7 +113,9 @@ impl Nest<'_> {
         let done = vectors * i64::from(lanes);
         code.if_positive(&(&segment.extent - &done), Hoist::Nothing, state, |code, state| {
             if walk.is_repeatable && segment.extent.as_constant().is_none() {
-                return self.overlap(code, depth, segment, &done, register.min(lanes), state);
+                let widths = [register.min(lanes), narrowest];
+                let count = if is_heavy || widths[0] <= narrowest { 1 } else { 2 };
+                return self.overlap(code, depth, segment, &done, &widths[..count], state);
             }
             // Each width is a copy of the body, unless the extent is static and leaves nothing for it.
             let is_free = segment.extent.as_constant().is_some();
@@ -124,16 +126,21 @@ impl Nest<'_> {
         });
     }
 
-    /// Finishes a segment with vectors, of which the last overlaps the one before. One that is too short takes scalars.
+    /// Finishes a segment with vectors, of which the last overlaps the one before. They are of the first of `widths`
+    /// that it has room for. One that is too short for all takes scalars.
     fn overlap(
         &mut self,
         code: &mut Builder,
         depth: usize,
         segment: &Segment,
         done: &Affine,
-        lanes: u8,
+        widths: &[u8],
         state: &mut State,
     ) {
+        let Some((&lanes, narrower)) = widths.split_first() else {
+            self.run(code, depth, segment, 0.into(), 1, state);
+            return;
+        };
         let (width, last) = (i64::from(lanes), &segment.extent - i64::from(lanes));
         let has_room = code.is_non_negative(&last);
         *state = code.either(has_room, Hoist::Nothing, |code, has_room| {
@@ -147,7 +154,7 @@ impl Nest<'_> {
                     self.visit(code, depth, segment, offset, lanes, state);
                 });
             } else {
-                self.run(code, depth, segment, 0.into(), 1, &mut state);
+                self.overlap(code, depth, segment, &0.into(), narrower, &mut state);
             }
             state
         });

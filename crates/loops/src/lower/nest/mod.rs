@@ -11,6 +11,7 @@ mod transpose;
 
 pub(super) use self::fold::fold;
 pub(super) use self::rows::{Rows, in_rows};
+use super::array::Array;
 use crate::build::{Affine, Builder, Index, Indices, State};
 use crate::schedule::{Cut, Schedule, Span, Walk};
 use crate::{Value, cost};
@@ -91,6 +92,17 @@ fn schedule(
         schedule.preconditions.retain(|it| code.is_available(it));
     }
     Some(schedule)
+}
+
+/// The operations that one element of an array takes, beside its loads. Inside a sketch, that is not looked into.
+pub(super) fn work(code: &mut Builder, array: &Array) -> f64 {
+    if code.is_sketching() {
+        return 0.0;
+    }
+    code.open_sketch();
+    let (index, _) = symbolic_index(code, &Span::whole(&array.extents));
+    array.at(code, &index);
+    code.close_sketch(|_, sketch| sketch.work + sketch.inner_work + sketch.scalar_work)
 }
 
 /// Any index in a region, and its variables, one for each axis that is longer than 1.

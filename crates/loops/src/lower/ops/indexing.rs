@@ -12,9 +12,10 @@ use crate::lower::scalar::Element;
 use crate::{Binary, Cast, Kind, Value};
 
 /// How `gather` and `scatter` pair an *outer* array (the result, or the updates) with the operand.
+#[derive(Clone)]
 pub(super) struct Pairing {
     pub dimensions: Indexing,
-    indices: Array,
+    pub indices: Array,
     /// The axes of the outer array that run over the index vectors.
     pub batch_axes: Axes,
     /// The axes of the operand that its window axes run along.

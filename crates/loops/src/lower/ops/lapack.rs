@@ -39,7 +39,7 @@ pub(super) fn lapack(code: &mut Builder, site: &Site, target: Lapack) -> Datum {
 
 fn call_lapack(
     code: &mut Builder,
-    (routine, flags): (abi::Lapack, i64),
+    routine: (abi::Lapack, i64),
     small: Option<Small>,
     signature: &Signature,
     operands: &[Array],
@@ -61,19 +61,29 @@ fn call_lapack(
 
     if let Some(small) = small {
         small.write(code, operands, &outputs);
-        return outputs.iter().map(|output| output.array(code)).collect();
+    } else {
+        call(code, routine, &batch, &inputs, &outputs);
     }
-    let count = code.product_of(&batch);
+    let result = |(zeros, output): (Option<Array>, &Dense)| zeros.unwrap_or_else(|| output.array(code));
+    results.into_iter().zip(&outputs).map(result).collect()
+}
+
+fn call(
+    code: &mut Builder,
+    (routine, flags): (abi::Lapack, i64),
+    batch: &[Affine],
+    inputs: &[Dense],
+    outputs: &[Dense],
+) {
+    let count = code.product_of(batch);
     let mut arguments = vec![Argument::Word(code.value(&count)), Argument::Word(code.word(flags))];
-    for (number, dense) in inputs.iter().chain(&outputs).enumerate() {
+    for (number, dense) in inputs.iter().chain(outputs).enumerate() {
         let address = dense.address(code, &[]);
         arguments.push(if number < inputs.len() { Argument::Input(address) } else { Argument::Output(address) });
         let sizes = [0, 1].map(|axis| dense.extents.get(batch.len() + axis).cloned().unwrap_or(1.into()));
         arguments.extend(sizes.iter().map(|size| Argument::Word(code.value(size))));
     }
     code.call(Routine::Lapack(routine, number(inputs[0].ty)), arguments);
-    let result = |(zeros, output): (Option<Array>, &Dense)| zeros.unwrap_or_else(|| output.array(code));
-    results.into_iter().zip(&outputs).map(result).collect()
 }
 
 /// The sizes of the batch and of each side. The runtime takes them on trust, so the call is refused unless the

@@ -33,7 +33,7 @@ pub(super) fn scan(code: &mut Builder, site: &Site, step: &Callee) -> Datum {
     if code.in_task() {
         run(code, all);
     } else {
-        let shares = Cut::at_most(code, &all, &code.target().cores.into(), 1);
+        let shares = Cut::at_most(code, &all, &code.target().most_tasks().into(), 1);
         nest::on_threads(code, &shares, |code, _, share| run(code, share));
     }
     let stacks: Vec<_> = stacks.iter().map(|stack| stack.array(code)).collect();

@@ -1,4 +1,4 @@
-//! `dot`: a fold for a small or integer product, and a call of the runtime for the rest.
+//! `dot`: a fold for a small product or one of wide integers, and a call of the runtime for the rest.
 
 use hlolift_ir::{Axes, BinaryOp, DotDimensions, ElementType};
 use hlolift_runtime::abi::Routine;
@@ -45,7 +45,10 @@ pub(super) fn dot(code: &mut Builder, site: &Site, dimensions: &DotDimensions) -
     let sum_type = sum_type([lhs.array.ty, rhs.array.ty, ty]);
     let source = match site.role {
         Role::Written { .. } => {
-            Source::written(move |code, region, targets| product(code, [&lhs, &rhs], sum_type, region, &targets[0]))
+            let (routine, types) = routine(code, [&lhs, &rhs], sum_type);
+            Source::written(move |code, region, targets| {
+                product(code, [&lhs, &rhs], (routine, types), region, &targets[0])
+            })
         }
         _ => Source::formula(move |code, index| {
             let (batch, free) = index.split_at(lhs.batch.len());
@@ -62,8 +65,31 @@ pub(super) fn dot(code: &mut Builder, site: &Site, dimensions: &DotDimensions) -
     site.result(code, &extents, source)
 }
 
+/// The routine for a product, with the types of its factors and its result. Short of AVX-512, bytes are multiplied
+/// fastest as floats that hold every sum exactly.
+fn routine(code: &Builder, factors: [&Factor; 2], sum_type: ElementType) -> (Routine, [ElementType; 3]) {
+    let [lhs, rhs] = factors.map(|factor| factor.array.ty);
+    let terms = factors[0].contracting.iter().map(|&axis| code.bounds(&factors[0].array.extents[axis]).high as f64);
+    let largest = terms.chain([lhs, rhs].map(|ty| if ty.is_signed() { 128.0 } else { 255.0 })).product::<f64>();
+    let float = match sum_type {
+        _ if sum_type.is_float() => sum_type,
+        _ if code.target().has_avx512() => {
+            return (Routine::ByteProduct { are_signed: [lhs, rhs].map(ElementType::is_signed) }, [lhs, rhs, sum_type]);
+        }
+        _ if largest <= f64::from(1 << f32::MANTISSA_DIGITS) => ElementType::F32,
+        _ => ElementType::F64,
+    };
+    (Routine::Product(number(float)), [float; 3])
+}
+
 /// A region is cut only along the batch axes.
-fn product(code: &mut Builder, factors: [&Factor; 2], ty: ElementType, region: &[Span], target: &Dense) {
+fn product(
+    code: &mut Builder,
+    factors: [&Factor; 2],
+    (routine, types @ [.., ty]): (Routine, [ElementType; 3]),
+    region: &[Span],
+    target: &Dense,
+) {
     let (batch, free) = region.split_at(factors[0].batch.len());
     let output =
         if target.ty == ty { target.clone() } else { Dense::allocate_region(code, ty, &target.extents, region) };
@@ -72,7 +98,7 @@ fn product(code: &mut Builder, factors: [&Factor; 2], ty: ElementType, region: &
     let depth = code.product_of(&pick(&factors[0].array.extents, &factors[0].contracting));
     let layout = output.clone().layout(code, region);
     let out = Matrices { layout, batch: (0..batch.len()).collect(), strides: [columns.clone(), 1.into()] };
-    let [lhs, mut rhs] = factors.map(|factor| matrices(code, factor, ty, batch));
+    let [lhs, mut rhs] = [0, 1].map(|side| matrices(code, factors[side], types[side], batch));
     rhs.strides.reverse();
 
     // The runtime takes one batch axis, so it gets as many as have a joint stride, and the rest are loops.
@@ -95,7 +121,7 @@ fn product(code: &mut Builder, factors: [&Factor; 2], ty: ElementType, region: &
                 .extend([batch_stride].into_iter().chain(&matrices.strides).map(|it| Argument::Word(code.value(it))));
         }
         code.note_work(1e3);
-        code.call(Routine::Product(number(ty)), arguments);
+        code.call(routine, arguments);
     });
     if target.ty != ty {
         let computed = output.array(code);

@@ -5,16 +5,18 @@ use hlolift_ir::{BinaryOp, Indexing};
 
 use super::Site;
 use super::indexing::{Pairing, pairing, with_limit};
-use crate::build::{Affine, Builder, Extents, Index};
-use crate::cost::{FEWEST_TASKS, SCATTER};
+use crate::build::{Affine, Builder, Extents, Hoist, Index, State};
+use crate::cost::{FEWEST_TASKS, SCATTER, SCATTERED_FORMULA};
 use crate::lower::array::{Array, Arrays, Datum, common_extents};
 use crate::lower::callee::Callee;
 use crate::lower::dense::Dense;
 use crate::lower::nest;
 use crate::lower::scalar::{Elements, is_narrow_float, kind};
+use crate::plan::scatters_a_list;
 use crate::schedule::{Cut, Span, Walk, tasks};
 use crate::{Relation, Value};
 
+#[derive(Clone)]
 struct Scatter {
     pairing: Pairing,
     updates: Arrays,
@@ -22,6 +24,8 @@ struct Scatter {
     /// The last place on each axis at which a window may start, and whether there is one.
     room: Extents,
     has_room: Value,
+    /// Whether the indices, and whether the updates, are computed a block at a time.
+    is_staged: [bool; 2],
 }
 
 /// A window that is not wholly inside the operand is skipped.
@@ -44,9 +48,13 @@ pub(super) fn scatter(code: &mut Builder, site: &Site, dimensions: &Indexing, co
     }
 
     let results: Vec<_> = operands.iter().map(|operand| operand.private_copy(code)).collect();
-    let (scatter, whole) = (Scatter { pairing, updates: updates.into(), combine, room, has_room }, Span::whole(&outer));
+    let is_staged = [&indices[0], &updates[0]].map(|array| {
+        scatters_a_list(site.computation, site.instruction) && nest::work(code, array) > SCATTERED_FORMULA
+    });
+    let (scatter, whole) =
+        (Scatter { pairing, updates: updates.into(), combine, room, has_room, is_staged }, Span::whole(&outer));
     let tasks =
-        tasks(code, SCATTER, &outer, code.target().cores).filter(|_| crate::plan::is_lanewise(&scatter.combine));
+        tasks(code, SCATTER, &outer, code.target().most_tasks()).filter(|_| crate::plan::is_lanewise(&scatter.combine));
     match tasks {
         Some(tasks) if let Some((axis, granule)) = scatter.apart(code, &outer) => {
             // Each piece of the windows reads all the indices.
@@ -70,9 +78,31 @@ fn with(region: &[Span], axis: usize, span: Span) -> Vec<Span> {
 }
 
 impl Scatter {
-    /// Applies the windows of a region of the updates, in order.
+    /// Applies the windows of a region of the updates, in order. That is scalar code, so vector code first puts each block
+    /// of costly indices, and of costly single updates, in the cache.
     fn apply(&self, code: &mut Builder, region: &[Span], results: &[Dense]) {
-        let Self { pairing, updates, combine, room, has_room } = self;
+        let Some(&axis) = self.pairing.batch_axes.first().filter(|_| self.is_staged.contains(&true)) else {
+            return self.apply_in_turn(code, region, results);
+        };
+        let cut = Cut::evenly(code, &region[axis], (code.target().tile_bytes() / size_of::<f64>()) as i64);
+        code.repeat(&cut.count, Hoist::Arithmetic, &mut State::new(), |code, number, _| {
+            let (piece, mut block) = (cut.piece(code, &number), self.clone());
+            let region = with(region, axis, piece);
+            let mut of_indices = super::reduce::pick(&region, &self.pairing.batch_axes);
+            let vector = self.pairing.indices.extents.get(self.pairing.dimensions.index_vector_dim);
+            of_indices.extend(vector.map(|length| Span::new(0.into(), length.clone())));
+            let arrays = [(&mut block.pairing.indices, &of_indices), (&mut block.updates[0], &region)];
+            for ((array, region), _) in arrays.into_iter().zip(self.is_staged).filter(|it| it.1) {
+                let memory = Dense::allocate_region(code, array.ty, &array.extents, region);
+                array.transfer(code, region, &memory);
+                *array = memory.array(code);
+            }
+            block.apply_in_turn(code, &region, results);
+        });
+    }
+
+    fn apply_in_turn(&self, code: &mut Builder, region: &[Span], results: &[Dense]) {
+        let Self { pairing, updates, combine, room, has_room, .. } = self;
         nest::each(code, &super::reduce::pick(region, &pairing.batch_axes), Walk::SERIAL, &mut |code, batch| {
             let mut fits = *has_room;
             let start = pairing.start(code, batch, |code, start, axis| {
@@ -83,15 +113,21 @@ impl Scatter {
             });
             let mut region = region.to_vec();
             pairing.batch_axes.iter().zip(batch).for_each(|(&axis, at)| region[axis] = Span::new(at.lane(0), 1.into()));
-            code.when(fits, |code| {
-                nest::each(code, &region, Walk { ordered: u64::MAX, ..Walk::ONCE }, &mut |code, index| {
-                    let place = results[0].place(code, &pairing.inner(start.clone(), index));
-                    let mut arguments: Elements = results.iter().map(|it| it.reload(code, &place)).collect();
-                    arguments.extend(updates.iter().map(|update| update.at(code, index)));
-                    for (result, element) in results.iter().zip(combine.apply(code, &arguments)) {
-                        result.store_at(code, &place, element);
-                    }
-                });
+            // The address of a single element stays with its load and store, which then need no instruction for it.
+            let hoist = if region.iter().all(|span| span.extent.is(1)) { Hoist::Nothing } else { Hoist::Arithmetic };
+            let mut update = |code: &mut Builder, index: &[Index]| {
+                let place = results[0].place(code, &pairing.inner(start.clone(), index));
+                let mut arguments: Elements = results.iter().map(|it| it.reload(code, &place)).collect();
+                arguments.extend(updates.iter().map(|update| update.at(code, index)));
+                for (result, element) in results.iter().zip(combine.apply(code, &arguments)) {
+                    result.store_at(code, &place, element);
+                }
+            };
+            code.either(fits, hoist, |code, fits| {
+                if fits {
+                    nest::each(code, &region, Walk { ordered: u64::MAX, ..Walk::ONCE }, &mut update);
+                }
+                State::new()
             });
         });
     }

@@ -9,6 +9,7 @@ mod math;
 mod narrow;
 mod traced;
 
+pub(super) use self::traced::Traced;
 use hlolift_ir::{BinaryOp, ElementType, Literal, Op, Specials, UnaryOp};
 
 use crate::build::Builder;

@@ -7,12 +7,12 @@ use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Sub};
 use hlolift_ir::{ElementType, Literal};
 use hlolift_math::{Lanes, Precision};
 
-use crate::build::{Builder, Index, Pointer};
-use crate::{Binary, Cast, Kind, Relation, Storage, Unary, Value};
+use crate::build::{Builder, Hoist, Index, Pointer};
+use crate::{Binary, Cast, Kind, Relation, Statement, Storage, Unary, Value, cost};
 
 /// Floats of type `T`, or a mask if that is `bool`.
 #[derive(Clone, Copy)]
-pub(super) struct Traced<'a, 'b, T> {
+pub(in crate::lower) struct Traced<'a, 'b, T> {
     code: &'a RefCell<&'b mut Builder>,
     pub value: Value,
     element: PhantomData<T>,
@@ -23,8 +23,39 @@ impl<'a, 'b, T> Traced<'a, 'b, T> {
         Self { code, value, element: PhantomData }
     }
 
-    fn then<U>(&self, add: impl FnOnce(&mut Builder, Value) -> Value) -> Traced<'a, 'b, U> {
+    pub fn then<U>(&self, add: impl FnOnce(&mut Builder, Value) -> Value) -> Traced<'a, 'b, U> {
         Traced::new(self.code, add(&mut self.code.borrow_mut(), self.value))
+    }
+
+    /// Repeats a step on a state of so many lanes, up to so many times, until it says that every lane is done.
+    pub fn iterate(
+        state: &[Self],
+        (most, lanes): (i64, u8),
+        step: impl FnOnce(&[Self]) -> (Vec<Self>, Mask<'a, 'b>),
+    ) -> Vec<Self>
+    where
+        Self: Copy,
+    {
+        let code = state[0].code;
+        let traced = |values: &[Value]| values.iter().map(|&value| Self::new(code, value)).collect::<Vec<_>>();
+        if code.borrow().is_sketching() {
+            code.borrow_mut().note_work(cost::ITERATION * state.len() as f64);
+            return state.to_vec();
+        }
+        let mut initial: Vec<_> = state.iter().map(|it| code.borrow_mut().splat(it.value, lanes)).collect();
+        initial.push(code.borrow_mut().word(most));
+        let open = code.borrow_mut().open_loop(None, &initial, Hoist::Arithmetic);
+        let left = Traced::<i64>::new(code, open.state[state.len()]);
+        let goes_on = left.then::<bool>(|code, left| code.compare_with(Relation::NotEqual, left, 0));
+        code.borrow_mut().push(Statement::ExitUnless(goes_on.value));
+        let (next, Mask(is_done)) = step(&traced(&open.state[..state.len()]));
+        let left = left.then::<i64>(|code, left| {
+            let (all, none, fewer) = (code.all(is_done.value), code.word(0), code.with(Binary::Add, left, -1));
+            code.select(all, none, fewer)
+        });
+        let next: Vec<_> = next.iter().map(|it| it.value).chain([left.value]).collect();
+        let last = code.borrow_mut().close_loop(open, &next);
+        traced(&last[..state.len()])
     }
 }
 
@@ -92,7 +123,7 @@ impl<T: Precision> Neg for Traced<'_, '_, T> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Mask<'a, 'b>(pub Traced<'a, 'b, bool>);
+pub(in crate::lower) struct Mask<'a, 'b>(pub Traced<'a, 'b, bool>);
 
 impl<'a, 'b, T: Precision> Lanes for Traced<'a, 'b, T> {
     type Element = T;

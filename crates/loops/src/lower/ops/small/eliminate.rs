@@ -1,88 +1,11 @@
-//! Factors and solves of small real matrices, in line. A matrix is in registers, and the lanes go across the batch.
-//!
-//! They give what the runtime's routines give, also where those fail.
+//! Cholesky and LU factors, and triangular solves.
 
-use hlolift_ir::{ElementType, Lapack, Transposition, TriangularSolve};
+use hlolift_ir::{Transposition, TriangularSolve};
 use itertools::{Itertools, iproduct};
 
-use crate::build::{Builder, Index, Indices};
-use crate::lower::array::Array;
-use crate::lower::dense::Dense;
-use crate::lower::nest;
-use crate::lower::scalar::{Element, Elements};
-use crate::schedule::{Span, Walk};
-use crate::{Binary, Kind, Unary, Value, cost};
-
-/// The entries of a matrix, by rows.
-type Matrix = Vec<Vec<Value>>;
-
-#[derive(Clone, Copy)]
-pub(super) enum Small {
-    /// With `is_masked` it is HLO's op, which clears the other triangle and gives NaN for a failure.
-    Cholesky {
-        lower: bool,
-        is_masked: bool,
-    },
-    Lu,
-    Solve(TriangularSolve),
-}
-
-impl Small {
-    /// The form in line of a routine, if its operands repay one.
-    pub fn of(code: &Builder, target: Lapack, is_masked: bool, operands: &[Array]) -> Option<Self> {
-        let small = match target {
-            Lapack::Potrf { lower } => Self::Cholesky { lower, is_masked },
-            Lapack::Getrf => Self::Lu,
-            Lapack::Trsm(solve) if operands.len() == 2 => Self::Solve(solve),
-            _ => return None,
-        };
-        let (batch, sides) = operands[0].extents.split_at(operands[0].rank() - 2);
-        let (n, [rows, columns]) = (sides[0].as_constant()?, self::sides(operands.last()?)?);
-        let operations = n as f64 * (rows * columns) as f64 * if let Self::Lu = small { 2.0 } else { 0.5 };
-        let matrices: f64 = batch.iter().map(|extent| code.estimate(extent)).product();
-        let is_real = operands.iter().all(|it| matches!(it.ty, ElementType::F32 | ElementType::F64));
-        (is_real
-            && sides[1].is(n)
-            && rows * columns > 0
-            && (cost::is_small_problem(operations, matrices, code.frequency)
-                || code.is_linked && operations <= cost::LINKED_PROBLEM))
-            .then_some(small)
-    }
-
-    pub fn write(self, code: &mut Builder, operands: &[Array], results: &[Dense]) {
-        let batch = &results[0].extents[..operands[0].rank() - 2];
-        nest::each(code, &Span::whole(batch), Walk::FREE, &mut |code, index| {
-            let matrices = operands.iter().map(|operand| load(code, operand, index)).collect_vec();
-            code.note_work((matrices[0].len() * matrices.last().into_iter().flatten().flatten().count()) as f64);
-            let outputs = match self {
-                Self::Cholesky { lower, is_masked } => cholesky(code, &matrices[0], lower, is_masked),
-                Self::Lu => lu(code, matrices[0].clone()),
-                Self::Solve(how) => vec![solve(code, &matrices[0], &matrices[1], how).concat()],
-            };
-            for (result, values) in results.iter().zip(outputs) {
-                let first: Indices = index.iter().cloned().pad_using(result.extents.len(), |_| 0.into()).collect();
-                let (place, elements) =
-                    (result.place(code, &first), values.iter().map(|&it| Element::real(result.ty, it)));
-                result.store_row(code, &place, &elements.collect::<Elements>());
-            }
-        });
-    }
-}
-
-fn sides(array: &Array) -> Option<[usize; 2]> {
-    let [.., rows, columns] = &array.extents[..] else { return None };
-    Some([rows.as_constant()? as usize, columns.as_constant()? as usize])
-}
-
-fn load(code: &mut Builder, array: &Array, batch: &[Index]) -> Matrix {
-    let [rows, columns] = sides(array).expect("a small matrix has static sides");
-    let mut entry = |i: usize, j: usize| array.at(code, &[batch, &[i, j].map(|it| Index::from(it as i64))].concat()).re;
-    (0..rows).map(|i| (0..columns).map(|j| entry(i, j)).collect()).collect()
-}
-
-fn transposed_if(is_wanted: bool, a: &Matrix) -> Matrix {
-    if is_wanted { (0..a[0].len()).map(|j| a.iter().map(|row| row[j]).collect()).collect() } else { a.clone() }
-}
+use super::{Matrix, transposed_if};
+use crate::build::Builder;
+use crate::{Binary, Kind, Unary, Value};
 
 /// `x - a * b`.
 fn eliminate(code: &mut Builder, x: Value, a: Value, b: Value) -> Value {
@@ -99,7 +22,7 @@ fn first_failure(code: &mut Builder, info: Value, fails: Value, step: usize) -> 
 }
 
 /// Finds each column from those before it. The columns after a bad pivot stay as they were.
-fn cholesky(code: &mut Builder, original: &Matrix, lower: bool, is_masked: bool) -> Vec<Vec<Value>> {
+pub fn cholesky(code: &mut Builder, original: &Matrix, lower: bool, is_masked: bool) -> Vec<Vec<Value>> {
     let (mut a, n) = (transposed_if(!lower, original), original.len());
     let [zero, one, nan] = [0.0, 1.0, f64::NAN].map(|it| code.float(code.kind(a[0][0]), it));
     let (mut factor, mut is_good, mut info) = (a.clone(), code.boolean(true), code.constant(Kind::I32, 0));
@@ -123,7 +46,7 @@ fn cholesky(code: &mut Builder, original: &Matrix, lower: bool, is_masked: bool)
 }
 
 /// Gaussian elimination with partial pivoting, which gives the factors, the pivots and `info`.
-fn lu(code: &mut Builder, mut a: Matrix) -> Vec<Vec<Value>> {
+pub fn lu(code: &mut Builder, mut a: Matrix) -> Vec<Vec<Value>> {
     let (n, zero) = (a.len(), code.float(code.kind(a[0][0]), 0.0));
     let (mut pivots, mut info) = (Vec::new(), code.constant(Kind::I32, 0));
     for j in 0..n {
@@ -155,7 +78,7 @@ fn lu(code: &mut Builder, mut a: Matrix) -> Vec<Vec<Value>> {
 }
 
 /// Substitution. A solve from the right is that of the transposes from the left.
-fn solve(code: &mut Builder, a: &Matrix, b: &Matrix, how: TriangularSolve) -> Matrix {
+pub fn solve(code: &mut Builder, a: &Matrix, b: &Matrix, how: TriangularSolve) -> Matrix {
     let is_flipped = (how.transpose_a != Transposition::NoTranspose) == how.left_side;
     let (a, mut x, n) = (transposed_if(is_flipped, a), transposed_if(!how.left_side, b), a.len());
     let order = (0..n).map(|step| if how.lower != is_flipped { step } else { n - 1 - step }).collect_vec();
