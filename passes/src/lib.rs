@@ -42,7 +42,7 @@ mod simplify;
 mod transposes;
 mod widen;
 
-pub use control::{AbsorbSums, FlattenState, HoistInvariants, NarrowStacks, SimplifyControl, TileBatches};
+pub use control::{AbsorbSums, BatchTrips, FlattenState, HoistInvariants, NarrowStacks, SimplifyControl, TileBatches};
 pub use custom::rewrite;
 pub use dce::Dce;
 pub use lower::{

@@ -64,6 +64,8 @@ impl Pipeline {
             .then(crate::NarrowStacks)
             .then(crate::Narrow)
             .then_if_changed(Simplify)
+            .then(crate::BatchTrips)
+            .then_if_changed(SimplifyControl::State)
             .then(crate::TileBatches)
             .then_if_changed(Simplify)
             .then_if_changed(SimplifyControl::State)

@@ -146,7 +146,7 @@ fn is_movement(op: &Op) -> bool {
 }
 
 /// Whether an element of the result takes much longer to compute than to load.
-fn is_costly(op: &Op) -> bool {
+pub(super) fn is_costly(op: &Op) -> bool {
     use {BinaryOp::*, UnaryOp::*};
     match op {
         Op::Unary(op) => !matches!(op, Abs | Negate | Not | Sign | Floor | Ceil | Real | Imag | IsFinite),

@@ -11,6 +11,7 @@ mod flatten;
 mod hoist;
 mod stacks;
 mod state;
+mod trips;
 mod unroll;
 mod uses;
 
@@ -22,8 +23,10 @@ pub use batch::TileBatches;
 pub use flatten::FlattenState;
 pub use hoist::HoistInvariants;
 pub use stacks::NarrowStacks;
+pub use trips::BatchTrips;
 
 use crate::Pass;
+use crate::query::is_exact;
 use crate::rewriter::{Graph, Rewriter, Sizes, Value, holders, rewrite_module};
 use crate::simplify::Rules;
 use uses::Reads;
@@ -127,6 +130,16 @@ impl<'a> Site<'a> {
         let (condition, body) = (&self.module[condition], &self.module[body]);
         let (initial, next) = (elements(self.caller, instruction.operands[0])?, elements(body, body.root())?);
         Some(Loop { condition, body, initial, next })
+    }
+
+    /// Whether it is a loop whose state has one exact shape throughout. Otherwise the loop is a check that sizes stay.
+    fn keeps_its_shape(&self) -> bool {
+        let instruction = &self.caller[self.id];
+        let Op::While { condition, body } = instruction.op else { return false };
+        let (initial, condition, body) =
+            (&self.caller[instruction.operands[0]].shape, &self.module[condition], &self.module[body]);
+        let shapes = [initial, parameter_shape(condition), parameter_shape(body), body.result_shape()];
+        is_exact(&instruction.shape) && shapes.iter().all(|&shape| *shape == instruction.shape)
     }
 
     /// The declared shape of an element of the result, which may be dynamic though its value is static.

@@ -14,8 +14,8 @@
 use hlolift_ir::analysis::Induction;
 use hlolift_ir::{ComputationId, Instruction, Module, Op};
 
-use super::{Site, parameter_shape};
-use crate::query::{instructions, is_exact};
+use super::Site;
+use crate::query::instructions;
 use crate::rewriter::Value;
 
 /// The most trips that are unrolled.
@@ -49,13 +49,7 @@ pub(super) fn plan(site: &Site<'_>, runs_once: bool, budget: &mut Budget) -> Opt
         Op::Constant(goes_on) => (goes_on.integer(0)? == 0).then_some(0)?,
         _ => Induction::of(site.module, site.caller, site.id)?.trips.filter(|&trips| trips <= MOST_TRIPS)?,
     };
-    // Only a loop checks that its state keeps its sizes.
-    let initial = &site.caller[instruction.operands[0]].shape;
-    let shapes = [initial, parameter_shape(test), parameter_shape(body), body.result_shape()];
-    if site.effects.within(condition)
-        || !is_exact(&instruction.shape)
-        || shapes.iter().any(|&it| *it != instruction.shape)
-    {
+    if site.effects.within(condition) || !site.keeps_its_shape() {
         return None;
     }
     if trips > 1 {

@@ -15,4 +15,5 @@ mod pipeline;
 mod products;
 mod properties;
 mod sizes;
+mod trips;
 mod widen;

@@ -1,6 +1,6 @@
 //! Steps that call other random computations.
 
-use hlolift_ir::BinaryOp::{Add, And};
+use hlolift_ir::BinaryOp::{Add, And, Subtract};
 use hlolift_ir::Direction::{self, *};
 use hlolift_ir::ElementType::{Pred, S32, S64, U8, U32};
 use hlolift_ir::{ArrayShape, Axes, InstructionId as Id, Op, Shape};
@@ -129,6 +129,46 @@ pub fn repeat(s: &mut Scope) -> Option<Id> {
     let wanted = |&(position, _): &(usize, Id)| position == 2 || plan.chance(if position < 2 { 10 } else { 75 });
     let results: Vec<Id> = s.unpack(last).into_iter().enumerate().filter(wanted).map(|(_, x)| x).collect();
     s.add(Op::Tuple, &results)
+}
+
+/// A loop as `lax.scan` writes it. Each trip takes a row of one array, works on that alone, stores the outcome as a row of
+/// another, and adds it to a total.
+pub fn over_rows(s: &mut Scope) -> Option<Id> {
+    let (plan, x) = (s.plan, s.pick().filter(|&x| s.depth == 0 && s.count(x) <= 40)?);
+    let (trips, element, is_reversed) =
+        (plan.pick(&[16, 20, 33, 48]), plan.pick(&[S32, S32, S64, U8]), plan.chance(25));
+    let (sizes, outcome) = (s.sizes(x), plan.element());
+    let stacked = |rows: usize| [&[rows], &sizes[..]].concat();
+    let state = [
+        s.splat(element, &[], 0)?,
+        s.fresh(s.element(x), &stacked(trips), plan.flavor())?,
+        x,
+        s.splat(outcome, &stacked(trips), 0)?,
+        s.splat(outcome, &sizes, 0)?,
+    ];
+    let initial = s.add(Op::Tuple, &state)?;
+    let condition = s.callee("condition", [s.shape(initial)], |s, state| {
+        let (counter, limit) = (s.unpack(state[0])[0], s.splat(element, &[], trips as i64)?);
+        s.compare(Lt, counter, limit)
+    })?;
+    let body = s.callee("body", [s.shape(initial)], |s, state| {
+        let [counter, rows, fixed, stack, total] = s.unpack(state[0])[..] else { return None };
+        let (last, zero) = (s.splat(element, &[], trips as i64 - 1)?, s.splat(element, &[], 0)?);
+        let mut starts = vec![zero; sizes.len() + 1];
+        starts[0] = if is_reversed { s.binary(Subtract, last, counter)? } else { counter };
+        let row = s.add(Op::DynamicSlice { sizes: stacked(1).into() }, &[&[rows], &starts[..]].concat())?;
+        let row = s.reshape(row, &sizes)?;
+        s.counter = Some(counter);
+        s.pool.extend([fixed, row]);
+        s.grow(plan.within(3..=10));
+        let result = s.result(&s.shape(total))?;
+        let row = s.reshape(result, &stacked(1))?;
+        let stack = s.add(Op::DynamicUpdateSlice, &[&[stack, row], &starts[..]].concat())?;
+        let next = [s.with_number(Add, counter, 1)?, rows, fixed, stack, s.binary(Add, total, result)?];
+        s.add(Op::Tuple, &next)
+    })?;
+    let last = s.add(Op::While { condition, body }, &[initial]).map(|last| s.unpack(last))?;
+    s.add(Op::Tuple, &last[3..])
 }
 
 /// A `conditional`. Its branches update what they are given, or each take something else.

@@ -78,6 +78,7 @@ const STEPS: &[(usize, Step)] = &[
     (1, library::random_bits),
     (1, library::identity),
     (6, control::repeat),
+    (2, control::over_rows),
     (1, batch::repeat),
     (3, control::branch),
     (1, control::call),

@@ -153,17 +153,17 @@ fn a_schedule_follows_the_target() {
     });
     assert_snapshot!(texts.join("\n"), @r#"
     "y": nest of 4 operations
-      axis 0 of 1024, 64 tasks
+      axis 0 of 1024, 104 tasks
       axis 1 of 1024, split at its borders, 16 lanes
     "turned": nest of 32 operations
       axis 0 of 64, 48 tasks, blocks of rows that share loads
       axis 1 of 1024, 16 lanes
 
     "y": nest of 4 operations
-      axis 0 of 1024, 16 tasks
+      axis 0 of 1024, 64 tasks
       axis 1 of 1024, split at its borders, 64 lanes
     "turned": nest of 32 operations
-      axis 0 of 64, 16 tasks, blocks of rows that share loads
+      axis 0 of 64, 48 tasks, blocks of rows that share loads
       axis 1 of 1024, 64 lanes
     "#);
 }
