@@ -181,3 +181,15 @@ fn a_predicate_is_not_compared_as_an_integer() {
     assert_snapshot!(check("algebraic", "
         p = pred[] parameter(0)  i = s32[] convert(p)  zero = s32[] constant(0)  y = compare(i, zero), direction=NE"), @"ROOT p = pred[] parameter(0)");
 }
+
+#[test]
+fn what_is_less_is_unequal() {
+    let both = |other: &str| {
+        format!(
+            "a = s32[4] parameter(0)  b = s32[4] parameter(1)  c = s32[4] parameter(2)
+            less = compare(a, b), direction=LT  unequal = compare(a, {other}), direction=NE  y = and(less, unequal)"
+        )
+    };
+    assert_snapshot!(check("algebraic", &both("b")), @"ROOT less = pred[4] compare(a, b), direction=LT");
+    keeps("algebraic", &both("c"));
+}

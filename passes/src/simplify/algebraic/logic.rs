@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use hlolift_ir::Direction::{self, *};
-use hlolift_ir::{ElementType, Op, UnaryOp};
+use hlolift_ir::{BinaryOp, ElementType, Op, UnaryOp};
 
 use super::arithmetic::{is_discrete, widens};
 use super::progression::Progression;
@@ -107,4 +107,11 @@ pub(super) fn clamp_by_range(node: Value) -> Option<Value> {
         allowed.contains(bounds.start()) && allowed.contains(bounds.end())
     };
     is_inside.then_some(x)
+}
+
+/// `a < b & a != b = a < b`, which JAX asks of every remainder by a positive number.
+pub(super) fn less_and_unequal(node: Value) -> Option<Value> {
+    let (less, unequal) = node.as_binary(BinaryOp::And)?;
+    let ((Lt, a, b), (Ne, c, d)) = (discrete_comparison(less)?, discrete_comparison(unequal)?) else { return None };
+    ((a, b) == (c, d)).then_some(less)
 }

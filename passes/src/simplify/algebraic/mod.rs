@@ -53,6 +53,7 @@ fn rules(op: &Op) -> &'static [Rule] {
             a::equal_operands,
             a::negated_operand,
             a::gather_integer_constants,
+            l::less_and_unequal,
             slice::interleaved,
         ],
         Op::Compare { .. } => &[l::compare_with_itself, l::compare_by_range, l::compare_of_predicate],
