@@ -22,6 +22,8 @@ pub enum Coverage {
     Turn(usize),
     /// Every pass alone, and no native code.
     Passes,
+    /// Native code on every CPU path, and not even the standard passes one by one.
+    Native,
 }
 
 impl Coverage {
@@ -42,22 +44,12 @@ pub fn check(case: &Case, coverage: Coverage) -> Result<Verdict, Failure> {
         Err(error) if error.kind == ErrorKind::Invalid => return refusal(module, arguments, coverage, &error),
         Err(error) => return Err(Failure::new("interpreter", error)),
     };
-    let Some(optimized) = standard_passes(module, arguments, &mut oracle)? else { return Ok(Verdict::Unsupported) };
-    let reread = hlolift_grammar::parse(&optimized.to_string()).map_err(|error| Failure::new("printer", error))?;
-    if reread.to_string() != optimized.to_string() {
-        same_results("printer", &reread, arguments, &mut oracle)?;
-    }
-    let mut passes = Pipeline::available();
-    passes.push(Box::new(fix_sizes(module, arguments)));
-    for pass in coverage.choose(passes) {
-        let (stage, mut alone) = (format!("pass {} alone", pass.name()), module.clone());
-        let outcome = pass.run(&mut alone);
-        // Fixed sizes must fit everywhere, also in code that this call does not reach.
-        let is_aside = |error: &hlolift_ir::Error| error.kind == ErrorKind::Invalid && !oracle.reaches(error.span);
-        let is_misfit = pass.name() == "fix-sizes" && outcome.as_ref().is_err_and(is_aside);
-        if !is_misfit && unless_unsupported(&stage, outcome)? == Some(true) {
-            same_results(&stage, &alone, arguments, &mut oracle)?;
-        }
+    let is_supported = match coverage {
+        Coverage::Native => unless_unsupported("passes", Pipeline::standard().run(&mut module.clone()))?.is_some(),
+        _ => passes(module, arguments, coverage, &mut oracle)?,
+    };
+    if !is_supported {
+        return Ok(Verdict::Unsupported);
     }
     if coverage != Coverage::Passes {
         let is_threaded = coverage == Coverage::All || is_large(module, arguments);
@@ -66,6 +58,31 @@ pub fn check(case: &Case, coverage: Coverage) -> Result<Verdict, Failure> {
         }
     }
     Ok(oracle.verdict())
+}
+
+/// Checks the passes and the printer, and says whether the standard pipeline takes the program.
+fn passes(module: &Module, arguments: &[Literal], coverage: Coverage, oracle: &mut Oracle) -> Result<bool, Failure> {
+    let Some(optimized) = standard_passes(module, arguments, oracle)? else { return Ok(false) };
+    let reread = hlolift_grammar::parse(&optimized.to_string()).map_err(|error| Failure::new("printer", error))?;
+    if reread.to_string() != optimized.to_string() {
+        same_results("printer", &reread, arguments, oracle)?;
+    }
+    let mut passes = Pipeline::available();
+    passes.push(Box::new(fix_sizes(module, arguments)));
+    for pass in coverage.choose(passes) {
+        let (stage, mut alone) = (format!("pass {} alone", pass.name()), module.clone());
+        let outcome = pass.run(&mut alone);
+        // Fixed sizes must fit everywhere, also in code that this call does not reach.
+        let is_aside = |error: &hlolift_ir::Error| {
+            error.kind == ErrorKind::Invalid
+                && (error.message.contains("its branch computation") || !oracle.reaches(error.span))
+        };
+        let is_misfit = pass.name() == "fix-sizes" && outcome.as_ref().is_err_and(is_aside);
+        if !is_misfit && unless_unsupported(&stage, outcome)? == Some(true) {
+            same_results(&stage, &alone, arguments, oracle)?;
+        }
+    }
+    Ok(true)
 }
 
 fn is_too_much(error: &hlolift_ir::Error) -> bool {

@@ -29,6 +29,9 @@ struct Cli {
     /// Checks only the passes
     #[arg(long, conflicts_with = "every_path")]
     no_native: bool,
+    /// Checks only native code, at every CPU level
+    #[arg(long, conflicts_with_all = ["every_path", "no_native"])]
+    no_passes: bool,
     /// Checks programs in plain HLO, and on XLA too, through a Python that has JAX
     #[arg(long, value_name = "PYTHON")]
     xla: Option<PathBuf>,
@@ -75,6 +78,7 @@ impl Cli {
     fn coverage(&self, seed: u64) -> Coverage {
         match self {
             Self { no_native: true, .. } => Coverage::Passes,
+            Self { no_passes: true, .. } => Coverage::Native,
             _ if self.every_path || !self.files.is_empty() => Coverage::All,
             _ => Coverage::Turn(fastrand::Rng::with_seed(seed).usize(..)),
         }

@@ -30,6 +30,7 @@ impl Worker {
         let coverage = match coverage {
             Coverage::All => "all".to_owned(),
             Coverage::Passes => "passes".to_owned(),
+            Coverage::Native => "native".to_owned(),
             Coverage::Turn(turn) => turn.to_string(),
         };
         let answer = self.0.ask(&[coverage.as_bytes(), case.to_string().as_bytes()]);
@@ -71,6 +72,7 @@ fn answer(question: &[Vec<u8>]) -> Result<Verdict, Failure> {
     let coverage = match &*coverage {
         "all" => Coverage::All,
         "passes" => Coverage::Passes,
+        "native" => Coverage::Native,
         turn => Coverage::Turn(turn.parse().expect("a turn is a number")),
     };
     check(&text.parse().map_err(|error| Failure::new("parser", error))?, coverage)

@@ -109,12 +109,10 @@ fn an_open_result_does_not_count_as_agreeing() {
 
 #[test]
 fn shrinking_keeps_only_what_fails() {
-    let count = |case: &Case, counts: fn(&Op) -> bool| {
-        case.module.iter().flat_map(|(_, computation)| computation.iter()).filter(|(_, it)| counts(&it.op)).count()
-    };
-    let has_pad = |case: &Case| count(case, |op| matches!(op, Op::Pad(_))) > 0;
+    let count = |case: &Case| case.module.iter().map(|(_, computation)| computation.order().len()).sum::<usize>();
+    let has_pad = |case: &Case| case.module[case.module.entry()].iter().any(|(_, it)| matches!(it.op, Op::Pad(_)));
     let cases = (0..).map(|seed| generate(seed, Dialect::Plain, None));
-    let large = cases.filter(has_pad).find(|case| count(case, |_| true) > 40).unwrap();
+    let large = cases.filter(has_pad).find(|case| count(case) > 40).unwrap();
     let small = shrink(large, has_pad);
-    assert!(has_pad(&small) && count(&small, |_| true) <= 5, "{small}");
+    assert!(has_pad(&small) && count(&small) <= 5, "{small}");
 }
