@@ -65,7 +65,7 @@ fn from_archive(path: &Path, parameters: &[Parameter]) -> Result<Vec<Tensor>> {
     let mut archive = Archive::new(BufReader::new(File::open(path)?))?;
     let surplus = |entry: String| {
         let number: usize = ["arg", "arr_"].iter().find_map(|prefix| entry.strip_prefix(prefix)?.parse().ok())?;
-        (number >= parameters.len() && parameters.iter().all(|it| it.name != entry && stem(&it.name) != entry))
+        (number >= parameters.len() && parameters.iter().all(|it| it.name != entry && it.stem() != entry))
             .then_some((number, entry))
     };
     if let Some((_, entry)) = archive.names().filter_map(surplus).min() {
@@ -74,23 +74,18 @@ fn from_archive(path: &Path, parameters: &[Parameter]) -> Result<Vec<Tensor>> {
             parameters.len()
         );
     }
-    let load = |(number, Parameter { name, shape, .. }): (usize, &Parameter)| {
-        let is_alone = parameters.iter().filter(|other| stem(&other.name) == stem(name)).count() == 1;
+    let load = |(number, parameter @ Parameter { name, shape, .. }): (usize, &Parameter)| {
+        let is_alone = parameters.iter().filter(|other| other.stem() == parameter.stem()).count() == 1;
         let entries = [
             format!("arg{number}"),
             format!("arr_{number}"),
             name.clone(),
-            if is_alone { stem(name) } else { name }.into(),
+            if is_alone { parameter.stem() } else { name }.into(),
         ];
         let array = entries.iter().find_map(|entry| archive.read(entry, shape.element).transpose());
         array.with_context(|| format!("argument {number} needs an entry `arg{number}`, `arr_{number}` or `{name}`"))?
     };
     parameters.iter().enumerate().map(load).collect()
-}
-
-/// A name without the number that JAX gives it, as in `mass.1`.
-fn stem(name: &str) -> &str {
-    name.rsplit_once('.').filter(|(_, number)| number.parse::<u64>().is_ok()).map_or(name, |(stem, _)| stem)
 }
 
 fn is_file(word: &str) -> bool {

@@ -44,6 +44,17 @@ pub struct Parameter {
     pub shape: ArrayShape,
 }
 
+impl Parameter {
+    /// The name without the number that JAX gives it: `mass` for `mass.1`.
+    pub fn stem(&self) -> &str {
+        stem(&self.name)
+    }
+}
+
+pub(crate) fn stem(name: &str) -> &str {
+    name.rsplit_once('.').filter(|(_, number)| number.parse::<u64>().is_ok()).map_or(name, |(stem, _)| stem)
+}
+
 impl Signature {
     pub(crate) fn of(module: &ir::Module) -> Self {
         let entry = &module[module.entry()];
