@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
+import blas
 import calls
 import careful
 import chart
@@ -19,9 +20,9 @@ import tables
 from command import Failure, Hlolift
 
 ROOT = Path(__file__).resolve().parents[2]
-PARTS = ["scripts", *race.SETTINGS, "c", "dynamic", "exports", "growth", "calls"]
+PARTS = ["scripts", *race.SETTINGS, "c", "blas", "dynamic", "exports", "growth", "calls"]
 
-Case = TypeVar("Case", scripts.Case, careful.Case, sizes.Case, exports.Case, scaling.Case)
+Case = TypeVar("Case", scripts.Case, careful.Case, blas.Case, sizes.Case, exports.Case, scaling.Case)
 Result = TypeVar("Result")
 
 
@@ -64,9 +65,11 @@ def main() -> int:
             failures += failed
     if first := next(iter(races.values()), []):
         regions |= {"summary": tables.summary(races), "programs": tables.programs(races)}
-        regions["losses"] = tables.losses(races)
+        regions |= {"losses": tables.losses(races), "serial": tables.serial(first)}
     if "c" in options.parts:
         regions["c"] = tables.beside_c(each(careful.CASES, careful.measure))
+    if "blas" in options.parts:
+        regions["blas"] = tables.beside_blas(each(blas.CASES, blas.measure))
     if "dynamic" in options.parts:
         regions["dynamic"] = tables.dynamic(each(sizes.CASES, sizes.measure))
     if "exports" in options.parts:

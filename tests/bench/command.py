@@ -58,10 +58,16 @@ class Hlolift:
                 return [results[f"out{index}"] for index in range(len(results.files))]
 
     def cost(self, text: str, arguments: Arrays) -> Cost:
-        with saved(text, arguments) as (program, inputs):
-            flags = ("--inputs", str(inputs), "--seconds", str(self.seconds), "--json", *self.flags)
-            figures = json.loads(call(self.binary, "bench", program, *flags))
+        figures = self.bench(text, arguments)
         return Cost(figures["compile_s"], figures["run_s"], figures["scratch_bytes"])
+
+    def serial_share(self, text: str, arguments: Arrays) -> float:
+        return float(replace(self, seconds=self.seconds / 4).bench(text, arguments, "--profile")["serial_share"])
+
+    def bench(self, text: str, arguments: Arrays, *more: str) -> Any:
+        with saved(text, arguments) as (program, inputs):
+            flags = ("--inputs", str(inputs), "--seconds", str(self.seconds), "--json", *self.flags, *more)
+            return json.loads(call(self.binary, "bench", program, *flags))
 
     def peak_bytes(self, text: str) -> int:
         """The most resident memory of a process that compiles the text."""

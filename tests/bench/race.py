@@ -44,6 +44,7 @@ class Result:
     name: str
     xla: Cost
     ours: Cost
+    serial_share: float
 
     @property
     def run_ratio(self) -> float:
@@ -103,7 +104,8 @@ def race_one(hlolift: Hlolift, program: Program, compilations: int, call_s: floa
     gross = best_time(compiled, arguments, hlolift.seconds)
     memory: Any = compiled.memory_analysis()
     xla = Cost(compile_s, max(gross - call_s, gross / 4), memory.temp_size_in_bytes)
-    return Result(program.group, program.function.__name__, xla, hlolift.cost(text, arguments))
+    ours, serial_share = hlolift.cost(text, arguments), hlolift.serial_share(text, arguments)
+    return Result(program.group, program.function.__name__, xla, ours, serial_share)
 
 
 def best_time(compiled: jax.stages.Compiled, arguments: Arrays, seconds: float) -> float:

@@ -8,6 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from statistics import geometric_mean
 
+import blas
 import calls
 import careful
 import exports
@@ -92,12 +93,15 @@ def programs(races: Races) -> str:
             *(number(cost.run_s * 1e6) for cost in (xla, ours)),
             ratio(result.run_ratio),
             *limited,
+            f"{result.serial_share:.0%}",
             *(number(cost.compile_s * 1e3) for cost in (xla, ours)),
             *(f"{cost.scratch_bytes / 1024:,.0f}" for cost in (xla, ours)),
         ]
 
     header = ["program", "XLA run, µs", "hlolift", "ratio", *(setting.title for setting in others)]
-    return table([*header, "XLA compile, ms", "hlolift", "XLA scratch, KiB", "hlolift"], map(row, races[first]))
+    return table(
+        [*header, "serial", "XLA compile, ms", "hlolift", "XLA scratch, KiB", "hlolift"], map(row, races[first])
+    )
 
 
 def losses(races: Races) -> str:
@@ -107,6 +111,16 @@ def losses(races: Races) -> str:
         return f"- {setting.title[0].upper()}{setting.title[1:]}: {names or 'none'}."
 
     return "\n".join(map(line, races))
+
+
+def serial(results: list[race.Result]) -> str:
+    def row(group: str) -> list[str]:
+        shares = [result.serial_share for result in results if result.group == group]
+        bounds = (geometric_mean(1 / (share + (1 - share) / cores) for share in shares) for cores in (16, 64))
+        return [group, f"{sum(share > 0.5 for share in shares)} of {len(shares)}", *map(ratio, bounds)]
+
+    groups = dict.fromkeys(result.group for result in results)
+    return table(["programs", "mostly serial", "on 16 cores", "on 64 cores"], map(row, groups))
 
 
 def dynamic(results: list[sizes.Result]) -> str:
@@ -135,6 +149,17 @@ def beside_c(results: list[careful.Result]) -> str:
     rows = [[it.title, number(it.c_s * 1e6), number(it.ours_s * 1e6), ratio(it.ours_s / it.c_s)] for it in results]
     mean = ratio(geometric_mean(result.ours_s / result.c_s for result in results))
     return table(["program", "C, µs", "hlolift", "hlolift / C"], [*rows, ["geometric mean", "", "", mean]])
+
+
+def beside_blas(results: list[blas.Result]) -> str:
+    def row(it: blas.Result) -> list[str]:
+        return [
+            it.title,
+            *(number(it.operations / s / 1e9) for s in (it.blas_s, it.ours_s)),
+            ratio(it.blas_s / it.ours_s),
+        ]
+
+    return table(["product", "OpenBLAS, GFLOP/s", "hlolift", "ratio"], map(row, results))
 
 
 def growth(results: list[scaling.Result]) -> str:
