@@ -227,3 +227,29 @@ fn a_function_of_the_host_is_refused() {
     let error = program.object("clock", &Options::new().custom_call("now", |_| Ok(()))).unwrap_err();
     assert_eq!((error.kind(), error.message()), (ErrorKind::Unsupported, "unknown custom-call target `now`"));
 }
+
+#[test]
+fn an_object_is_in_the_format_of_its_target() {
+    use object::{Architecture, BinaryFormat, Object, ObjectSymbol};
+
+    let text =
+        "ENTRY main { x = f32[512,512] parameter(0)  p = dot(x, x), lhs_contracting_dims={1}, rhs_contracting_dims={0}
+        y = sine(p)  f = fft(y), fft_type=RFFT, fft_length={512} }";
+    let architectures = [("x86_64", Architecture::X86_64), ("aarch64", Architecture::Aarch64)];
+    for (system, format, prefix) in [("linux-gnu", BinaryFormat::Elf, ""), ("apple-darwin", BinaryFormat::MachO, "_")] {
+        for ((name, architecture), cpu) in
+            architectures.into_iter().flat_map(|it| [(it, Cpu::Portable), (it, Cpu::Avx512)])
+        {
+            let options = Options::new().target(format!("{name}-{system}").parse().unwrap(), cpu);
+            let bytes = parse(text).object("f", &options).unwrap().bytes;
+            let file = object::File::parse(&*bytes).unwrap();
+            assert_eq!((file.format(), file.architecture()), (format, architecture));
+            let symbol = |name: &str| file.symbol_by_name(&format!("{prefix}{name}")).unwrap();
+            assert!(symbol("f_entry").is_definition() && symbol("hlolift_product_f32").is_undefined());
+            assert_eq!(parse(text).compile(&options).unwrap_err().kind(), ErrorKind::Unsupported);
+        }
+    }
+    for name in ["", "armv7-unknown-linux-gnueabihf", "aarch64_be-unknown-linux-gnu", "x86_64-pc-windows-msvc"] {
+        assert!(name.parse::<hlolift::Platform>().unwrap_err().message.contains("x86_64 or aarch64"));
+    }
+}
