@@ -15,6 +15,8 @@ use crate::simplify::Combiner;
 
 /// The most pieces of a concatenation that an element is chosen from.
 const MOST_PIECES: usize = 16;
+/// The most elements, and the most terms of a scatter, of which every pair is compared.
+const MOST_COMPARED: i64 = 16;
 
 /// Whether a part of a value may be computed without the rest.
 pub(super) fn may_narrow(x: Value) -> bool {
@@ -81,7 +83,7 @@ impl<'r> Walk<'r> {
             }
             Op::Slice(_) | Op::RealDynamicSlice | Op::DynamicSlice { .. } => self.of_slice(node, part)?,
             Op::Concatenate { .. } | Op::Pad(_) | Op::DynamicUpdateSlice => self.of_pieces(node, part)?,
-            Op::Scatter { .. } => self.of_scatter(node, part),
+            Op::Scatter { .. } => self.of_few_terms(node, part).unwrap_or_else(|| self.of_scatter(node, part)),
             Op::Dot(_) => self.of_dot(node, part)?,
             &Op::Reduce { ref dimensions, to_apply } => {
                 let mut inner = spans.clone();
@@ -220,6 +222,24 @@ impl<'r> Walk<'r> {
             self.graph.add_sized(Op::Pad(kept.collect()), &[self.ask(x, &inner), value], x.element(), &spread.sizes());
         self.whole.insert(value);
         part.unspread(&cut, is_inside.select(padded, value))
+    }
+
+    /// A few elements of a vector that a scatter adds a few terms to. Each takes the terms that have its index.
+    fn of_few_terms(&mut self, node: Value<'r>, part: &Part<'r>) -> Option<Value<'r>> {
+        let (&Op::Scatter { ref dimensions, to_apply }, &[x, indices, terms], &[span]) =
+            (node.op, node.operands, &part.spans[..])
+        else {
+            return None;
+        };
+        let combiner = Combiner::of(to_apply, [x, terms]).filter(|it| it.is_sum())?;
+        let grid = [volume(&terms.sizes())?, part.windows];
+        let are_single = span.size().is(1) && dimensions.index_map.len() == 1 && volume(&indices.sizes())? == grid[0];
+        (are_single && grid.iter().all(|&size| Size::from(MOST_COMPARED).at_least(size))).then_some(())?;
+        self.whole.extend([indices, terms]);
+        let (start, down) = (span.start(self.graph), |it: Value<'r>| it.reshape(&grid[..1]).broadcast(&grid, &[0]));
+        let is_own = down(indices.convert(ElementType::S64)).equals(start.broadcast(&grid, &[1][..start.rank()]));
+        let totals = is_own.select(down(terms), down(terms).filled_with(0)).sum([0]);
+        Some(combiner.apply(self.ask(x, part), totals.reshape(&part.sizes())))
     }
 
     /// The scatter is made in memory that holds the operand only where the part is.

@@ -115,6 +115,17 @@ fn a_sum_with_zeros_is_an_update() {
 }
 
 #[test]
+fn a_few_scattered_terms_need_no_scratch() {
+    let text = narrowed(
+        "indices = s32[4] parameter(3)  updates = f32[4] parameter(4)
+        terms = scatter(zeros, indices, updates), update_window_dims={}, inserted_window_dims={0},
+            scatter_dims_to_operand_dims={0}, index_vector_dim=1, to_apply=sum
+        r = add(x, terms)",
+    );
+    assert!(text.contains("pred[4,4] compare") && !text.contains("hlolift.scratch"), "{text}");
+}
+
+#[test]
 fn a_scale_that_is_not_finite_still_reaches_every_element() {
     assert_snapshot!(narrowed("
         s = f32[] parameter(3)  scale = f32[512] broadcast(s), dimensions={}  scaled = multiply(term, scale)  r = subtract(x, scaled)"), @"

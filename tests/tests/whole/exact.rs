@@ -195,3 +195,14 @@ fn a_long_scatter_takes_its_indices_and_updates_in_blocks() {
         assert_exact(&text, TensorView::vector(&numbers[..count]));
     }
 }
+
+#[test]
+fn a_few_terms_with_repeated_and_stray_indices() {
+    let text = "sum { a = f32[] parameter(0)  b = f32[] parameter(1)  c = add(a, b) }
+        ENTRY main { i = s32[8] parameter(0)  u = f32[8] convert(i)  zero = f32[] constant(0)
+            zeros = f32[9000] broadcast(zero), dimensions={}  x = f32[9000] iota(), iota_dimension=0
+            terms = scatter(zeros, i, u), update_window_dims={}, inserted_window_dims={0}, scatter_dims_to_operand_dims={0},
+                index_vector_dim=1, to_apply=sum
+            y = add(x, terms) }";
+    assert_exact(text, TensorView::vector(&[5, -1, 8999, 5, 9000, 0, 5, i32::MIN]));
+}
