@@ -70,9 +70,12 @@ type Arguments = Vec<(Shape, Option<Known>)>;
 
 impl<'r> Folder<'r, '_> {
     /// The root of a computation for the given arguments, or for any if none is given, unless nothing in it changes.
+    ///
+    /// One that those sizes do not fit stays as it is too, since that is an error only for a call that reaches it.
     fn fold(&mut self, id: ComputationId, arguments: &Arguments) -> Option<Value<'r>> {
         let ((graph, old), is_entry, mut changed) =
             (self.rewriter.open(id), id == self.rewriter.module().entry(), false);
+        let mut fits = true;
         let root = graph.splice_with(old, &[], |_, node| {
             let restate =
                 |&operand| if is_entry && *node.op != Op::Convert { self.equations.restated(operand) } else { operand };
@@ -88,7 +91,12 @@ impl<'r> Folder<'r, '_> {
                 Op::Parameter(number) if let Some((argument, known)) = arguments.get(number) => {
                     graph.add_shaped(op, &[], sharpen(&shape, argument)).knowing(known.clone())
                 }
-                _ => self.most_static(node, op, operands.clone(), shape),
+                _ if let Some(value) = self.most_static(node, &op, operands.clone(), &shape) => value,
+                _ if is_entry || !self.names.is_empty() => graph.add_shaped(op, &operands, shape),
+                _ => {
+                    fits = false;
+                    graph.add_unchecked(op, &operands, shape)
+                }
             };
             if is_entry && calls(value.op, Target::Assertion) {
                 self.equations.learn(value.operands[0]);
@@ -96,7 +104,7 @@ impl<'r> Folder<'r, '_> {
             changed |= value.op != node.op || value.shape != node.shape || operands != node.operands;
             Some(value)
         });
-        changed.then_some(root)
+        (changed && fits).then_some(root)
     }
 
     /// An op with a copy of each of its computations for these operands, where that differs.
@@ -122,22 +130,26 @@ impl<'r> Folder<'r, '_> {
         specialised
     }
 
-    /// Adds an instruction, in place of `node`, in the most static form that it has.
-    fn most_static(&self, node: Value<'r>, op: Op, mut operands: Vec<Value<'r>>, declared: Shape) -> Value<'r> {
+    /// Adds an instruction, in place of `node`, in the most static form that it has, if its operands fit it.
+    fn most_static(
+        &self,
+        node: Value<'r>,
+        op: &Op,
+        mut operands: Vec<Value<'r>>,
+        declared: &Shape,
+    ) -> Option<Value<'r>> {
         let graph = node.graph;
-        if calls(&op, Target::Assertion) && operands[0].known_literal().is_some_and(|it| it.integer(0) == Some(1)) {
-            return graph.tuple(&[]);
+        if calls(op, Target::Assertion) && operands[0].known_literal().is_some_and(|it| it.integer(0) == Some(1)) {
+            return Some(graph.tuple(&[]));
         }
-        let may_be_plain = is_sized(&op) && !(self.keeps_bounds && matches!(op, Op::SetDimensionSize { .. }));
-        let value = may_be_plain.then(|| static_op(&op, &operands, &declared)).flatten().unwrap_or_else(|| {
-            let Ok(mut shape) = graph.infer(&op, &operands, Some(&declared)) else {
-                return graph.add_shaped(op, &operands, declared);
-            };
-            if let Some(dims) = sized_dims(&op, &operands) {
+        let may_be_plain = is_sized(op) && !(self.keeps_bounds && matches!(op, Op::SetDimensionSize { .. }));
+        let value = may_be_plain.then(|| static_op(op, &operands, declared)).flatten().or_else(|| {
+            let mut shape = graph.infer(op, &operands, Some(declared)).ok()?;
+            if let Some(dims) = sized_dims(op, &operands) {
                 let mut dims = dims.into_iter().cycle();
                 shape = map_dims(&shape, &mut |dim| dims.next().filter(|_| dim == Dim::Any).unwrap_or(dim));
             }
-            let shape = simplified(self.rewriter, &op, shape);
+            let shape = simplified(self.rewriter, op, shape);
             // A scalar may stand beside an array of open sizes, but XLA wants it broadcast beside a static one.
             if let Some(result) =
                 shape.as_array().filter(|it| op.is_elementwise() && it.is_static() && shape != *node.shape)
@@ -145,12 +157,12 @@ impl<'r> Folder<'r, '_> {
                 let sizes = graph.declared_sizes(result).unwrap_or_default();
                 operands.iter_mut().filter(|x| x.rank() == 0).for_each(|x| *x = x.fill(&sizes));
             }
-            graph.add_unchecked(op, &operands, shape)
-        });
+            Some(graph.add_unchecked(op.clone(), &operands, shape))
+        })?;
         // Each value is asked in its turn, so that no search has to go deep.
         let is_scalar = value.known().is_some() && value.shape.as_array().is_some_and(|it| it.rank() == 0);
         let may_fold = is_scalar && !matches!(value.op, Op::Constant(_));
-        may_fold.then(|| value.known_literal()).flatten().map_or(value, |literal| graph.constant(literal))
+        Some(may_fold.then(|| value.known_literal()).flatten().map_or(value, |literal| graph.constant(literal)))
     }
 
     fn substitute(&self, dim: Dim) -> Dim {

@@ -155,7 +155,8 @@ pub(super) fn concatenate(code: &mut Builder, site: &Site, axis: usize) -> Datum
         && pieces.iter().all(|(start, _)| start.as_constant().is_some())
         && extents[..axis].iter().any(|extent| code.estimate(extent) > SHORT_ROWS.1);
     let source = Source::written(move |code, region, targets| {
-        if !is_narrow {
+        // The region has the sizes that the result claims, which may be dynamic though its own are not.
+        if !is_narrow || Rows::of(&region[axis..]).is_none() {
             return pieces.iter().for_each(|piece| write_piece(code, piece, axis, region.to_vec(), &targets[0]));
         }
         stage::write_rows(code, region, targets, axis, &|code, index| {
