@@ -112,7 +112,7 @@ impl Builder {
         self.pack(&lanes)
     }
 
-    pub(super) fn most_lanes(&self, values: &[Value]) -> u8 {
+    pub fn most_lanes(&self, values: &[Value]) -> u8 {
         values.iter().map(|&value| self.ty(value).lanes).max().unwrap_or(1)
     }
 }
