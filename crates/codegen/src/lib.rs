@@ -8,6 +8,7 @@
 //! Cranelift has no registers wider than 128 bits, so with AVX2 or AVX-512 the module `wide` compiles the functions that have vectors.
 
 mod compile;
+mod emitter;
 mod isa;
 mod jit;
 mod link;
@@ -15,7 +16,6 @@ mod link;
 mod macos;
 mod object;
 mod platform;
-mod routines;
 mod text;
 mod translate;
 mod wide;

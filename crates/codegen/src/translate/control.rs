@@ -5,11 +5,12 @@ use std::mem::offset_of;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{Block, BlockArg, InstBuilder, types};
 use hlolift_loops::{Branch, Loop, Value};
-use hlolift_runtime::abi::{Context, FAILURE_VALUES, Status, status};
+use hlolift_runtime::abi::{Context, Status, status};
 use smallvec::{SmallVec, smallvec};
 
 use super::value::{register_count, register_type};
-use super::{Register, Registers, STATUS, Translator, WORD};
+use super::{Registers, STATUS, Translator, WORD};
+use crate::emitter::{Control, Places, Values};
 
 type BlockArguments = SmallVec<[BlockArg; 8]>;
 
@@ -19,9 +20,9 @@ pub(super) struct Exit {
     state: BlockArguments,
 }
 
-impl Translator<'_> {
+impl<'a> Control<'a> for Translator<'a> {
     /// A counted loop tests its counter at the bottom, and before the first iteration only if it may be empty.
-    pub fn repeat(&mut self, looped: &Loop) {
+    fn repeat(&mut self, looped: &Loop) {
         let (header, after) = (self.new_block(), self.new_block());
         let initial = self.block_arguments(looped.carried.iter().map(|carried| carried.initial));
         let mut first = initial.clone();
@@ -45,7 +46,9 @@ impl Translator<'_> {
             self.bind(counter.variable, smallvec![variable]);
             (variable, self.program.bits(counter.count), count)
         });
-        self.block(looped.body, Some(&Exit { block: after, state }));
+        self.exits.push(Exit { block: after, state });
+        self.statements(looped.body);
+        self.exits.pop();
         let last = self.block_arguments(looped.carried.iter().map(|carried| carried.next));
         if let Some((variable, constant, count)) = counter {
             let following = self.code.ins().iadd_imm_s(variable, 1);
@@ -63,13 +66,14 @@ impl Translator<'_> {
         self.receive(after, looped.carried.iter().map(|carried| carried.result));
     }
 
-    pub fn exit_unless(&mut self, condition: Value, exit: &Exit) {
+    fn exit_unless(&mut self, condition: Value) {
         let (condition, rest) = (self.scalar(condition), self.new_block());
+        let exit = self.exits.last().expect("an exit is in a loop");
         self.code.ins().brif(condition, rest, &[], exit.block, &exit.state);
         self.enter(rest);
     }
 
-    pub fn branch(&mut self, branch: &Branch) {
+    fn branch(&mut self, branch: &Branch) {
         let (condition, starts, after) =
             (self.scalar(branch.condition), [self.new_block(), self.new_block()], self.new_block());
         self.code.ins().brif(condition, starts[0], &[], starts[1], &[]);
@@ -78,7 +82,7 @@ impl Translator<'_> {
             if branch.is_likely && start == starts[1] {
                 self.code.func.layout.set_cold(start);
             }
-            self.block(*arm, None);
+            self.statements(*arm);
             let yielded = self.block_arguments(yielded.iter().copied());
             self.code.ins().jump(after, &yielded);
             self.forget_invariants();
@@ -87,38 +91,30 @@ impl Translator<'_> {
         self.receive(after, branch.results.iter().copied());
     }
 
-    pub fn check(&mut self, condition: Value, failure: usize, values: &[Value]) {
-        assert!(values.len() <= FAILURE_VALUES, "a failure has too many values");
+    fn check(&mut self, condition: Value, failure: usize, values: &[Value]) {
         let (condition, rest, failed) = (self.scalar(condition), self.new_block(), self.new_block());
         self.code.ins().brif(condition, rest, &[], failed, &[]);
         self.enter_cold(failed);
-        let values: Registers = values.iter().map(|&value| self.scalar(value)).collect();
-        let numbers = self.read_word(self.context, offset_of!(Context, failure));
-        self.write(self.place(numbers, 0), &values);
-        self.leave(status::FAILED + failure as Status);
+        let status = self.report(failure, values);
+        self.leave(status);
         self.forget_invariants();
         self.enter(rest);
     }
 
     /// With its optimiser off, Cranelift leaves the load of the flag where it is.
-    pub fn poll(&mut self) {
+    fn poll(&mut self) {
         let flag = self.context_field(offset_of!(Context, cancelled));
-        let is_set = self.read(self.place(flag, 0), types::I8, 1)[0];
+        let place = self.offset(flag, 0);
+        let is_set = self.read(place, types::I8, 1)[0];
         let (cancelled, rest) = (self.new_block(), self.new_block());
         self.code.ins().brif(is_set, cancelled, &[], rest, &[]);
         self.enter_cold(cancelled);
         self.leave(status::CANCELLED);
         self.enter(rest);
     }
+}
 
-    /// Returns a status unless it is [`status::OK`].
-    pub fn propagate(&mut self, status: Register) {
-        let failure = *self.failure.get_or_insert_with(|| self.code.func.dfg.make_block());
-        let rest = self.new_block();
-        self.code.ins().brif(status, failure, &[status.into()], rest, &[]);
-        self.enter(rest);
-    }
-
+impl Translator<'_> {
     pub fn leave(&mut self, status: Status) {
         let status = self.code.ins().iconst(STATUS, i64::from(status));
         self.code.ins().return_(&[status]);

@@ -1,16 +1,15 @@
 //! Addresses, loads and stores.
 
-use std::mem::offset_of;
-
+use cranelift_codegen::cursor::{Cursor, CursorPosition};
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{self, GlobalValueData, InstBuilder, MemFlagsData, types};
-use hlolift_loops::{Address, Buffer, BufferId, Home, Kind, Storage, Type, Value, cost};
-use hlolift_runtime::abi::{Context, Routine, Slot};
+use cranelift_codegen::ir::{self, InstBuilder, MemFlagsData, types};
+use hlolift_loops::{Address, Kind, Storage, Type, Value};
 use smallvec::smallvec;
 
-use super::value::{Invariant, register_count, register_type};
+use super::value::{register_count, register_type};
 use super::{Register, Registers, Translator, WORD};
 use crate::compile::Symbol;
+use crate::emitter::{Invariant, Places, Values};
 
 /// Every access is within a buffer, and none is known to be aligned.
 pub(super) const ACCESS: MemFlagsData = MemFlagsData::new().with_notrap();
@@ -34,76 +33,81 @@ fn part_type(bytes: i64) -> ir::Type {
     }
 }
 
-impl Translator<'_> {
-    pub fn place(&self, pointer: Register, offset: usize) -> Place {
-        Place(pointer, offset as i64)
+impl<'a> Places<'a> for Translator<'a> {
+    type Place = Place;
+
+    fn offset(&mut self, pointer: Register, bytes: i64) -> Place {
+        Place(pointer, bytes)
     }
 
-    /// The start of the memory that a buffer is in.
-    pub fn base(&mut self, buffer: BufferId) -> Register {
-        let Buffer { bytes, home, offset, .. } = self.program[buffer];
-        let data = |table, position| {
-            move |this: &mut Self| smallvec![this.slot_field(table, position, offset_of!(Slot, data))]
-        };
-        match home {
-            _ if bytes.is_none() => self.read_word(self.arena, offset),
-            Home::Arena => self.arena,
-            Home::Slot(_) => unreachable!("a slot has a dynamic size"),
-            Home::Scratch | Home::DynamicScratch => self.scratch.expect("only a task uses scratch memory"),
-            Home::Argument(it) => self.invariant(Invariant::Argument(it), data(offset_of!(Context, arguments), it))[0],
-            Home::Result(it) => self.invariant(Invariant::Result(it), data(offset_of!(Context, results), it))[0],
-            Home::Constant(it) => self.invariant(Invariant::Constant(it), |this| {
-                let name = this.external_name(Symbol::Constant(it));
-                let symbol = GlobalValueData::Symbol { name, offset: 0.into(), colocated: false, tls: false };
-                let symbol = this.code.func.create_global_value(symbol);
-                smallvec![this.code.ins().symbol_value(WORD, symbol)]
-            })[0],
-        }
+    fn locate(&mut self, address: &Address) -> Place {
+        Place(self.scalar(address.pointer), address.displacement.wrapping_add(self.start(address.buffer)))
     }
 
-    /// The pointer at an offset of the context.
-    pub fn context_field(&mut self, offset: usize) -> Register {
-        self.invariant(Invariant::Field(offset), |this| smallvec![this.read_word(this.context, offset)])[0]
-    }
-
-    fn slot_field(&mut self, table: usize, position: usize, field: usize) -> Register {
-        let table = self.context_field(table);
-        self.read_word(table, position * size_of::<Slot>() + field)
-    }
-
-    pub fn argument_size(&mut self, argument: usize, axis: usize) -> Register {
-        let sizes = self.slot_field(offset_of!(Context, arguments), argument, offset_of!(Slot, sizes));
-        self.read_word(sizes, 8 * axis)
-    }
-
-    pub fn set_result_size(&mut self, result: usize, axis: usize, size: Value) {
-        let sizes = self.slot_field(offset_of!(Context, results), result, offset_of!(Slot, sizes));
-        let size = self.scalar(size);
-        self.write(self.place(sizes, 8 * axis), &[size]);
-    }
-
-    /// The place of a buffer's first byte, from the start of the memory that it is in.
-    fn within(&self, buffer: BufferId, base: Register) -> Place {
-        let Buffer { bytes, offset, .. } = self.program[buffer];
-        self.place(base, bytes.map_or(0, |_| offset))
-    }
-
-    pub fn locate(&mut self, address: &Address) -> Place {
-        let pointer = self.scalar(address.pointer);
-        self.within(address.buffer, pointer).after(address.displacement as usize)
-    }
-
-    pub fn pointer(&mut self, Place(pointer, offset): Place) -> Register {
+    fn pointer(&mut self, Place(pointer, offset): Place) -> Register {
         if offset == 0 { pointer } else { self.code.ins().iadd_imm_s(pointer, offset) }
     }
 
+    fn address(&mut self, symbol: Symbol) -> Register {
+        self.address_of(symbol)
+    }
+
+    fn read_word(&mut self, place: Place) -> Register {
+        self.read(place, WORD, 1)[0]
+    }
+
+    fn write_word(&mut self, place: Place, word: Register) {
+        self.write(place, &[word]);
+    }
+
+    fn store(&mut self, place: Place, storage: Storage, value: Value) {
+        let lanes = self.program[value].ty.lanes;
+        let registers = match storage {
+            Storage::Plain(kind) if lanes == 1 || kind != Kind::Bool => self.registers(value),
+            _ if lanes == 1 => {
+                let (scalar, narrow) = (self.scalar(value), if storage.bytes() == 1 { types::I8 } else { types::I16 });
+                smallvec![self.code.ins().ireduce(narrow, scalar)]
+            }
+            _ => self.narrow(value, storage),
+        };
+        match storage.bytes() * i64::from(lanes) {
+            bytes @ ..16 if lanes > 1 => {
+                let vector = self.reinterpret(registers[0], part_type(bytes));
+                let part = self.code.ins().extractlane(vector, 0);
+                self.write(place, &[part]);
+            }
+            _ => self.write(place, &registers),
+        }
+    }
+
+    fn copy_in_line(&mut self, to: Place, from: Place, bytes: usize) {
+        let mut done = 0;
+        for ty in [types::I8X16, types::I64, types::I32, types::I16, types::I8] {
+            while done + ty.bytes() as usize <= bytes {
+                let moved = self.read(from.after(done), ty, 1);
+                self.write(to.after(done), &moved);
+                done += ty.bytes() as usize;
+            }
+        }
+    }
+
+    fn invariant(&mut self, key: Invariant, load: impl FnOnce(&mut Self) -> Registers) -> Registers {
+        if let Some(registers) = self.invariants.get(&key) {
+            return registers.clone();
+        }
+        let here = self.code.position();
+        self.code.set_position(self.preheader.map_or(here, CursorPosition::At));
+        let registers = load(self);
+        self.code.set_position(here);
+        self.invariants.insert(key, registers.clone());
+        registers
+    }
+}
+
+impl Translator<'_> {
     /// A place as an instruction can name it.
     fn operand(&mut self, place: Place) -> (Register, i32) {
         i32::try_from(place.1).map_or_else(|_| (self.pointer(place), 0), |offset| (place.0, offset))
-    }
-
-    pub fn read_word(&mut self, pointer: Register, offset: usize) -> Register {
-        self.read(self.place(pointer, offset), WORD, 1)[0]
     }
 
     /// Loads consecutive registers.
@@ -177,26 +181,6 @@ impl Translator<'_> {
         registers
     }
 
-    pub fn store(&mut self, address: &Address, storage: Storage, value: Value) {
-        let (place, lanes) = (self.locate(address), self.program[value].ty.lanes);
-        let registers = match storage {
-            Storage::Plain(kind) if lanes == 1 || kind != Kind::Bool => self.registers(value),
-            _ if lanes == 1 => {
-                let (scalar, narrow) = (self.scalar(value), if storage.bytes() == 1 { types::I8 } else { types::I16 });
-                smallvec![self.code.ins().ireduce(narrow, scalar)]
-            }
-            _ => self.narrow(value, storage),
-        };
-        match storage.bytes() * i64::from(lanes) {
-            bytes @ ..16 if lanes > 1 => {
-                let vector = self.reinterpret(registers[0], part_type(bytes));
-                let part = self.code.ins().extractlane(vector, 0);
-                self.write(place, &[part]);
-            }
-            _ => self.write(place, &registers),
-        }
-    }
-
     /// The lanes of a vector as they lie in memory.
     fn narrow(&mut self, value: Value, storage: Storage) -> Registers {
         let (bytes, mut registers) = (storage.bytes(), self.registers_as(value, types::I32X4));
@@ -216,26 +200,5 @@ impl Translator<'_> {
             registers.iter_mut().for_each(|register| *register = self.code.ins().band(*register, one));
         }
         registers
-    }
-
-    pub fn copy(&mut self, to: BufferId, from: BufferId, bytes: Value) {
-        let [to, from] = [to, from].map(|buffer| {
-            let base = self.base(buffer);
-            self.within(buffer, base)
-        });
-        let Some(bytes @ ..=cost::INLINE_COPY_BYTES) = self.program.bits(bytes) else {
-            let arguments = [self.pointer(to), self.pointer(from), self.scalar(bytes)];
-            self.call(Symbol::Routine(Routine::Copy), &arguments, None);
-            return;
-        };
-        // Moves do not overlap, so that a later load of one element is served by one earlier store.
-        let mut done = 0;
-        for ty in [types::I8X16, types::I64, types::I32, types::I16, types::I8] {
-            while done + ty.bytes() as usize <= bytes as usize {
-                let moved = self.read(from.after(done), ty, 1);
-                self.write(to.after(done), &moved);
-                done += ty.bytes() as usize;
-            }
-        }
     }
 }

@@ -20,16 +20,17 @@ mod value;
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::{self, AbiParam, Block, Inst, InstBuilder, Signature, StackSlot, UserFuncName, types};
 use cranelift_codegen::isa::TargetIsa;
-use hlolift_loops::{BlockId, Function, FunctionId, Node, Program, Statement, Value};
+use hlolift_loops::{Function, FunctionId, Node, Program, Value};
 use hlolift_runtime::abi::status;
 use rustc_hash::FxHashMap;
-use smallvec::{SmallVec, smallvec};
+use smallvec::smallvec;
 
 use crate::compile::Symbol;
+use crate::emitter::{self, Control, Invariant, Parameter, Places, Values};
 use crate::isa::Isa;
 
 type Register = ir::Value;
-type Registers = SmallVec<[Register; 4]>;
+type Registers = emitter::Registers<Register>;
 
 /// The type of a pointer, and of the words that routines take.
 const WORD: ir::Type = types::I64;
@@ -40,18 +41,17 @@ struct Translator<'a> {
     function: &'a Function,
     isa: &'a Isa,
     code: FuncCursor<'a>,
-    context: Register,
-    arena: Register,
-    /// Only a task has this.
-    scratch: Option<Register>,
+    parameters: Registers,
     /// The values that this function has bound.
     bound: FxHashMap<Value, Registers>,
     /// The invariants whose registers are valid here.
-    invariants: FxHashMap<value::Invariant, Registers>,
+    invariants: FxHashMap<Invariant, Registers>,
     /// The shuffles of the current block.
     shuffles: FxHashMap<shuffle::Shuffle, Register>,
     /// The jump into the outermost open loop, before which invariants are loaded.
     preheader: Option<Inst>,
+    /// The way out of each open loop.
+    exits: Vec<control::Exit>,
     /// The block that returns the status that it is given.
     failure: Option<Block>,
     /// Where the arguments of routines are put.
@@ -74,13 +74,12 @@ pub(crate) fn translate(program: &Program, id: FunctionId, isa: &Isa, clif: &mut
         function,
         isa,
         code: FuncCursor::new(clif),
-        context: parameters[0],
-        arena: parameters[1],
-        scratch: parameters.get(3).copied(),
+        parameters,
         bound: FxHashMap::with_capacity_and_hasher(program[function.body].len(), Default::default()),
         invariants: FxHashMap::default(),
         shuffles: FxHashMap::default(),
         preheader: None,
+        exits: Vec::new(),
         failure: None,
         arguments: None,
         callees: FxHashMap::default(),
@@ -88,9 +87,9 @@ pub(crate) fn translate(program: &Program, id: FunctionId, isa: &Isa, clif: &mut
     };
     translator.enter(entry);
     if let Some(task) = function.task {
-        translator.bind(task, smallvec![parameters[2]]);
+        translator.bind(task, smallvec![translator.parameter(Parameter::Task)]);
     }
-    translator.block(function.body, None);
+    translator.statements(function.body);
     translator.finish()
 }
 
@@ -113,42 +112,6 @@ fn signature(isa: &dyn TargetIsa, parameters: &[ir::Type], result: Option<ir::Ty
 }
 
 impl Translator<'_> {
-    /// Translates the statements of a block. `exit` is the way out of the loop whose body it is.
-    fn block(&mut self, block: BlockId, exit: Option<&control::Exit>) {
-        let program = self.program;
-        for statement in &program[block] {
-            self.statement(statement, exit);
-        }
-    }
-
-    fn statement(&mut self, statement: &Statement, exit: Option<&control::Exit>) {
-        match *statement {
-            Statement::Let(value) => {
-                let registers = self.compute(value);
-                self.bind(value, registers);
-            }
-            Statement::Define { buffer, bytes } => self.define(buffer, bytes),
-            Statement::Store { ref address, storage, value } => self.store(address, storage, value),
-            Statement::Copy { to, from, bytes, defines } => {
-                if defines {
-                    self.define(to, bytes);
-                }
-                self.copy(to, from, bytes);
-            }
-            Statement::Call { routine, ref arguments } => self.call_routine(routine, arguments),
-            Statement::Check { condition, failure, ref values } => self.check(condition, failure, values),
-            Statement::Poll => self.poll(),
-            Statement::ResultSize { result, axis, size } => self.set_result_size(result, axis, size),
-            Statement::Loop(ref looped) => self.repeat(looped),
-            Statement::ExitUnless(condition) => {
-                self.exit_unless(condition, exit.expect("an exit is directly in a loop"));
-            }
-            Statement::Branch(ref branch) => self.branch(branch),
-            Statement::Parallel(ref parallel) => self.parallel(parallel),
-            Statement::Invoke(function) => self.invoke(function),
-        }
-    }
-
     fn compute(&mut self, value: Value) -> Registers {
         let program = self.program;
         let ty = program[value].ty;

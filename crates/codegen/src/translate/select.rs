@@ -8,9 +8,7 @@ use smallvec::smallvec;
 
 use super::value::{register_type, scalar_type};
 use super::{Register, Registers, Translator};
-
-/// How many levels of `and` and `or` above comparisons of scalars are done again on masks.
-const MASK_DEPTH: usize = 2;
+use crate::emitter::{MASK_DEPTH, Values};
 
 impl Translator<'_> {
     pub fn select(&mut self, condition: Value, a: Value, b: Value) -> Registers {

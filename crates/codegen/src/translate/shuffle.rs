@@ -10,6 +10,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::value::{register_count, register_type};
 use super::{Register, Registers, Translator};
+use crate::emitter::{Values, pairing};
 
 /// Two registers, and four of their eight words.
 pub(super) type Shuffle = ([Register; 2], [u8; 4]);
@@ -123,14 +124,8 @@ impl Translator<'_> {
 
     /// A register that holds two words, and their places in it.
     fn pair(&mut self, (a, i): Word, (b, j): Word) -> (Register, [u8; 2]) {
-        if a == b {
-            (a, [i, j])
-        } else if i / 2 == j / 2 {
-            let interleaved = if i < 2 { [0, 4, 1, 5] } else { [2, 6, 3, 7] };
-            (self.shuffle(([a, b], interleaved)), [i % 2 * 2, j % 2 * 2 + 1])
-        } else {
-            (self.shuffle(([a, b], [i, i, 4 + j, 4 + j])), [0, 2])
-        }
+        let (words, places) = pairing(i, j);
+        if a == b { (a, [i, j]) } else { (self.shuffle(([a, b], words)), places) }
     }
 
     /// Four of the words of two registers, or of one register taken twice, as a register of type `ty`.

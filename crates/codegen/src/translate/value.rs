@@ -1,23 +1,12 @@
 //! Finding the registers of a value: those that it was bound to, its cell, or a constant made on the spot.
 
-use cranelift_codegen::cursor::{Cursor, CursorPosition};
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::{self, InstBuilder, types};
-use hlolift_loops::{Kind, Node, Type, Value};
+use hlolift_loops::{Kind, Node, Program, Type, Value};
 use smallvec::{SmallVec, smallvec};
 
 use super::{Register, Registers, Translator};
-
-/// Something that is the same throughout a call of a function, and so is loaded outside its loops.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Invariant {
-    /// The pointer at this offset of the context.
-    Field(usize),
-    Argument(usize),
-    Result(usize),
-    Constant(usize),
-    Import(Value),
-}
+use crate::emitter::{Invariant, Parameter, Places, Values, repeated_bytes};
 
 pub(super) fn scalar_type(kind: Kind) -> ir::Type {
     match kind {
@@ -46,12 +35,37 @@ pub(super) fn register_count(register: ir::Type, lanes: u8) -> usize {
     usize::from(lanes).div_ceil(register.lane_count() as usize)
 }
 
+impl<'a> Values<'a> for Translator<'a> {
+    type Register = Register;
+
+    fn program(&self) -> &'a Program {
+        self.program
+    }
+
+    fn parameter(&self, parameter: Parameter) -> Register {
+        self.parameters[parameter as usize]
+    }
+
+    fn scalar(&mut self, value: Value) -> Register {
+        self.registers(value)[0]
+    }
+
+    fn word(&mut self, word: i64) -> Register {
+        self.literal(Kind::I64, word)
+    }
+
+    fn evaluate(&mut self, value: Value) {
+        let registers = self.compute(value);
+        self.bind(value, registers);
+    }
+}
+
 impl<'a> Translator<'a> {
     pub fn bind(&mut self, value: Value, registers: Registers) {
         self.bound.insert(value, registers);
         if let Some(&cell) = self.program.cells.get(&value) {
-            let registers = self.standard(value);
-            self.write(self.place(self.arena, cell), &registers);
+            let (registers, place) = (self.standard(value), self.in_arena(cell));
+            self.write(place, &registers);
         }
     }
 
@@ -68,10 +82,6 @@ impl<'a> Translator<'a> {
             _ if !self.function.is_hot && self.function.task.is_none() => self.import(value),
             _ => self.invariant(Invariant::Import(value), |this| this.import(value)),
         }
-    }
-
-    pub fn scalar(&mut self, value: Value) -> Register {
-        self.registers(value)[0]
     }
 
     /// The registers of an operand that x86 can take from memory, where Cranelift puts a float constant.
@@ -107,19 +117,6 @@ impl<'a> Translator<'a> {
         is_local.then_some(node)
     }
 
-    /// The registers that `load` gives, which is run before the outermost loop unless they are at hand.
-    pub fn invariant(&mut self, key: Invariant, load: impl FnOnce(&mut Self) -> Registers) -> Registers {
-        if let Some(registers) = self.invariants.get(&key) {
-            return registers.clone();
-        }
-        let here = self.code.position();
-        self.code.set_position(self.preheader.map_or(here, CursorPosition::At));
-        let registers = load(self);
-        self.code.set_position(here);
-        self.invariants.insert(key, registers.clone());
-        registers
-    }
-
     /// Marks the end of code that may have been skipped, or after which invariants are better loaded again.
     pub fn forget_invariants(&mut self) {
         if self.preheader.is_none() {
@@ -131,8 +128,8 @@ impl<'a> Translator<'a> {
         let Some(&cell) = self.program.cells.get(&value) else {
             panic!("`{}` uses {value}, which it has not bound and which has no cell", self.function.name);
         };
-        let ty = self.program[value].ty;
-        self.read(self.place(self.arena, cell), register_type(ty), register_count(register_type(ty), ty.lanes))
+        let (ty, place) = (self.program[value].ty, self.in_arena(cell));
+        self.read(place, register_type(ty), register_count(register_type(ty), ty.lanes))
     }
 
     /// A scalar constant in a register. On x86 a float is one load as a vector's lane, and two moves as itself.
@@ -152,10 +149,6 @@ impl<'a> Translator<'a> {
             Kind::I32 => self.code.ins().iconst(types::I32, i64::from(bits as u32)),
             Kind::Bool | Kind::I64 => self.code.ins().iconst(scalar_type(kind), bits),
         }
-    }
-
-    pub fn word(&mut self, word: i64) -> Register {
-        self.literal(Kind::I64, word)
     }
 
     fn constant_vector(&mut self, value: Value, register: ir::Type) -> Registers {
@@ -179,8 +172,7 @@ impl<'a> Translator<'a> {
 
     /// A register with the given lanes, over and over.
     pub fn vector(&mut self, ty: ir::Type, lanes: &[i64]) -> Register {
-        let width = ty.lane_type().bytes() as usize;
-        let bytes: [u8; 16] = std::array::from_fn(|byte| lanes[byte / width % lanes.len()].to_le_bytes()[byte % width]);
+        let bytes: [u8; 16] = repeated_bytes(ty.lane_bits(), lanes);
         let constant = self.code.func.dfg.constants.insert(bytes[..].into());
         self.code.ins().vconst(ty, constant)
     }

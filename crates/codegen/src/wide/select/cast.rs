@@ -7,6 +7,7 @@ use smallvec::smallvec;
 
 use super::integer::width;
 use super::{Selector, Variables, by_width};
+use crate::emitter::Values;
 use crate::wide::machine::Operand::{Anywhere, Byte, Held, Number};
 use crate::wide::machine::Width::{Half, Int, Long, Low, Whole};
 use crate::wide::machine::{Role, Variable};

@@ -3,19 +3,20 @@
 use std::mem::offset_of;
 
 use hlolift_loops::{Branch, Loop, Value};
-use hlolift_runtime::abi::{Context, FAILURE_VALUES, Status, status};
+use hlolift_runtime::abi::{Context, Status, status};
 use iced_x86::Code::*;
 use iced_x86::{ConditionCode, Register};
 use itertools::izip;
 use smallvec::smallvec;
 
 use super::{Block, Selector, Variables, class};
+use crate::emitter::{Control, Places, Values};
 use crate::wide::machine::Operand::{self, Byte, Fixed, Number};
 use crate::wide::machine::Width::{Int, Long};
 use crate::wide::machine::{self, Carried, Class, Memory, Role, Step, Variable, opposite};
 
-impl Selector<'_> {
-    pub fn repeat(&mut self, looped: &Loop) {
+impl<'a> Control<'a> for Selector<'a> {
+    fn repeat(&mut self, looped: &Loop) {
         let mut initial = self.flattened(looped.carried.iter().map(|carried| carried.initial));
         let count = looped.counter.map(|counter| self.integer_operand(counter.count));
         initial.extend(count.map(|_| self.word(0)));
@@ -57,12 +58,12 @@ impl Selector<'_> {
         self.name(looped.carried.iter().map(|carried| carried.result), &results);
     }
 
-    pub fn exit_unless(&mut self, condition: Value) {
+    fn exit_unless(&mut self, condition: Value) {
         let holds = self.test(condition);
         self.push(Step::Exit(opposite(holds)));
     }
 
-    pub fn branch(&mut self, branch: &Branch) {
+    fn branch(&mut self, branch: &Branch) {
         let arms = branch.arms.each_ref().map(|(arm, yielded)| {
             self.nested(|this| {
                 this.statements(*arm);
@@ -81,32 +82,23 @@ impl Selector<'_> {
         self.name(branch.results.iter().copied(), &results);
     }
 
-    pub fn check(&mut self, condition: Value, failure: usize, values: &[Value]) {
-        assert!(values.len() <= FAILURE_VALUES, "a failure has too many values");
+    fn check(&mut self, condition: Value, failure: usize, values: &[Value]) {
         let (report, ()) = self.nested(|this| {
-            let numbers = this.read_word(Memory::at(this.context(), offset_of!(Context, failure)));
-            for (position, &value) in values.iter().enumerate() {
-                let value = this.scalar(value);
-                this.write_word(Memory::at(numbers, 8 * position), value);
-            }
-            this.leave(status::FAILED + failure as Status, ConditionCode::None);
+            let status = this.report(failure, values);
+            this.leave(status, ConditionCode::None);
         });
         let (condition, arms) = (self.test(condition), [Default::default(), (report, Vec::new())]);
         self.push(Step::Branch(Box::new(machine::Branch { condition, arms, results: Vec::new(), is_likely: true })));
     }
 
-    pub fn poll(&mut self) {
+    fn poll(&mut self) {
         let flag = self.context_field(offset_of!(Context, cancelled));
         self.perform(Role::Test, Cmp_rm8_imm8, &[Operand::Memory(Memory::at(flag, 0)), Byte(0)]);
         self.leave(status::CANCELLED, ConditionCode::ne);
     }
+}
 
-    /// Returns the status of the last call unless it is [`status::OK`].
-    pub fn propagate(&mut self) {
-        self.perform(Role::Test, Test_rm32_r32, &[Fixed(Register::EAX); 2]);
-        self.push(Step::Leave(ConditionCode::ne));
-    }
-
+impl Selector<'_> {
     fn leave(&mut self, status: Status, condition: ConditionCode) {
         self.perform(Role::Effect, Mov_r32_imm32, &[Fixed(Register::EAX), Number(status as i32, Int)]);
         self.push(Step::Leave(condition));

@@ -5,6 +5,7 @@ use iced_x86::Code::{self, *};
 use iced_x86::{ConditionCode, Register};
 
 use super::{Selector, by_width};
+use crate::emitter::Values;
 use crate::wide::machine::Operand::{self, Anywhere, Byte, Fixed, Held, Number};
 use crate::wide::machine::Width::{self, Int, Long, Low};
 use crate::wide::machine::{Memory, Role, Step, Variable, opposite};

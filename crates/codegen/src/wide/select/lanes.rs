@@ -7,6 +7,7 @@ use smallvec::{SmallVec, smallvec};
 use super::integer::width;
 use super::shuffle::Word;
 use super::{Selector, Variables, by_width};
+use crate::emitter::{Places, Values};
 use crate::wide::machine::Operand::{self, Anywhere, Byte, Held, Number};
 use crate::wide::machine::Width::{Int, Long, Low, Whole};
 use crate::wide::machine::{Memory, Variable};

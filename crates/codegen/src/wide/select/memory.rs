@@ -1,118 +1,27 @@
 //! Addresses, loads and stores.
 
-use std::mem::offset_of;
-
-use hlolift_loops::{Address, Binary, Buffer, BufferId, Home, Kind, Node, Relation, Storage, Type, Value, cost};
-use hlolift_runtime::abi::{Context, Routine, Slot};
+use hlolift_loops::{Address, Binary, Kind, Node, Relation, Storage, Type, Value};
 use iced_x86::Code::{self, *};
-use smallvec::smallvec;
 
 use super::{Selector, Variables};
 use crate::compile::Symbol;
+use crate::emitter::{Invariant, Places, Values};
 use crate::wide::machine::Operand::{self, Anywhere, Held};
 use crate::wide::machine::Width::{self, Half, Int, Long, Low, Whole};
-use crate::wide::machine::{Memory, Role, Variable};
+use crate::wide::machine::{Memory, Role, Step, Variable};
 
-/// Something that is the same throughout a call of a function, and so is loaded outside its loops.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Invariant {
-    /// The pointer at this offset of the context.
-    Field(usize),
-    Base(Home),
-    Import(Value),
-}
+impl<'a> Places<'a> for Selector<'a> {
+    type Place = Memory;
 
-impl Selector<'_> {
-    pub fn context(&self) -> Variable {
-        self.output.parameters[0]
-    }
-
-    pub fn arena(&self) -> Variable {
-        self.output.parameters[1]
-    }
-
-    pub fn in_arena(&mut self, offset: usize) -> Memory {
-        self.offset(self.arena(), offset as i64)
-    }
-
-    /// The variables that `load` gives, which is run before the outermost loop unless they are at hand.
-    fn invariant(&mut self, key: Invariant, load: impl FnOnce(&mut Self) -> Variables) -> Variables {
-        if let Some(variables) = self.blocks.iter().rev().find_map(|block| block.invariants.get(&key)) {
-            return variables.clone();
+    fn offset(&mut self, pointer: Variable, bytes: i64) -> Memory {
+        match is_near(bytes) {
+            true => Memory { displacement: bytes as i32, ..Memory::at(pointer, 0) },
+            false => Memory { index: Some((self.word(bytes), 1)), ..Memory::at(pointer, 0) },
         }
-        let inner = self.blocks.split_off(self.preheader.map_or(self.blocks.len(), |depth| depth + 1));
-        let variables = load(self);
-        self.blocks.last_mut().expect("the function's own block stays open").invariants.insert(key, variables.clone());
-        self.blocks.extend(inner);
-        variables
-    }
-
-    /// A value that another function has bound.
-    pub fn import(&mut self, value: Value) -> Variables {
-        let (cell, ty) = (self.program.cells[&value], self.program[value].ty);
-        let load = |this: &mut Self| {
-            let place = this.in_arena(cell);
-            this.load(place, cell_storage(ty), ty.lanes, false)
-        };
-        // A function that a cold one invokes may bind the value anew.
-        if self.function.is_hot { self.invariant(Invariant::Import(value), load) } else { load(self) }
-    }
-
-    pub fn export(&mut self, value: Value, cell: usize) {
-        let place = self.in_arena(cell);
-        self.store(place, cell_storage(self.program[value].ty), value);
-    }
-
-    /// The start of the memory that a buffer is in.
-    pub fn base(&mut self, buffer: BufferId) -> Variable {
-        let Buffer { bytes, home, offset, .. } = self.program[buffer];
-        let load = |this: &mut Self| match home {
-            Home::Argument(it) => {
-                smallvec![this.slot_field(offset_of!(Context, arguments), it, offset_of!(Slot, data))]
-            }
-            Home::Result(it) => smallvec![this.slot_field(offset_of!(Context, results), it, offset_of!(Slot, data))],
-            Home::Constant(it) => smallvec![this.address(Symbol::Constant(it))],
-            _ => unreachable!("a slot has a dynamic size"),
-        };
-        match home {
-            _ if bytes.is_none() => {
-                let cell = self.in_arena(offset);
-                self.read_word(cell)
-            }
-            Home::Arena => self.arena(),
-            Home::Scratch | Home::DynamicScratch => self.output.parameters[3],
-            _ => self.invariant(Invariant::Base(home), load)[0],
-        }
-    }
-
-    pub fn context_field(&mut self, offset: usize) -> Variable {
-        self.invariant(Invariant::Field(offset), |this| smallvec![this.read_word(Memory::at(this.context(), offset))])
-            [0]
-    }
-
-    fn slot_field(&mut self, table: usize, position: usize, field: usize) -> Variable {
-        let table = self.context_field(table);
-        self.read_word(Memory::at(table, position * size_of::<Slot>() + field))
-    }
-
-    pub fn argument_size(&mut self, argument: usize, axis: usize) -> Variable {
-        let sizes = self.slot_field(offset_of!(Context, arguments), argument, offset_of!(Slot, sizes));
-        self.read_word(Memory::at(sizes, 8 * axis))
-    }
-
-    pub fn set_result_size(&mut self, result: usize, axis: usize, size: Value) {
-        let (sizes, size) =
-            (self.slot_field(offset_of!(Context, results), result, offset_of!(Slot, sizes)), self.scalar(size));
-        self.write_word(Memory::at(sizes, 8 * axis), size);
-    }
-
-    /// The place of a buffer's first byte, from the start of the memory that it is in.
-    fn start(&self, buffer: BufferId) -> i64 {
-        self.program[buffer].bytes.map_or(0, |_| self.program[buffer].offset as i64)
     }
 
     /// A pointer that is a sum is left to the instruction, and so is a small shift of one term.
-    pub fn locate(&mut self, &Address { buffer, pointer, displacement }: &Address) -> Memory {
+    fn locate(&mut self, &Address { buffer, pointer, displacement }: &Address) -> Memory {
         let displacement = displacement.wrapping_add(self.start(buffer));
         let scaled = |term: Value| match self.local_node(term) {
             Some(&Node::Binary(Binary::ShiftLeft, index, count))
@@ -137,23 +46,77 @@ impl Selector<'_> {
         self.offset(pointer, displacement)
     }
 
-    pub fn offset(&mut self, pointer: Variable, bytes: i64) -> Memory {
-        match is_near(bytes) {
-            true => Memory { displacement: bytes as i32, ..Memory::at(pointer, 0) },
-            false => Memory { index: Some((self.word(bytes), 1)), ..Memory::at(pointer, 0) },
-        }
-    }
-
-    pub fn pointer(&mut self, place: Memory) -> Variable {
+    fn pointer(&mut self, place: Memory) -> Variable {
         self.emit(Lea_r64_m, Long, &[Operand::Memory(place)])
     }
 
-    pub fn read_word(&mut self, place: Memory) -> Variable {
+    fn address(&mut self, symbol: Symbol) -> Variable {
+        self.push(Step::Address(symbol));
+        self.emit(Mov_r64_rm64, Long, &[Operand::Fixed(iced_x86::Register::RAX)])
+    }
+
+    fn read_word(&mut self, place: Memory) -> Variable {
         self.emit(Mov_r64_rm64, Long, &[Operand::Memory(place)])
     }
 
-    pub fn write_word(&mut self, place: Memory, word: Variable) {
+    fn write_word(&mut self, place: Memory, word: Variable) {
         self.write(Mov_rm64_r64, place, word, Long);
+    }
+
+    fn store(&mut self, place: Memory, storage: Storage, value: Value) {
+        let (lanes, variables) = (self.program[value].ty.lanes, self.standard(value));
+        if lanes == 1 && !storage.kind().is_float() {
+            let (code, width) =
+                [(Mov_rm8_r8, Width::Byte), (Mov_rm16_r16, Width::Short), (Mov_rm32_r32, Int), (Mov_rm64_r64, Long)]
+                    [storage.bytes().ilog2() as usize];
+            return self.write(code, place, variables[0], width);
+        }
+        let vectors = match self.has_avx512() {
+            true => variables.into_iter().map(|vector| self.truncate_lanes(vector, storage)).collect(),
+            false => self.narrow(variables, storage, lanes),
+        };
+        let bytes = storage.bytes() as usize * usize::from(lanes) / vectors.len();
+        for (position, vector) in vectors.into_iter().enumerate() {
+            self.write_low(place.after(position * bytes), bytes, vector);
+        }
+    }
+
+    fn copy_in_line(&mut self, to: Memory, from: Memory, bytes: usize) {
+        let mut done = 0;
+        while let Some(size) = (bytes - done).min(self.output.vector_bytes).checked_ilog2().map(|power| 1 << power) {
+            let moved = self.read_low(from.after(done), size);
+            self.write_low(to.after(done), size, moved);
+            done += size;
+        }
+    }
+
+    fn invariant(&mut self, key: Invariant, load: impl FnOnce(&mut Self) -> Variables) -> Variables {
+        if let Some(variables) = self.blocks.iter().rev().find_map(|block| block.invariants.get(&key)) {
+            return variables.clone();
+        }
+        let inner = self.blocks.split_off(self.preheader.map_or(self.blocks.len(), |depth| depth + 1));
+        let variables = load(self);
+        self.blocks.last_mut().expect("the function's own block stays open").invariants.insert(key, variables.clone());
+        self.blocks.extend(inner);
+        variables
+    }
+}
+
+impl Selector<'_> {
+    /// A value that another function has bound.
+    pub fn import(&mut self, value: Value) -> Variables {
+        let (cell, ty) = (self.program.cells[&value], self.program[value].ty);
+        let load = |this: &mut Self| {
+            let place = this.in_arena(cell);
+            this.load(place, cell_storage(ty), ty.lanes, false)
+        };
+        // A function that a cold one invokes may bind the value anew.
+        if self.function.is_hot { self.invariant(Invariant::Import(value), load) } else { load(self) }
+    }
+
+    pub fn export(&mut self, value: Value, cell: usize) {
+        let place = self.in_arena(cell);
+        self.store(place, cell_storage(self.program[value].ty), value);
     }
 
     fn write(&mut self, code: Code, place: Memory, variable: Variable, width: Width) {
@@ -233,24 +196,6 @@ impl Selector<'_> {
         }
     }
 
-    pub fn store(&mut self, place: Memory, storage: Storage, value: Value) {
-        let (lanes, variables) = (self.program[value].ty.lanes, self.standard(value));
-        if lanes == 1 && !storage.kind().is_float() {
-            let (code, width) =
-                [(Mov_rm8_r8, Width::Byte), (Mov_rm16_r16, Width::Short), (Mov_rm32_r32, Int), (Mov_rm64_r64, Long)]
-                    [storage.bytes().ilog2() as usize];
-            return self.write(code, place, variables[0], width);
-        }
-        let vectors = match self.has_avx512() {
-            true => variables.into_iter().map(|vector| self.truncate_lanes(vector, storage)).collect(),
-            false => self.narrow(variables, storage, lanes),
-        };
-        let bytes = storage.bytes() as usize * usize::from(lanes) / vectors.len();
-        for (position, vector) in vectors.into_iter().enumerate() {
-            self.write_low(place.after(position * bytes), bytes, vector);
-        }
-    }
-
     /// With AVX-512, lanes as they lie in memory.
     pub fn truncate_lanes(&mut self, vector: Variable, storage: Storage) -> Variable {
         let numbers = if storage.kind() == Kind::Bool {
@@ -286,31 +231,6 @@ impl Selector<'_> {
             return vectors;
         }
         vectors.into_iter().map(|mask| self.emit(VEX_Vpabsb_ymm_ymmm256, Whole, &[Anywhere(mask, Whole)])).collect()
-    }
-
-    pub fn copy(&mut self, to: BufferId, from: BufferId, bytes: Value) {
-        let [to, from] = [to, from].map(|buffer| {
-            let base = self.base(buffer);
-            self.offset(base, self.start(buffer))
-        });
-        let Some(bytes @ ..=cost::INLINE_COPY_BYTES) = self.program.bits(bytes) else {
-            let arguments = [self.pointer(to), self.pointer(from), self.scalar(bytes)];
-            return self.call(Symbol::Routine(Routine::Copy), &arguments, None);
-        };
-        // Moves do not overlap, so that a later load of one element is served by one earlier store.
-        let mut done = 0;
-        while let Some(size) =
-            (bytes as usize - done).min(self.output.vector_bytes).checked_ilog2().map(|power| 1 << power)
-        {
-            if size == 1 {
-                let byte = self.emit(Movzx_r32_rm8, Int, &[Operand::Memory(from.after(done))]);
-                self.write(Mov_rm8_r8, to.after(done), byte, Width::Byte);
-            } else {
-                let moved = self.read_low(from.after(done), size);
-                self.write_low(to.after(done), size, moved);
-            }
-            done += size;
-        }
     }
 }
 

@@ -19,7 +19,7 @@ mod memory;
 mod shuffle;
 mod vector;
 
-use hlolift_loops::{BlockId, Function, FunctionId, Kind, Node, Program, Statement, Type, Value};
+use hlolift_loops::{BlockId, Function, FunctionId, Kind, Node, Program, Type, Value};
 use iced_x86::Code;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -27,8 +27,9 @@ use smallvec::{SmallVec, smallvec};
 use super::machine::Operand::{self, Anywhere, Held};
 use super::machine::Width::{self, Whole};
 use super::machine::{self, Class, Memory, Op, Origin, Role, Step, Variable, ZMM_BYTES};
+use crate::emitter::{Control, Invariant, Parameter, Places, Registers, Values, repeated_bytes};
 
-type Variables = SmallVec<[Variable; 4]>;
+type Variables = Registers<Variable>;
 
 struct Selector<'a> {
     program: &'a Program,
@@ -52,7 +53,7 @@ struct Selector<'a> {
 struct Block {
     number: usize,
     steps: Vec<Step>,
-    invariants: FxHashMap<memory::Invariant, Variables>,
+    invariants: FxHashMap<Invariant, Variables>,
 }
 
 pub(super) fn function(program: &Program, id: FunctionId, vector_bytes: usize) -> machine::Function {
@@ -78,10 +79,35 @@ pub(super) fn function(program: &Program, id: FunctionId, vector_bytes: usize) -
     selector.output.parameters =
         (0..if function.task.is_some() { 4 } else { 2 }).map(|_| selector.variable(Class::General)).collect();
     if let Some(task) = function.task {
-        selector.bind(task, smallvec![selector.output.parameters[2]]);
+        selector.bind(task, smallvec![selector.parameter(Parameter::Task)]);
     }
     selector.statements(function.body);
     machine::Function { steps: selector.blocks.swap_remove(0).steps, ..selector.output }
+}
+
+impl<'a> Values<'a> for Selector<'a> {
+    type Register = Variable;
+
+    fn program(&self) -> &'a Program {
+        self.program
+    }
+
+    fn parameter(&self, parameter: Parameter) -> Variable {
+        self.output.parameters[parameter as usize]
+    }
+
+    fn scalar(&mut self, value: Value) -> Variable {
+        self.variables(value)[0]
+    }
+
+    fn word(&mut self, word: i64) -> Variable {
+        self.literal(Origin::Word(word))
+    }
+
+    fn evaluate(&mut self, value: Value) {
+        let variables = self.compute(value);
+        self.bind(value, variables);
+    }
 }
 
 impl<'a> Selector<'a> {
@@ -90,42 +116,6 @@ impl<'a> Selector<'a> {
         for statement in &program[block] {
             program.uses(statement, |value| *self.uses.entry(value).or_default() += 1);
             statement.blocks().for_each(|inner| self.count_uses(inner));
-        }
-    }
-
-    fn statements(&mut self, block: BlockId) {
-        let program = self.program;
-        for statement in &program[block] {
-            self.statement(statement);
-        }
-    }
-
-    fn statement(&mut self, statement: &Statement) {
-        match *statement {
-            Statement::Let(value) => {
-                let variables = self.compute(value);
-                self.bind(value, variables);
-            }
-            Statement::Define { buffer, bytes } => self.define(buffer, bytes),
-            Statement::Store { ref address, storage, value } => {
-                let place = self.locate(address);
-                self.store(place, storage, value);
-            }
-            Statement::Copy { to, from, bytes, defines } => {
-                if defines {
-                    self.define(to, bytes);
-                }
-                self.copy(to, from, bytes);
-            }
-            Statement::Call { routine, ref arguments } => self.call_routine(routine, arguments),
-            Statement::Check { condition, failure, ref values } => self.check(condition, failure, values),
-            Statement::Poll => self.poll(),
-            Statement::ResultSize { result, axis, size } => self.set_result_size(result, axis, size),
-            Statement::Loop(ref looped) => self.repeat(looped),
-            Statement::ExitUnless(condition) => self.exit_unless(condition),
-            Statement::Branch(ref branch) => self.branch(branch),
-            Statement::Parallel(ref parallel) => self.parallel(parallel),
-            Statement::Invoke(function) => self.invoke(function),
         }
     }
 
@@ -209,10 +199,6 @@ impl<'a> Selector<'a> {
         }
     }
 
-    fn scalar(&mut self, value: Value) -> Variable {
-        self.variables(value)[0]
-    }
-
     /// The variables of a value where it crosses a block or a function. A mask then has lanes of 32 bits.
     fn standard(&mut self, value: Value) -> Variables {
         self.variables_as(value, self.kind(value).bits())
@@ -243,15 +229,8 @@ impl<'a> Selector<'a> {
 
     /// A vector with the given lanes, over and over.
     fn constant(&mut self, lane_bits: u32, lanes: &[i64]) -> Variable {
-        let width = lane_bits as usize / 8;
-        let bytes: [u8; ZMM_BYTES] =
-            std::array::from_fn(|byte| lanes[byte / width % lanes.len()].to_le_bytes()[byte % width]);
-        let number = self.output.constants.insert_full(bytes).0;
+        let number = self.output.constants.insert_full(repeated_bytes(lane_bits, lanes)).0;
         self.literal(Origin::Constant(number))
-    }
-
-    fn word(&mut self, word: i64) -> Variable {
-        self.literal(Origin::Word(word))
     }
 
     fn literal(&mut self, origin: Origin) -> Variable {

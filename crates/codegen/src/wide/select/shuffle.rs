@@ -9,6 +9,7 @@ use itertools::Itertools;
 use smallvec::SmallVec;
 
 use super::Selector;
+use crate::emitter::pairing;
 use crate::wide::machine::Operand::{self, Anywhere, Byte, Held};
 use crate::wide::machine::Width::{Half, Low, Whole};
 use crate::wide::machine::{Role, Variable};
@@ -180,13 +181,8 @@ impl Selector<'_> {
 
     /// A register that holds two words, and their places in it.
     fn pair(&mut self, (a, i): Word, (b, j): Word) -> (Variable, [u8; 2]) {
-        if a == b {
-            (a, [i, j])
-        } else if i / 2 == j / 2 {
-            (self.shuffle([a, b], if i < 2 { [0, 4, 1, 5] } else { [2, 6, 3, 7] }), [i % 2 * 2, j % 2 * 2 + 1])
-        } else {
-            (self.shuffle([a, b], [i, i, 4 + j, 4 + j]), [0, 2])
-        }
+        let (words, places) = pairing(i, j);
+        if a == b { (a, [i, j]) } else { (self.shuffle([a, b], words), places) }
     }
 
     /// A blend, an interleaving, or two words of each register.

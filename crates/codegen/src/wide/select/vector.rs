@@ -7,12 +7,10 @@ use smallvec::smallvec;
 
 use super::mask::{Comparison, predicate};
 use super::{Selector, Variables, by_width};
+use crate::emitter::MASK_DEPTH;
 use crate::wide::machine::Operand::{Byte, Held};
 use crate::wide::machine::Width::Whole;
 use crate::wide::machine::{Origin, Variable};
-
-/// How many levels of `and` and `or` above comparisons of scalars are done again on masks.
-const MASK_DEPTH: usize = 2;
 
 impl Selector<'_> {
     pub fn is_literal(&self, variable: Variable) -> bool {
