@@ -6,7 +6,7 @@
 //! | `lower` | an op | its element at an index; and for each stored value, a nest of loops |
 //! | `schedule` | a sketch of a nest's body | the order, vectors, unrolling and tasks of its loops |
 //! | `build` | requests for values | loop IR that is simplified, shared and hoisted |
-//! | `finish` | that IR | the same without dead code and copies, its buffers placed, cut into functions |
+//! | `finish` | that IR | the same without dead code and copies, in the narrowest lanes, its buffers placed, cut into functions |
 //!
 //! All of them ask the [`cost`] model and the [`Target`]. The result, a [`Program`], mentions no HLO op.
 #![forbid(unsafe_code)]
@@ -46,7 +46,8 @@ pub fn lower(module: &Module, options: Options) -> Result<Program> {
     code.is_linked = options.is_linked;
     code.program.kernels.extend(options.is_profiled.then(|| Kernel::new(code.subject.origin.clone())));
     lower::entry(&mut code, module);
-    finish::run(&mut code.program, options.verify)?;
+    let ranges = code.ranges();
+    finish::run(&mut code.program, &ranges, options.verify)?;
     Ok(code.program)
 }
 

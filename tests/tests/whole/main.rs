@@ -13,6 +13,7 @@ mod misfits;
 mod overflow;
 mod random;
 mod rare_ops;
+mod small_lanes;
 mod small_types;
 mod sums;
 mod vectors;

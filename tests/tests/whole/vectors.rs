@@ -24,7 +24,7 @@ fn argument(shape: &ArrayShape, random: &mut fastrand::Rng) -> Literal {
 
 /// Checks a program, and gives its schedules.
 #[track_caller]
-fn agrees(text: &str) -> String {
+pub fn agrees(text: &str) -> String {
     let text = format!("{PRELUDE} {text}");
     let (module, mut random) = (hlolift_grammar::parse(&text).unwrap(), fastrand::Rng::with_seed(1));
     let arguments =
@@ -45,6 +45,21 @@ fn integer_operations_that_machines_have_only_for_scalars() {
                 all = tuple(q, r, ones, zeros, s, single, double, from_single, from_double) }}"
         ));
         assert!(schedules.contains("lanes"), "{schedules}");
+    }
+}
+
+#[test]
+fn a_quotient_and_a_remainder_that_avoids_zero_share_one_division() {
+    for ty in ["s32", "u32", "s16"] {
+        let text = format!(
+            "main {{ a = {ty}[333] parameter(0)  any = {ty}[333] parameter(1)  b = shift-right-arithmetic(any, any)
+                zero = {ty}[] constant(0)  one = {ty}[] constant(1)  zeros = {ty}[333] broadcast(zero)  ones = {ty}[333] broadcast(one)
+                is_zero = compare(b, zeros), direction=EQ  safe = select(is_zero, ones, b)
+                q = divide(a, b)  r = remainder(a, safe)  z = subtract(q, r) }}"
+        );
+        agrees(&text);
+        let single = Program::parse(&text.replace("333", "1")).unwrap().emit(Emit::Loops, &Options::new()).unwrap();
+        assert_eq!(single.matches("= divide").count(), 1, "{single}");
     }
 }
 

@@ -10,7 +10,8 @@ use crate::emitter::{Invariant, Parameter, Places, Values, repeated_bytes};
 
 pub(super) fn scalar_type(kind: Kind) -> ir::Type {
     match kind {
-        Kind::Bool => types::I8,
+        Kind::Bool | Kind::I8 => types::I8,
+        Kind::I16 => types::I16,
         Kind::I32 => types::I32,
         Kind::I64 => types::I64,
         Kind::F32 => types::F32,
@@ -27,6 +28,7 @@ pub(super) fn register_type(ty: Type) -> ir::Type {
         (Kind::Bool | Kind::I32, _) => types::I32X4,
         (Kind::F32, _) => types::F32X4,
         (Kind::F64, _) => types::F64X2,
+        (Kind::I8 | Kind::I16, _) => unreachable!("only the wide emitter's targets have it"),
     }
 }
 
@@ -147,7 +149,7 @@ impl<'a> Translator<'a> {
             Kind::F32 => self.code.ins().f32const(Ieee32::with_bits(bits as u32)),
             Kind::F64 => self.code.ins().f64const(Ieee64::with_bits(bits as u64)),
             Kind::I32 => self.code.ins().iconst(types::I32, i64::from(bits as u32)),
-            Kind::Bool | Kind::I64 => self.code.ins().iconst(scalar_type(kind), bits),
+            _ => self.code.ins().iconst(scalar_type(kind), bits),
         }
     }
 

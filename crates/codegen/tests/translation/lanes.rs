@@ -19,6 +19,7 @@ fn check_packs(kind: Kind, width: u8, packs: &[Vec<Source>]) {
     let storage = Storage::Plain(kind);
     let lane = |position: i64| match kind {
         Kind::Bool => 0x6b2d_94e5 >> position & 1,
+        Kind::I8 | Kind::I16 => unreachable!("their scalars have another kind"),
         Kind::I32 | Kind::F32 => 0x3f80_0000 + position,
         Kind::I64 | Kind::F64 => (0x3ff0_0000 + position) << 32 | (99 + position),
     };

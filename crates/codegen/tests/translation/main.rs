@@ -7,4 +7,5 @@ mod loops;
 mod meaning;
 mod memory;
 mod operations;
+mod small;
 mod wide;

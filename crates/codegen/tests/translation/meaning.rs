@@ -15,15 +15,16 @@ macro_rules! floats {
     };
 }
 
-/// Evaluates a formula with the named lanes as integers of the first type or the second, by the width of a kind.
+/// Evaluates a formula with the named lanes as integers of the one of four types that has the width of a kind.
 macro_rules! integers {
-    ($kind:expr, $narrow:ty | $wide:ty, $($lane:ident),+ => $formula:expr) => {
-        if $kind.bits() == 32 {
-            $(let $lane = $lane as $narrow;)+
-            Lane::bits($formula)
-        } else {
-            $(let $lane = $lane as $wide;)+
-            Lane::bits($formula)
+    ($kind:expr, signed, $($rest:tt)+) => { integers!($kind, i8 | i16 | i32 | i64, $($rest)+) };
+    ($kind:expr, unsigned, $($rest:tt)+) => { integers!($kind, u8 | u16 | u32 | u64, $($rest)+) };
+    ($kind:expr, $byte:ty | $short:ty | $int:ty | $long:ty, $($lane:ident),+ => $formula:expr) => {
+        match $kind.bits() {
+            8 => { $(let $lane = $lane as $byte;)+ Lane::bits($formula) }
+            16 => { $(let $lane = $lane as $short;)+ Lane::bits($formula) }
+            32 => { $(let $lane = $lane as $int;)+ Lane::bits($formula) }
+            _ => { $(let $lane = $lane as $long;)+ Lane::bits($formula) }
         }
     };
 }
@@ -44,6 +45,7 @@ macro_rules! lanes {
 }
 
 lanes! {
+    i8: x => x, u8: x => x as i8, i16: x => x, u16: x => x as i16,
     bool: x => x, i32: x => x, u32: x => x as i32, i64: x => x, u64: x => x as i64,
     f32: x => x.to_bits() as i32, f64: x => x.to_bits() as i64
 }
@@ -59,6 +61,8 @@ pub fn samples(kind: Kind) -> Vec<i64> {
     let floats = floats.flat_map(|x| [x, -x]);
     match kind {
         Kind::Bool => vec![0, 1],
+        Kind::I8 => integers.chain([0x7f, 0x80]).map(|x| (x as i8).bits()).collect(),
+        Kind::I16 => integers.chain([0xff, 0x100, 0x7fff, 0x8000]).map(|x| (x as i16).bits()).collect(),
         Kind::I32 => integers.map(|x| (x as i32).bits()).collect(),
         Kind::I64 => integers.collect(),
         Kind::F32 => floats.map(|x| (x as f32).bits()).collect(),
@@ -85,12 +89,12 @@ pub fn unary(op: Unary, kind: Kind, x: i64) -> Option<i64> {
             Unary::Nearest => x.round_ties_even(),
             _ => return None,
         }),
-        _ => integers!(kind, i32 | i64, x => match op {
+        _ => integers!(kind, signed, x => match op {
             Unary::Negate => x.wrapping_neg(),
             Unary::Abs => x.wrapping_abs(),
             Unary::Not => !x,
-            Unary::LeadingZeros => (x.leading_zeros() as u8).into(),
-            Unary::Popcount => (x.count_ones() as u8).into(),
+            Unary::LeadingZeros => x.leading_zeros() as _,
+            Unary::Popcount => x.count_ones() as _,
             _ => return None,
         }),
     })
@@ -116,20 +120,20 @@ pub fn binary(op: Binary, kind: Kind, a: i64, b: i64) -> Option<i64> {
         (Xor, _) => a ^ b,
         (Min, _) => a.min(b),
         (Max, _) => a.max(b),
-        (MinUnsigned, _) => integers!(kind, u32 | u64, a, b => a.min(b)),
-        (MaxUnsigned, _) => integers!(kind, u32 | u64, a, b => a.max(b)),
+        (MinUnsigned, _) => integers!(kind, unsigned, a, b => a.min(b)),
+        (MaxUnsigned, _) => integers!(kind, unsigned, a, b => a.max(b)),
         (_, Kind::Bool) => return None,
-        (Add, _) => integers!(kind, i32 | i64, a, b => a.wrapping_add(b)),
-        (Subtract, _) => integers!(kind, i32 | i64, a, b => a.wrapping_sub(b)),
-        (Multiply, _) => integers!(kind, i32 | i64, a, b => a.wrapping_mul(b)),
-        (Divide, _) => integers!(kind, i32 | i64, a, b => a.checked_div(b)?),
-        (DivideUnsigned, _) => integers!(kind, u32 | u64, a, b => a.checked_div(b)?),
-        (MultiplyHigh, _) => integers!(kind, u32 | u64, a, b => a.carrying_mul(b, 0).1),
-        (ShiftLeft, _) => integers!(kind, i32 | i64, a => a.wrapping_shl(count)),
-        (ShiftRight, _) => integers!(kind, i32 | i64, a => a.wrapping_shr(count)),
-        (ShiftRightUnsigned, _) => integers!(kind, u32 | u64, a => a.wrapping_shr(count)),
+        (Add, _) => integers!(kind, signed, a, b => a.wrapping_add(b)),
+        (Subtract, _) => integers!(kind, signed, a, b => a.wrapping_sub(b)),
+        (Multiply, _) => integers!(kind, signed, a, b => a.wrapping_mul(b)),
+        (Divide, _) => integers!(kind, signed, a, b => a.checked_div(b)?),
+        (DivideUnsigned, _) => integers!(kind, unsigned, a, b => a.checked_div(b)?),
+        (MultiplyHigh, _) => integers!(kind, unsigned, a, b => a.carrying_mul(b, 0).1),
+        (ShiftLeft, _) => integers!(kind, signed, a => a.wrapping_shl(count)),
+        (ShiftRight, _) => integers!(kind, signed, a => a.wrapping_shr(count)),
+        (ShiftRightUnsigned, _) => integers!(kind, unsigned, a => a.wrapping_shr(count)),
         (Scale, _) => return None,
-        (RotateLeft, _) => integers!(kind, u32 | u64, a => a.rotate_left(count)),
+        (RotateLeft, _) => integers!(kind, unsigned, a => a.rotate_left(count)),
     })
 }
 
@@ -144,7 +148,7 @@ pub fn compare(relation: Relation, kind: Kind, a: i64, b: i64) -> i64 {
     }
     match relation {
         _ if kind.is_float() => floats!(kind, a, b => holds(relation, a, b)),
-        Relation::LessUnsigned | Relation::AtMostUnsigned => integers!(kind, u32 | u64, a, b => holds(relation, a, b)),
+        Relation::LessUnsigned | Relation::AtMostUnsigned => integers!(kind, unsigned, a, b => holds(relation, a, b)),
         _ => holds(relation, a, b).bits(),
     }
 }
@@ -170,7 +174,7 @@ pub fn cast(cast: Cast, from: Kind, to: Kind, x: i64) -> i64 {
         Cast::Bits => x,
         Cast::Half => unreachable!("the tests of the wide emitter have their own"),
         _ if from.is_float() => floats!(from, x => convert!(x)),
-        Cast::Signed => integers!(from, i32 | i64, x => convert!(x)),
-        Cast::Unsigned => integers!(from, u32 | u64, x => convert!(x)),
+        Cast::Signed => integers!(from, signed, x => convert!(x)),
+        Cast::Unsigned => integers!(from, unsigned, x => convert!(x)),
     }
 }

@@ -106,6 +106,7 @@ pub fn check_from<const N: usize>(
 fn constants(kind: Kind) -> Vec<i64> {
     match kind {
         Kind::Bool => vec![0, 1],
+        Kind::I8 | Kind::I16 => vec![0, -1, 7],
         Kind::I32 => vec![0, -1, 7, i32::MIN.into()],
         Kind::I64 => vec![0, -1, 39, 0x8000_0000],
         Kind::F32 => vec![0, (-2.5_f32).bits(), f32::NAN.bits()],

@@ -275,7 +275,7 @@ impl Builder {
     }
 
     /// Whether a value has lanes that differ, and that are not constants.
-    fn is_true_vector(&self, x: Value) -> bool {
+    pub(super) fn is_true_vector(&self, x: Value) -> bool {
         self.ty(x).lanes > 1 && !self.goes_by_lane([x], false)
     }
 

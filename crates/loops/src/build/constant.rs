@@ -8,8 +8,7 @@ impl Builder {
     pub fn constant(&mut self, kind: Kind, bits: i64) -> Value {
         let bits = match kind {
             Kind::Bool => bits & 1,
-            Kind::I32 | Kind::F32 => (bits as i32).into(),
-            Kind::I64 | Kind::F64 => bits,
+            _ => bits << (64 - kind.bits()) >> (64 - kind.bits()),
         };
         self.make(Node::Constant(bits), kind.into())
     }

@@ -36,11 +36,21 @@ impl Builder {
         self.with(Binary::Min, zeros, 32)
     }
 
-    /// A quotient of such integers is never so near a whole number that an `f64` rounds to it.
+    /// The wrapped quotient by a vector of `I32`, and anything in a lane where that is 0, if the target has a way that cannot trap.
+    pub fn divide_without_trap(&mut self, cast: Cast, a: Value, b: Value) -> Option<Value> {
+        (self.target().is_wide() && self.kind(b) == Kind::I32 && self.is_true_vector(b))
+            .then(|| self.divide_as_floats(cast, [a, b]))
+    }
+
+    /// A quotient of such integers is never so near a whole number that an `f64` rounds to it. Adding `1.5 * 2^52` leaves
+    /// it in the low bits.
     pub(super) fn divide_as_floats(&mut self, cast: Cast, operands: [Value; 2]) -> Value {
         let [a, b] = operands.map(|it| self.cast(cast, it, Kind::F64));
-        let quotient = self.binary(Binary::Divide, a, b);
-        self.cast(cast, quotient, Kind::I32)
+        let (quotient, shifter) = (self.binary(Binary::Divide, a, b), self.float(Kind::F64, (3_i64 << 51) as f64));
+        let whole = self.unary(Unary::Trunc, quotient);
+        let shifted = self.add(whole, shifter);
+        let bits = self.cast(Cast::Bits, shifted, Kind::I64);
+        self.cast(Cast::Signed, bits, Kind::I32)
     }
 
     /// Each half converts exactly, so only their sum rounds.

@@ -17,6 +17,7 @@ mod range;
 mod sketch;
 mod strided;
 mod vector;
+mod width;
 
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
@@ -30,6 +31,7 @@ pub(crate) use index::{Index, Indices, lanes_of};
 pub(crate) use memory::{Pointer, SIBLINGS};
 pub(crate) use range::Range;
 pub(crate) use sketch::{Access, Sketch};
+pub(crate) use width::{Form, Widths, kind_for};
 
 use crate::{BlockId, Definition, Function, Kind, Node, Program, Statement, Target, Type, Value};
 

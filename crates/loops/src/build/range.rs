@@ -1,7 +1,7 @@
 //! The interval that each integer value lies in. It removes clamps, guards and divisions.
 
 use super::Builder;
-use crate::{Binary, Cast, Definition, Kind, Node, Statement, Storage, Value};
+use crate::{Binary, Cast, Definition, Kind, Node, Statement, Storage, Unary, Value};
 
 /// An inclusive interval of signed values, which covers every lane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,12 +24,24 @@ impl Range {
         }
     }
 
+    /// Every value of an integer of fewer than 64 bits.
+    pub fn of_bits(bits: u32, is_signed: bool) -> Self {
+        let low = if is_signed { -1 << (bits - 1) } else { 0 };
+        Self::new(low, low + ((1 << bits) - 1))
+    }
+
     pub fn contains(self, other: Self) -> bool {
         self.low <= other.low && other.high <= self.high
     }
 
     fn union(self, other: Self) -> Self {
         Self::new(self.low.min(other.low), self.high.max(other.high))
+    }
+
+    /// The least range that holds this one, and all that logic on bits makes of its values.
+    fn in_whole_bits(self) -> Self {
+        let ones = i64::MAX >> (self.high.max(!self.low).leading_zeros() - 1);
+        Self::new(if self.low < 0 { !ones } else { 0 }, ones)
     }
 
     /// The results of an operation that is monotonic in each operand, unless it can overflow.
@@ -47,6 +59,11 @@ impl Range {
 impl Builder {
     pub fn range(&self, value: Value) -> Range {
         self.knowledge[value.position()].range
+    }
+
+    /// The range of each value so far.
+    pub fn ranges(&self) -> Vec<Range> {
+        self.knowledge.iter().map(|known| known.range).collect()
     }
 
     /// The same value from here on, with a range that the caller vouches for.
@@ -73,6 +90,10 @@ impl Builder {
             Node::Pack(ref lanes) => lanes.iter().map(|&lane| self.range(lane)).reduce(Range::union),
             Node::Select(_, a, b) => Some(self.range(a).union(self.range(b))),
             Node::Binary(op, a, b) if ty.kind != Kind::Bool => self.exact_range(op, a, b),
+            Node::Unary(Unary::Abs, x) => {
+                let Range { low, high } = self.range(x);
+                low.checked_neg().map(|most| Range::new(0, most.max(high)))
+            }
             Node::Cast(Cast::Half, _) => Some(Range::new(0, 0xffff)),
             Node::Cast(cast, value) if !self.kind(value).is_float() => match self.range(value) {
                 range if range.low < 0 && cast == Cast::Unsigned && ty.kind == Kind::I64 => {
@@ -81,8 +102,7 @@ impl Builder {
                 range => Some(range),
             },
             Node::Load { storage: Storage::Narrow { bytes, signed }, .. } => {
-                let (count, low) = (1 << (8 * bytes), if signed { -(1 << (8 * bytes - 1)) } else { 0 });
-                Some(Range::new(low, low + count - 1))
+                Some(Range::of_bits(8 * u32::from(bytes), signed))
             }
             _ => None,
         };
@@ -113,7 +133,9 @@ impl Builder {
                 .filter(|range| range.low >= 0)
                 .map(|range| range.high)
                 .min()
-                .map(|high| Range::new(0, high)),
+                .map(|high| Range::new(0, high))
+                .or(Some(a.union(b).in_whole_bits())),
+            Binary::Or | Binary::Xor | Binary::MaxUnsigned => Some(a.union(b).in_whole_bits()),
             _ => None,
         };
         range.filter(|&range| Range::of(kind).contains(range))

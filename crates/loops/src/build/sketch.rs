@@ -4,7 +4,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Affine, Builder, Hoist, Index};
+use super::{Affine, Builder, Hoist, Index, Widths, kind_for};
 use crate::{Kind, Node, Statement, Type, Value, cost};
 
 /// What one iteration of a body does.
@@ -166,6 +166,14 @@ impl Builder {
             kind => i64::from(kind != Kind::Bool),
         };
         self.sketched_values().map(vote).sum::<i64>() > 8
+    }
+
+    /// The small kind that all the sketched work could be done in, if the target has those.
+    pub fn small_kind(&self, sketch: &Sketch) -> Option<Kind> {
+        (self.target().is_wide() && matches!(sketch.widest, 1 | 2)).then_some(())?;
+        let widths = Widths { program: &self.program, range: &|value| self.range(value) };
+        let kinds = self.sketched_values().map(|value| widths.least(value)).chain([kind_for(sketch.widest)]);
+        kinds.max_by_key(|kind| kind.bits()).filter(|kind| kind.is_small())
     }
 
     /// The most registers that the sketched values would take at once, as vectors of `lanes` lanes.

@@ -13,6 +13,7 @@ mod liveness;
 mod measure;
 mod outline;
 mod place;
+mod shrink;
 #[cfg(test)]
 mod tests;
 mod timeline;
@@ -21,15 +22,18 @@ use hlolift_ir::Result;
 
 pub(crate) use self::place::are_buffers_apart;
 use crate::Program;
+use crate::build::Range;
 
-/// With `verify`, the program is checked as it comes and after each step.
-pub(crate) fn run(program: &mut Program, verify: bool) -> Result<()> {
+/// `ranges` has that of each value. With `verify`, the program is checked as it comes and after each step.
+pub(crate) fn run(program: &mut Program, ranges: &[Range], verify: bool) -> Result<()> {
     let check = |program: &Program, is_placed| if verify { program.verify(is_placed) } else { Ok(()) };
     check(program, false)?;
     for step in [dead_code::remove, coalesce::copies] {
         step(program);
         check(program, false)?;
     }
+    shrink::lanes(program, ranges);
+    check(program, false)?;
     place::buffers(program)?;
     check(program, true)?;
     outline::functions(program);

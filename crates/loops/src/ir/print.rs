@@ -226,7 +226,7 @@ fn constant(bits: i64, kind: Kind) -> String {
     match kind {
         Kind::Bool => (bits != 0).to_string(),
         Kind::I64 => bits.to_string(),
-        Kind::I32 => format!("{bits}_i32"),
+        Kind::I8 | Kind::I16 | Kind::I32 => format!("{bits}_{kind}"),
         Kind::F32 if f32::from_bits(bits as u32).is_finite() => format!("{:?}_f32", f32::from_bits(bits as u32)),
         Kind::F64 if f64::from_bits(bits as u64).is_finite() => format!("{:?}_f64", f64::from_bits(bits as u64)),
         Kind::F32 => format!("{:#x}_f32", bits as u32),

@@ -18,12 +18,18 @@ pub struct Definition {
     pub ty: Type,
 }
 
-/// The type of one lane. Narrower integers and floats are computed in these, and pointers are `I64`.
+/// The type of one lane. Narrower floats are computed in these, and pointers are `I64`.
+///
+/// Only vectors on a [wide](crate::Target::is_wide) target, and their constants, have the *small* kinds `I8` and `I16`.
+/// Such a vector is its own kind of mask, with lanes of all ones or all zeros. Its scalars are `I32` or `Bool`: they are
+/// cut on the way in, and get zeros above them on the way out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
 #[expect(missing_docs, reason = "the names say it all")]
 pub enum Kind {
     Bool,
+    I8,
+    I16,
     I32,
     I64,
     F32,
@@ -36,14 +42,28 @@ impl Kind {
         matches!(self, Self::F32 | Self::F64)
     }
 
-    /// The width of a lane of a register. A `Bool` has the narrowest.
+    /// Whether this is `I8` or `I16`.
+    pub fn is_small(self) -> bool {
+        matches!(self, Self::I8 | Self::I16)
+    }
+
+    /// The width of a lane of a register. A `Bool` has that of an `I32`.
     pub fn bits(self) -> u32 {
-        if matches!(self, Self::I64 | Self::F64) { 64 } else { 32 }
+        match self {
+            Self::I8 => 8,
+            Self::I16 => 16,
+            Self::Bool | Self::I32 | Self::F32 => 32,
+            Self::I64 | Self::F64 => 64,
+        }
     }
 
     /// The integer kind of the same width.
     pub fn integer(self) -> Self {
-        if self.bits() == 64 { Self::I64 } else { Self::I32 }
+        match self {
+            Self::Bool | Self::F32 => Self::I32,
+            Self::F64 => Self::I64,
+            _ => self,
+        }
     }
 }
 
@@ -212,7 +232,7 @@ pub enum Node {
         /// The axis.
         axis: usize,
     },
-    /// Consecutive lanes from memory.
+    /// Consecutive lanes from memory. They have the kind of the storage, or a small one that is at least as wide.
     Load {
         /// Where the first lane is.
         address: Address,

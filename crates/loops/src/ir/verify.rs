@@ -15,7 +15,7 @@ use hlolift_ir::{Error, Result};
 use crate::finish::are_buffers_apart;
 use crate::{
     Address, Argument, Binary, BlockId, Buffer, BufferId, Cast, FunctionId, Home, Kind, Node, Program, Statement,
-    Touch, Type, Unary, Value,
+    Storage, Touch, Type, Unary, Value,
 };
 
 impl Program {
@@ -96,7 +96,8 @@ impl Verifier<'_> {
             }
             Statement::Define { bytes, .. } | Statement::Copy { bytes, .. } => self.operand(*bytes, WORD),
             Statement::Store { address, storage, value } => {
-                self.operand(*value, Type { kind: storage.kind(), ..ty(*value) })?;
+                self.operand(*value, ty(*value))?;
+                require(holds(ty(*value).kind, *storage), "a value does not suit its storage")?;
                 self.written(address)
             }
             Statement::Call { arguments, .. } => arguments.iter().try_for_each(|argument| match argument {
@@ -154,30 +155,37 @@ impl Verifier<'_> {
         let (lane, all) =
             (Type::from(ty.kind), |operands: &[Value], ty| operands.iter().try_for_each(|&it| self.operand(it, ty)));
         let (is_wide, is_longest) = (self.program.target.is_wide(), self.program.target.has_avx512() && ty != lane);
+        let mask = |ty: Type| if ty.kind.is_small() { ty } else { Type { kind: Kind::Bool, ..ty } };
+        let scalar = |vector: Type, scalar: Type| match scalar.kind {
+            Kind::I32 | Kind::Bool if vector.kind.is_small() => Type::from(scalar.kind),
+            _ => vector.kind.into(),
+        };
         let fits = match self.program[value].node {
-            Node::Bound => false,
             Node::Constant(_) => ty == lane,
+            _ if ty.kind.is_small() && (ty == lane || !is_wide) => false,
+            Node::Binary(op, _, count) if ty.kind.is_small() && op.is_shift() && self.program.bits(count).is_none() => {
+                false
+            }
+            Node::Bound => false,
             Node::Base(_) | Node::ArgumentSize { .. } => ty == WORD,
-            Node::Load { address, storage, .. } => all(&[address.pointer], WORD).map(|()| ty.kind == storage.kind())?,
+            Node::Load { address, storage, .. } => all(&[address.pointer], WORD).map(|()| holds(ty.kind, storage))?,
             Node::Gather { address, offsets, .. } => all(&[address.pointer], WORD)
                 .and(all(&[offsets], Type { kind: Kind::I32, ..ty }))
-                .map(|()| is_wide && ty != lane && ty.kind != Kind::Bool)?,
+                .map(|()| is_wide && ty != lane && ty.kind != Kind::Bool && !ty.kind.is_small())?,
             Node::Refined(a) => all(&[a], ty).map(|()| true)?,
             Node::Unary(op, a) => all(&[a], ty).map(|()| takes_unary(op, ty))?,
             Node::Binary(Binary::Scale, a, b) => all(&[a, b], ty).map(|()| is_longest && ty.kind.is_float())?,
-            Node::Binary(Binary::RotateLeft, a, b) if ty != lane => {
-                all(&[a], ty).and(all(&[b], lane)).map(|()| is_wide && self.program.bits(b).is_some())?
-            }
-            Node::Lookup(table, a) => {
-                all(&[table], Type { lanes: 16, ..ty }).and(all(&[a], ty)).map(|()| is_longest)?
-            }
+            Node::Binary(Binary::RotateLeft, a, b) if ty != lane => all(&[a], ty)
+                .and(all(&[b], lane))
+                .map(|()| is_wide && !ty.kind.is_small() && self.program.bits(b).is_some())?,
+            Node::Lookup(table, a) => all(&[table], Type { lanes: 16, ..ty })
+                .and(all(&[a], ty))
+                .map(|()| is_longest && !ty.kind.is_small())?,
             Node::Binary(op, a, b) => all(&[a], ty)
                 .and(all(&[b], if op.is_shift() && (of(b) == lane || !is_wide) { lane } else { ty }))
                 .map(|()| takes_binary(op, ty))?,
-            Node::Compare(_, a, b) => all(&[a, b], of(a)).map(|()| ty == Type { kind: Kind::Bool, ..of(a) })?,
-            Node::Select(mask, a, b) => {
-                all(&[mask], Type { kind: Kind::Bool, ..ty }).and(all(&[a, b], ty)).map(|()| true)?
-            }
+            Node::Compare(_, a, b) => all(&[a, b], of(a)).map(|()| ty == mask(of(a)))?,
+            Node::Select(condition, a, b) => all(&[condition], mask(ty)).and(all(&[a, b], ty)).map(|()| true)?,
             Node::MultiplyAdd(a, b, c) | Node::FusedMultiplyAdd(a, b, c) => {
                 all(&[a, b, c], ty).map(|()| ty.kind.is_float())?
             }
@@ -187,11 +195,12 @@ impl Verifier<'_> {
             }
             Node::Math(_, a, b) => all(&[a, b.unwrap_or(a)], ty).map(|()| ty == lane && ty.kind.is_float())?,
             Node::All(a) => all(&[a], Type { kind: Kind::Bool, ..of(a) }).map(|()| ty == TRUTH && of(a) != TRUTH)?,
-            Node::Splat(a) => all(&[a], lane).map(|()| ty != lane)?,
-            Node::Pack(ref lanes) => all(lanes, lane).map(|()| lanes.len() == ty.lanes.into())?,
-            Node::Extract(a, place) => {
-                all(&[a], Type { kind: ty.kind, ..of(a) }).map(|()| ty == lane && place < of(a).lanes)?
-            }
+            Node::Splat(a) => all(&[a], scalar(ty, of(a))).map(|()| ty != lane)?,
+            Node::Pack(ref lanes) => lanes
+                .iter()
+                .try_for_each(|&it| self.operand(it, scalar(ty, of(it))))
+                .map(|()| lanes.len() == ty.lanes.into())?,
+            Node::Extract(a, place) => all(&[a], of(a)).map(|()| ty == scalar(of(a), ty) && place < of(a).lanes)?,
         };
         if fits && ty.lanes.is_power_of_two() {
             Ok(())
@@ -240,6 +249,11 @@ impl Verifier<'_> {
     }
 }
 
+/// Whether lanes of a kind can be loaded and stored in some way.
+fn holds(kind: Kind, storage: Storage) -> bool {
+    kind == storage.kind() || kind.is_small() && 8 * storage.bytes() <= kind.bits().into()
+}
+
 fn takes_unary(op: Unary, Type { kind, lanes }: Type) -> bool {
     match op {
         Unary::Negate | Unary::Abs => kind != Kind::Bool,
@@ -252,6 +266,7 @@ fn takes_unary(op: Unary, Type { kind, lanes }: Type) -> bool {
 fn takes_binary(op: Binary, Type { kind, lanes }: Type) -> bool {
     match op {
         Binary::And | Binary::Or | Binary::Xor => true,
+        Binary::Multiply | Binary::MultiplyHigh | Binary::ShiftRight if kind.is_small() => kind == Kind::I16,
         Binary::Add | Binary::Subtract | Binary::Multiply | Binary::Min | Binary::Max => kind != Kind::Bool,
         Binary::Divide if kind.is_float() => true,
         _ if kind != kind.integer() => false,
@@ -263,7 +278,13 @@ fn takes_binary(op: Binary, Type { kind, lanes }: Type) -> bool {
 
 fn takes_cast(cast: Cast, from: Kind, Type { kind: to, lanes }: Type) -> bool {
     let has_vectors = from.is_float() == to.is_float() || cast == Cast::Signed && from != Kind::I64 && to != Kind::I64;
-    if matches!(cast, Cast::Bits | Cast::Half) { from.bits() == to.bits() } else { lanes == 1 || has_vectors }
+    if from.is_small() || to.is_small() {
+        false
+    } else if matches!(cast, Cast::Bits | Cast::Half) {
+        from.bits() == to.bits()
+    } else {
+        lanes == 1 || has_vectors
+    }
 }
 
 fn require(holds: bool, fault: &str) -> Outcome {

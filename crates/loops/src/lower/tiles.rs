@@ -8,7 +8,7 @@ use super::array::{Array, Arrays, Source};
 use super::dense::Dense;
 use super::ops::{Reduction, Totals};
 use super::{Values, kernel, nest, stage};
-use crate::build::{Affine, Builder, Hoist, State};
+use crate::build::{Affine, Builder, Hoist, SIBLINGS, State};
 use crate::cost::MOST_PARTIALS;
 use crate::plan::{Group, first_array, long_axes};
 use crate::schedule::{Cut, Span, tasks};
@@ -35,7 +35,7 @@ struct Part {
 
 pub(super) fn store(code: &mut Builder, computation: &Computation, group: &Group, values: &Values) {
     let widest = values[group.widest].arrays().swap_remove(0);
-    let tiling = tiling(code, &widest, &cut_axes(computation, group.widest, group.depth), group.tile_elements);
+    let tiling = tiling(code, &widest, &cut_axes(computation, group.widest, group.depth), group);
     let tiles = Span::new(0.into(), code.product_of(&tiling.counts));
     let most = group.split.iter().fold(code.target().most_tasks(), |most, &id| {
         let elements = |array: &Array| array.extents.iter().map(|it| code.estimate(it)).product::<f64>();
@@ -85,14 +85,21 @@ pub(super) fn store(code: &mut Builder, computation: &Computation, group: &Group
     }
 }
 
-fn tiling(code: &mut Builder, widest: &Array, axes: &[usize], tile_elements: i64) -> Tiling {
+fn tiling(code: &mut Builder, widest: &Array, axes: &[usize], group: &Group) -> Tiling {
     let (&last, outer) = axes.split_last().expect("a group cuts at least one axis");
     let (extent, row) = (&widest.extents[last], code.product_of(&widest.extents[last + 1..]));
-    let fitting = code.quotient(&tile_elements.into(), &row);
+    let fitting = code.quotient(&group.tile_elements.into(), &row);
     let mut step = code.max(&fitting, &1.into());
     if let (Some(extent), Some(row), Some(wanted)) = (extent.as_constant(), row.as_constant(), step.as_constant()) {
-        // Tiles that are all the same have static sizes.
-        let is_even = |step: &i64| extent % step == 0 && (row >= 16 || step % 16 == 0);
+        // Tiles that are all the same have static sizes. They should hold whole vectors, and whole blocks of a transpose.
+        let granule = if row < 16 {
+            16
+        } else if group.transposes && wanted >= SIBLINGS {
+            SIBLINGS
+        } else {
+            1
+        };
+        let is_even = |step: &i64| extent % step == 0 && step % granule == 0;
         let even = (wanted / 2 + 1..=wanted).rev().find(is_even);
         step = if extent <= 2 * wanted { extent.max(1) } else { even.unwrap_or(wanted) }.into();
     }

@@ -217,7 +217,8 @@ impl Grouper<'_> {
         let bytes = first_array(shape).map_or(4, |array| array.element.bytes().max(4));
         let only_reduces = stages.iter().all(|&stage| self.space(stage).0 != stage);
         let mut tile_elements = if only_reduces { 8 } else { 1 } * self.target.tile_bytes() / bytes;
-        if stages.iter().any(|&stage| nodes[stage].transposes) {
+        let transposes = stages.iter().any(|&stage| nodes[stage].transposes);
+        if transposes {
             let rows = self.target.line_elements() as usize;
             let row = estimate(dims(shape).last()).min(LARGEST_TILE / rows as f64);
             tile_elements = tile_elements.max(rows * row as usize);
@@ -233,6 +234,7 @@ impl Grouper<'_> {
             depth,
             widest: nodes[widest].id,
             tile_elements: tile_elements as i64,
+            transposes,
             work: stages.iter().map(|&stage| nodes[stage].work).sum::<f64>() / size.max(1.0),
         }));
     }

@@ -53,6 +53,8 @@ pub(crate) struct Group {
     pub widest: InstructionId,
     /// How many of its elements make a good tile.
     pub tile_elements: i64,
+    /// Whether a stage reads an array across its rows.
+    pub transposes: bool,
     /// The operations of all the stages, for each of its elements.
     pub work: f64,
 }

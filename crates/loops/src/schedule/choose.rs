@@ -31,9 +31,10 @@ impl Schedule {
         if !sketch.is_warped {
             self.merge_levels(code, &mut strides);
         }
-        self.choose_vector_level(code, sketch, &strides);
+        let fullest = code.target().lanes(code.small_kind(sketch).unwrap_or(kind));
+        self.choose_vector_level(code, sketch, &strides, fullest);
         // The sketch has counted scalar work once for each outer lane, and the rest as if it took one register.
-        self.size += (self.size - sketch.scalar_work) * f64::from(outer_lanes.div_ceil(self.register) - 1);
+        self.size += (self.size - sketch.scalar_work) * f64::from(outer_lanes.div_ceil(fullest) - 1);
         self.unroll(code);
     }
 
@@ -76,8 +77,9 @@ impl Schedule {
         }
     }
 
-    /// Vectorises the level along which an element costs least, unless scalars or an inner loop do better.
-    fn choose_vector_level(&mut self, code: &mut Builder, sketch: &Sketch, strides: &[Strides]) {
+    /// Vectorises the level along which an element costs least, unless scalars or an inner loop do better. A register
+    /// holds `fullest` lanes if none of them moves on its own.
+    fn choose_vector_level(&mut self, code: &mut Builder, sketch: &Sketch, strides: &[Strides], fullest: u8) {
         let lanes = f64::from(self.register);
         let cost_of = |access: &Access, stride: Option<&Affine>, lanes: f64| {
             cost::access(stride.and_then(Affine::as_constant), access.group, access.is_store, lanes)
@@ -94,8 +96,7 @@ impl Schedule {
 
         let mut best = (scalar, None);
         for (at, level) in self.levels.iter().enumerate().rev().filter(|(_, it)| self.walk.scalar >> it.axis & 1 == 0) {
-            let width = 1 << (level.trips as u8).clamp(self.narrowest, self.register).ilog2();
-            let lanes = f64::from(width);
+            let lanes = f64::from(self.width(level));
             let moves = |rows: Option<usize>| -> f64 {
                 let cost = |(number, access): (usize, &Access)| {
                     let is_crossed = rows.is_some_and(|rows| strides[rows][number] == Some(1.into()));
@@ -112,18 +113,28 @@ impl Schedule {
             let in_vectors = 1.0 - level.trips % f64::from(self.narrowest) / level.trips.max(1.0);
             let cost = vector * in_vectors + scalar * (1.0 - in_vectors) + combining;
             if cost < cost::MARGIN * best.0 {
-                best = (cost, Some((at, width, rows)));
+                best = (cost, Some((at, rows)));
             }
         }
         self.cost = best.0;
-        if let Some((at, lanes, rows)) = best.1 {
-            (self.levels[at].lanes, self.transposed) = (lanes, rows);
+        if let Some((at, rows)) = best.1 {
+            let moves_whole =
+                |(access, stride): (_, &Option<Affine>)| cost_of(access, stride.as_ref(), lanes) < cost::BY_LANE;
+            if sketch.accesses.iter().zip(&strides[at]).all(moves_whole) {
+                self.register = fullest;
+            }
+            (self.levels[at].lanes, self.transposed) = (self.width(&self.levels[at]), rows);
             let is_apart = |stride: &Option<Affine>| !stride.as_ref().is_some_and(|it| it.is(0) || it.is(1));
             let apart: f64 =
                 sketch.accesses.iter().zip(&strides[at]).filter(|it| is_apart(it.1)).map(|it| it.0.weight).sum();
             self.has_shuffles = apart > 0.0 && rows.is_none();
             self.size += if self.has_shuffles { cost::SHUFFLE * apart } else { 0.0 };
         }
+    }
+
+    /// The lanes of the widest vector, up to a register, that a level has room for.
+    fn width(&self, level: &Level) -> u8 {
+        1 << (level.trips as u8).clamp(self.narrowest, self.register).ilog2()
     }
 
     /// Whether neighbours along a level may share their loads, and are worth the copies of the body.

@@ -3,6 +3,7 @@
 //! Both depend on sizes alone, so results do not depend on the threads.
 
 use super::{Blocks, Level, Schedule};
+use crate::Kind;
 use crate::build::{Affine, Builder};
 use crate::cost::{FEWEST_TASKS, TASK_WORK};
 
@@ -17,8 +18,10 @@ impl Schedule {
         let is_free = |(_, level): &(usize, &Level)| self.walk.ordered >> level.axis & 1 == 0 && pieces(level) > 1;
         let best = self.levels.iter().enumerate().rev().filter(is_free).max_by_key(|(_, level)| pieces(level));
         let extents: Vec<_> = self.levels.iter().map(|level| level.span.extent.clone()).collect();
+        // Small lanes take less time each.
+        let work = self.size / f64::from(self.register.div_ceil(code.target().lanes(Kind::I32)));
         self.shared =
-            best.and_then(|(depth, _)| Some((depth, tasks(code, self.size, &extents, code.target().most_tasks())?)));
+            best.and_then(|(depth, _)| Some((depth, tasks(code, work, &extents, code.target().most_tasks())?)));
     }
 
     /// Carries at the innermost level at which an accumulator may have had more than a block of additions.

@@ -42,7 +42,13 @@ impl Schedule {
     /// accumulator, and the cost of the loop.
     fn widest(&self, target: Target, level: &Level, size: f64, frequency: f64) -> u8 {
         let affordable = interleaving_budget(frequency * level.trips) / size;
-        let registers = if self.has_shuffles { 1.0 } else { MOST_INTERLEAVED }.min(if self.has_loop {
+        let wanted = match self.transposed {
+            // Each row of a block takes one cache line, or else rows that are a page apart would evict one another.
+            Some(_) => target.line_elements() as f64 / f64::from(self.register),
+            None if self.has_shuffles => 1.0,
+            None => MOST_INTERLEAVED,
+        };
+        let registers = wanted.min(if self.has_loop {
             f64::INFINITY
         } else {
             affordable.min(target.free_registers() / self.pressure)

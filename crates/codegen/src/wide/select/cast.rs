@@ -24,9 +24,9 @@ impl Selector<'_> {
             (Cast::Half, I32, _) => each(&|this, x| {
                 let shorts = Storage::Narrow { bytes: 2, signed: false };
                 let halves = if this.has_avx512() {
-                    this.truncate_lanes(x, shorts)
+                    this.truncate_lanes(x, I32, shorts)
                 } else {
-                    this.narrow(smallvec![x], shorts, ty.lanes)[0]
+                    this.narrow(smallvec![x], ty, shorts)[0]
                 };
                 this.emit(VEX_Vcvtph2ps_ymm_xmmm128, Whole, &[Anywhere(halves, Half)])
             }),
@@ -121,7 +121,9 @@ impl Selector<'_> {
         use Kind::*;
         let (from, x) = (self.kind(value), self.scalar(value));
         let source = match self.local_node(value) {
-            Some(&Node::Extract(vector, lane)) if !from.is_float() => self.stored_lane(vector, lane),
+            Some(&Node::Extract(vector, lane)) if !from.is_float() && self.kind(vector) == from => {
+                self.stored_lane(vector, lane)
+            }
             _ => None,
         };
         let source = source.unwrap_or(self.source(x, width(from.bits()), from.bits() as usize / 8));

@@ -6,7 +6,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::integer::width;
 use super::shuffle::Word;
-use super::{Selector, Variables, by_width};
+use super::{Selector, Variables, by_lane, by_width};
 use crate::emitter::{Places, Values};
 use crate::wide::machine::Operand::{self, Anywhere, Byte, Held, Number};
 use crate::wide::machine::Width::{Int, Long, Low, Whole};
@@ -28,6 +28,13 @@ impl Selector<'_> {
             None => Anywhere(self.lane_of(scalar, bits), Low),
         };
         let code = match source {
+            _ if bits < 32 => {
+                if bits == 8 {
+                    VEX_Vpbroadcastb_ymm_xmmm8
+                } else {
+                    VEX_Vpbroadcastw_ymm_xmmm16
+                }
+            }
             Anywhere(..) => by_width(bits, VEX_Vpbroadcastd_ymm_xmmm32, VEX_Vpbroadcastq_ymm_xmmm64),
             _ => by_width(bits, VEX_Vbroadcastss_ymm_m32, VEX_Vbroadcastsd_ymm_m64),
         };
@@ -48,7 +55,7 @@ impl Selector<'_> {
     fn integer_lane(&mut self, scalar: Value, bits: u32) -> Operand {
         let variable = self.scalar(scalar);
         if self.kind(scalar) != Kind::Bool {
-            return self.source(variable, width(bits), bits as usize / 8);
+            return self.source(variable, width(bits), bits.max(32) as usize / 8);
         }
         let truth = self.emit(Mov_r32_rm32, Int, &[Anywhere(variable, Int)]);
         Anywhere(self.overwrite(by_width(bits, Neg_rm32, Neg_rm64), width(bits), truth, &[]), width(bits))
@@ -60,19 +67,23 @@ impl Selector<'_> {
 
     /// Lanes of other vectors are shuffled. Anything else is inserted, 128 bits at a time.
     fn pack_register(&mut self, lanes: &[Value], kind: Kind) -> Variable {
-        let (bits, sign) = (kind.bits(), if kind == Kind::Bool { -1 } else { 1 });
-        let numbers: SmallVec<[i64; 8]> =
-            lanes.iter().map(|&lane| self.program.bits(lane).unwrap_or(0).wrapping_mul(sign)).collect();
-        let words = |(position, &lane): (usize, &Value)| {
+        let number = |&lane: &Value| {
+            self.program.bits(lane).map_or(0, |bits| if self.kind(lane) == Kind::Bool { -bits } else { bits })
+        };
+        let (bits, numbers): (_, SmallVec<[i64; 16]>) = (kind.bits(), lanes.iter().map(number).collect());
+        // A shuffle moves words, or else bytes.
+        let units = bits as usize / if kind.is_small() { 8 } else { 32 };
+        let sources = |(position, &lane): (usize, &Value)| {
             let (register, place) = match (self.program.bits(lane), &self.program[lane].node) {
                 (Some(_), _) => (self.constant(bits, &numbers), position),
                 (_, &Node::Extract(vector, lane)) if self.bound.get(&vector)?.1 == bits => self.holder(vector, lane),
                 _ => return None,
             };
-            Some((0..bits as usize / 32).map(move |word| (register, (place * bits as usize / 32 + word) as u8)))
+            Some((0..units).map(move |unit| (register, (place * units + unit) as u8)))
         };
-        if let Some(words) = lanes.iter().enumerate().map(words).collect::<Option<SmallVec<[_; 8]>>>() {
-            return self.gather(&words.into_iter().flatten().collect::<SmallVec<[Word; 8]>>());
+        if let Some(sources) = lanes.iter().enumerate().map(sources).collect::<Option<SmallVec<[_; 16]>>>() {
+            let sources: SmallVec<[Word; 16]> = sources.into_iter().flatten().collect();
+            return if kind.is_small() { self.gather_bytes(bits, &sources) } else { self.gather(&sources) };
         }
         let parts = lanes.chunks(128 / bits as usize).map(|lanes| (self.insert(lanes, kind), 0)).collect();
         self.join(parts)
@@ -87,8 +98,13 @@ impl Selector<'_> {
                 (Kind::F64, source @ Operand::Memory(_)) => (VEX_Vmovhpd_xmm_xmm_m64, &[half, source]),
                 (Kind::F64, source) => (VEX_Vunpcklpd_xmm_xmm_xmmm128, &[half, source]),
                 _ => {
-                    let code = by_width(kind.bits(), VEX_Vpinsrd_xmm_xmm_rm32_imm8, VEX_Vpinsrq_xmm_xmm_rm64_imm8);
-                    (code, &[half, self.integer_lane(lane, kind.bits()), Byte(position)])
+                    let codes = [
+                        VEX_Vpinsrb_xmm_xmm_r32m8_imm8,
+                        VEX_Vpinsrw_xmm_xmm_r32m16_imm8,
+                        VEX_Vpinsrd_xmm_xmm_rm32_imm8,
+                        VEX_Vpinsrq_xmm_xmm_rm64_imm8,
+                    ];
+                    (by_lane(kind.bits(), codes), &[half, self.integer_lane(lane, kind.bits()), Byte(position)])
                 }
             };
             self.emit(code, Low, operands)
@@ -136,18 +152,19 @@ impl Selector<'_> {
         (self.variables(vector)[lane / lanes], lane % lanes)
     }
 
-    /// A lane in memory, if it is there already or many are wanted.
+    /// A lane in memory, if it is there already, if it is small, or if many are wanted.
     pub fn stored_lane(&mut self, vector: Value, lane: u8) -> Option<Operand> {
         let (register, lane) = self.holder(vector, lane);
         let offset = lane * self.lane_bits(vector) as usize / 8;
         match self.fresh.get(&register) {
             Some(&(place, ..)) => Some(Operand::Memory(place.after(offset))),
-            None => (self.uses.get(&vector) >= Some(&MANY_USES)).then_some(Operand::Stored(register, offset as u8)),
+            None => (self.kind(vector).is_small() || self.uses.get(&vector) >= Some(&MANY_USES))
+                .then_some(Operand::Stored(register, offset as u8)),
         }
     }
 
-    pub fn extract(&mut self, vector: Value, lane: u8) -> Variable {
-        let (kind, bits, (register, place)) = (self.kind(vector), self.lane_bits(vector), self.holder(vector, lane));
+    pub fn extract(&mut self, vector: Value, lane: u8, kind: Kind) -> Variable {
+        let (bits, (register, place)) = (self.lane_bits(vector), self.holder(vector, lane));
         if kind.is_float() {
             let words = by_width(bits, 1, 2);
             return self.gather(
@@ -155,7 +172,11 @@ impl Selector<'_> {
             );
         }
         let integer = match self.stored_lane(vector, lane) {
-            Some(source) => self.emit(by_width(bits, Mov_r32_rm32, Mov_r64_rm64), width(bits), &[source]),
+            Some(source) => self.emit(
+                by_lane(bits, [Movzx_r32_rm8, Movzx_r32_rm16, Mov_r32_rm32, Mov_r64_rm64]),
+                width(bits),
+                &[source],
+            ),
             None => {
                 let (lanes, code) = by_width(bits, (4, VEX_Vpextrd_rm32_xmm_imm8), (2, VEX_Vpextrq_rm64_xmm_imm8));
                 let half = self.lowered((register, place / lanes));

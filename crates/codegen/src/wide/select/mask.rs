@@ -8,7 +8,7 @@ use iced_x86::Code::{self, *};
 use iced_x86::Register::K1;
 use smallvec::SmallVec;
 
-use super::{Selector, by_width};
+use super::{Selector, by_lane, by_width};
 use crate::wide::machine::Operand::{self, Anywhere, Byte, Fixed, Held, Masked};
 use crate::wide::machine::Width::{self, Int, Whole};
 use crate::wide::machine::{Role, Variable};
@@ -48,7 +48,7 @@ impl Selector<'_> {
         self.compare_into_register(comparison);
         let mask = self.add(
             Role::Conditional,
-            by_width(bits, EVEX_Vpmovm2d_zmm_kr, EVEX_Vpmovm2q_zmm_kr),
+            by_lane(bits, [EVEX_Vpmovm2b_zmm_kr, EVEX_Vpmovm2w_zmm_kr, EVEX_Vpmovm2d_zmm_kr, EVEX_Vpmovm2q_zmm_kr]),
             Whole,
             None,
             &[Fixed(K1)],
@@ -60,12 +60,21 @@ impl Selector<'_> {
     /// `a` in the lanes where the top bit of `mask` is set, and `b` in the others.
     pub fn blend(&mut self, bits: u32, mask: Variable, a: Variable, b: Variable) -> Variable {
         if !self.has_avx512() {
-            let code = by_width(bits, VEX_Vblendvps_ymm_ymm_ymmm256_ymm, VEX_Vblendvpd_ymm_ymm_ymmm256_ymm);
+            let code = if bits < 32 {
+                VEX_Vpblendvb_ymm_ymm_ymmm256_ymm
+            } else {
+                by_width(bits, VEX_Vblendvps_ymm_ymm_ymmm256_ymm, VEX_Vblendvpd_ymm_ymm_ymmm256_ymm)
+            };
             return self.emit(code, Whole, &[Held(b, Whole), self.whole(a), Held(mask, Whole)]);
         }
         self.set_register(bits, mask);
-        let code = by_width(bits, EVEX_Vblendmps_zmm_k1z_zmm_zmmm512b32, EVEX_Vblendmpd_zmm_k1z_zmm_zmmm512b64);
-        self.add(Role::Conditional, code, Whole, None, &[Held(b, Whole), self.whole(a), Masked])
+        let codes = [
+            EVEX_Vpblendmb_zmm_k1z_zmm_zmmm512,
+            EVEX_Vpblendmw_zmm_k1z_zmm_zmmm512,
+            EVEX_Vblendmps_zmm_k1z_zmm_zmmm512b32,
+            EVEX_Vblendmpd_zmm_k1z_zmm_zmmm512b64,
+        ];
+        self.add(Role::Conditional, by_lane(bits, codes), Whole, None, &[Held(b, Whole), self.whole(a), Masked])
     }
 
     /// An integer with a bit for each lane of a mask.
@@ -82,7 +91,7 @@ impl Selector<'_> {
             Some(&comparison) => self.compare_into_register(comparison),
             None => self.perform(
                 Role::Test,
-                by_width(bits, EVEX_Vpmovd2m_kr_zmm, EVEX_Vpmovq2m_kr_zmm),
+                by_lane(bits, [EVEX_Vpmovb2m_kr_zmm, EVEX_Vpmovw2m_kr_zmm, EVEX_Vpmovd2m_kr_zmm, EVEX_Vpmovq2m_kr_zmm]),
                 &[Fixed(K1), Held(mask, Whole)],
             ),
         }

@@ -3,7 +3,7 @@
 use hlolift_loops::{Address, Binary, Kind, Node, Relation, Storage, Type, Value};
 use iced_x86::Code::{self, *};
 
-use super::{Selector, Variables};
+use super::{Selector, Variables, by_lane};
 use crate::compile::Symbol;
 use crate::emitter::{Invariant, Places, Values};
 use crate::wide::machine::Operand::{self, Anywhere, Held};
@@ -60,23 +60,23 @@ impl<'a> Places<'a> for Selector<'a> {
     }
 
     fn write_word(&mut self, place: Memory, word: Variable) {
-        self.write(Mov_rm64_r64, place, word, Long);
+        self.write_integer(place, 8, word);
     }
 
     fn store(&mut self, place: Memory, storage: Storage, value: Value) {
-        let (lanes, variables) = (self.program[value].ty.lanes, self.standard(value));
-        if lanes == 1 && !storage.kind().is_float() {
-            let (code, width) =
-                [(Mov_rm8_r8, Width::Byte), (Mov_rm16_r16, Width::Short), (Mov_rm32_r32, Int), (Mov_rm64_r64, Long)]
-                    [storage.bytes().ilog2() as usize];
-            return self.write(code, place, variables[0], width);
+        let (ty, variables) = (self.program[value].ty, self.standard(value));
+        if ty.lanes == 1 && !ty.kind.is_float() {
+            return self.write_integer(place, storage.bytes() as usize, variables[0]);
         }
         let vectors = match self.has_avx512() {
-            true => variables.into_iter().map(|vector| self.truncate_lanes(vector, storage)).collect(),
-            false => self.narrow(variables, storage, lanes),
+            true => variables.into_iter().map(|vector| self.truncate_lanes(vector, ty.kind, storage)).collect(),
+            false => self.narrow(variables, ty, storage),
         };
-        let bytes = storage.bytes() as usize * usize::from(lanes) / vectors.len();
-        for (position, vector) in vectors.into_iter().enumerate() {
+        let bytes = storage.bytes() as usize * usize::from(ty.lanes) / vectors.len();
+        for (position, mut vector) in vectors.into_iter().enumerate() {
+            if storage.kind() == Kind::Bool {
+                vector = self.emit(VEX_Vpabsb_ymm_ymmm256, Whole, &[Anywhere(vector, Whole)]);
+            }
             self.write_low(place.after(position * bytes), bytes, vector);
         }
     }
@@ -108,7 +108,7 @@ impl Selector<'_> {
         let (cell, ty) = (self.program.cells[&value], self.program[value].ty);
         let load = |this: &mut Self| {
             let place = this.in_arena(cell);
-            this.load(place, cell_storage(ty), ty.lanes, false)
+            this.load(place, cell_storage(ty), ty, false)
         };
         // A function that a cold one invokes may bind the value anew.
         if self.function.is_hot { self.invariant(Invariant::Import(value), load) } else { load(self) }
@@ -124,54 +124,67 @@ impl Selector<'_> {
         self.fresh.clear();
     }
 
-    pub fn load(&mut self, place: Memory, storage: Storage, lanes: u8, has_one_user: bool) -> Variables {
-        let (kind, bytes) = (storage.kind(), storage.bytes() as usize * usize::from(lanes));
-        let is_signed = matches!(storage, Storage::Narrow { signed: true, .. });
-        let count = self.count(lanes, kind.bits());
+    fn write_integer(&mut self, place: Memory, bytes: usize, integer: Variable) {
+        let forms =
+            [(Mov_rm8_r8, Width::Byte), (Mov_rm16_r16, Width::Short), (Mov_rm32_r32, Int), (Mov_rm64_r64, Long)];
+        let (code, width) = by_lane(8 * bytes as u32, forms);
+        self.write(code, place, integer, width);
+    }
+
+    pub fn load(&mut self, place: Memory, storage: Storage, ty: Type, has_one_user: bool) -> Variables {
+        let count = self.count(ty.lanes, ty.kind.bits());
+        let step = storage.bytes() as usize * usize::from(ty.lanes) / count;
         let load = |position: usize| {
-            let step = bytes / count;
-            let (place, memory) = (place.after(position * step), Operand::Memory(place.after(position * step)));
-            let loaded = match (storage.bytes(), is_signed) {
-                (1, false) if lanes == 1 => return self.emit(Movzx_r32_rm8, Int, &[memory]),
-                (1, true) if lanes == 1 => return self.emit(Movsx_r32_rm8, Int, &[memory]),
-                (2, false) if lanes == 1 => return self.emit(Movzx_r32_rm16, Int, &[memory]),
-                (2, true) if lanes == 1 => return self.emit(Movsx_r32_rm16, Int, &[memory]),
-                (1 | 2, _) => {
-                    let codes = [
-                        [VEX_Vpmovzxbd_ymm_xmmm64, VEX_Vpmovsxbd_ymm_xmmm64],
-                        [VEX_Vpmovzxwd_ymm_xmmm128, VEX_Vpmovsxwd_ymm_xmmm128],
-                    ];
-                    let width = if storage.bytes() == 1 { Low } else { Half };
-                    let source = if usize::from(lanes) < self.lanes(32) {
-                        Anywhere(self.read_low(place, step), width)
-                    } else {
-                        memory
-                    };
-                    let numbers =
-                        self.emit(codes[storage.bytes() as usize - 1][usize::from(is_signed)], Whole, &[source]);
-                    let zero = self.constant(32, &[0]);
-                    return if kind == Kind::Bool {
-                        self.relate(Relation::Less, Kind::I32, zero, numbers)
-                    } else {
-                        numbers
-                    };
+            let place = place.after(position * step);
+            let loaded = match storage {
+                Storage::Narrow { .. } | Storage::Plain(Kind::Bool) if 8 * storage.bytes() < ty.kind.bits().into() => {
+                    let numbers = self.extend(place, storage, ty);
+                    return self.as_loaded(numbers, storage, ty);
                 }
-                _ if lanes > 1 || kind.is_float() => self.read_low(place, step),
-                (4, _) => self.emit(Mov_r32_rm32, Int, &[memory]),
+                _ if ty.lanes > 1 || ty.kind.is_float() => self.read_low(place, step),
+                _ if step == 4 => self.emit(Mov_r32_rm32, Int, &[Operand::Memory(place)]),
                 _ => self.read_word(place),
             };
             self.fresh.insert(loaded, (place, step, has_one_user));
-            loaded
+            self.as_loaded(loaded, storage, ty)
         };
         (0..count).map(load).collect()
+    }
+
+    /// Loads one register from lanes that are narrower than its own.
+    fn extend(&mut self, place: Memory, storage: Storage, Type { kind, lanes }: Type) -> Variable {
+        let (codes, width) = match (storage.bytes(), kind) {
+            (1, _) if lanes == 1 => ([Movzx_r32_rm8, Movsx_r32_rm8], Int),
+            (_, _) if lanes == 1 => ([Movzx_r32_rm16, Movsx_r32_rm16], Int),
+            (_, Kind::I16) => ([VEX_Vpmovzxbw_ymm_xmmm128, VEX_Vpmovsxbw_ymm_xmmm128], Half),
+            (1, _) => ([VEX_Vpmovzxbd_ymm_xmmm64, VEX_Vpmovsxbd_ymm_xmmm64], Low),
+            _ => ([VEX_Vpmovzxwd_ymm_xmmm128, VEX_Vpmovsxwd_ymm_xmmm128], Half),
+        };
+        let source = match usize::from(lanes) {
+            lanes @ 2.. if lanes < self.lanes(kind.bits()) => {
+                Anywhere(self.read_low(place, lanes * storage.bytes() as usize), width)
+            }
+            _ => Operand::Memory(place),
+        };
+        let code = codes[usize::from(matches!(storage, Storage::Narrow { signed: true, .. }))];
+        self.emit(code, if lanes == 1 { Int } else { Whole }, &[source])
+    }
+
+    /// Makes a mask of a vector that was stored as truth values.
+    fn as_loaded(&mut self, numbers: Variable, storage: Storage, ty: Type) -> Variable {
+        if storage.kind() != Kind::Bool || ty.lanes == 1 {
+            return numbers;
+        }
+        let zero = self.constant(32, &[0]);
+        self.relate(Relation::Less, ty.kind.integer(), zero, numbers)
     }
 
     /// Loads a power of two of bytes into the start of a vector, and clears the rest.
     pub fn read_low(&mut self, place: Memory, bytes: usize) -> Variable {
         let memory = Operand::Memory(place);
         match bytes {
-            2 => {
-                let short = self.emit(Movzx_r32_rm16, Int, &[memory]);
+            1 | 2 => {
+                let short = self.emit([Movzx_r32_rm8, Movzx_r32_rm16][bytes - 1], Int, &[memory]);
                 self.emit(VEX_Vmovd_xmm_rm32, Low, &[Held(short, Int)])
             }
             4 => self.emit(VEX_Vmovss_xmm_m32, Low, &[memory]),
@@ -184,9 +197,9 @@ impl Selector<'_> {
 
     fn write_low(&mut self, place: Memory, bytes: usize, vector: Variable) {
         match bytes {
-            2 => {
+            1 | 2 => {
                 let short = self.emit(VEX_Vmovd_rm32_xmm, Int, &[Held(vector, Low)]);
-                self.write(Mov_rm16_r16, place, short, Width::Short);
+                self.write_integer(place, bytes, short);
             }
             4 => self.write(VEX_Vmovss_m32_xmm, place, vector, Low),
             8 => self.write(VEX_Vmovsd_m64_xmm, place, vector, Low),
@@ -196,22 +209,19 @@ impl Selector<'_> {
         }
     }
 
-    /// With AVX-512, lanes as they lie in memory.
-    pub fn truncate_lanes(&mut self, vector: Variable, storage: Storage) -> Variable {
-        let numbers = if storage.kind() == Kind::Bool {
-            self.emit(VEX_Vpabsd_ymm_ymmm256, Whole, &[Anywhere(vector, Whole)])
-        } else {
-            vector
+    /// With AVX-512, lanes cut to their size in memory.
+    pub fn truncate_lanes(&mut self, vector: Variable, kind: Kind, storage: Storage) -> Variable {
+        let (code, width) = match (kind.bits(), storage.bytes()) {
+            (32, 1) => (EVEX_Vpmovdb_xmmm128_k1z_zmm, Low),
+            (32, 2) => (EVEX_Vpmovdw_ymmm256_k1z_zmm, Half),
+            (16, 1) => (EVEX_Vpmovwb_ymmm256_k1z_zmm, Half),
+            _ => return vector,
         };
-        match storage.bytes() {
-            1 => self.emit(EVEX_Vpmovdb_xmmm128_k1z_zmm, Low, &[Held(numbers, Whole)]),
-            2 => self.emit(EVEX_Vpmovdw_ymmm256_k1z_zmm, Half, &[Held(numbers, Whole)]),
-            _ => numbers,
-        }
+        self.emit(code, width, &[Held(vector, Whole)])
     }
 
     /// The same with AVX2. The instructions saturate, which changes nothing: each lane fits.
-    pub fn narrow(&mut self, mut vectors: Variables, storage: Storage, lanes: u8) -> Variables {
+    pub fn narrow(&mut self, mut vectors: Variables, ty: Type, storage: Storage) -> Variables {
         let (shorts, bytes) = (VEX_Vpackssdw_ymm_ymm_ymmm256, VEX_Vpacksswb_ymm_ymm_ymmm256);
         let steps: &[Code] = match storage {
             Storage::Narrow { bytes: 1, signed: true } | Storage::Plain(Kind::Bool) => &[shorts, bytes],
@@ -220,17 +230,14 @@ impl Selector<'_> {
             Storage::Narrow { .. } => &[VEX_Vpackusdw_ymm_ymm_ymmm256],
             Storage::Plain(_) => &[],
         };
-        for (done, &code) in steps.iter().enumerate() {
+        for (done, &code) in steps.iter().enumerate().filter(|&(done, _)| 32 >> done <= ty.kind.bits()) {
             let pack = |pair: &[Variable]| {
                 let packed = self.combine(code, pair[0], pair[pair.len() - 1]);
-                if lanes >> done > 4 { self.in_order(packed) } else { packed }
+                if ty.lanes >> done > 4 { self.in_order(packed) } else { packed }
             };
             vectors = vectors.chunks(2).map(pack).collect();
         }
-        if storage.kind() != Kind::Bool {
-            return vectors;
-        }
-        vectors.into_iter().map(|mask| self.emit(VEX_Vpabsb_ymm_ymmm256, Whole, &[Anywhere(mask, Whole)])).collect()
+        vectors
     }
 }
 

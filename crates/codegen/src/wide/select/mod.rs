@@ -4,6 +4,7 @@
 //! - A vector is a list of registers. A shorter vector or a float scalar is the low lanes of one, whose other
 //!   lanes hold anything.
 //! - A vector of `Bool` is a mask, with lanes of 32 or 64 bits: those of the comparison that made it.
+//! - A mask for small lanes has their kind, so it is never converted.
 //!
 //! Each value gets its plain instructions. A user may then take a load, a sum or a comparison into its own, and
 //! [`prune`](super::prune) drops the ones that are left without a reader.
@@ -130,7 +131,7 @@ impl<'a> Selector<'a> {
             Node::ArgumentSize { argument, axis } => smallvec![self.argument_size(argument, axis)],
             Node::Load { ref address, storage, .. } => {
                 let place = self.locate(address);
-                self.load(place, storage, ty.lanes, self.uses.get(&value) == Some(&1))
+                self.load(place, storage, ty, self.uses.get(&value) == Some(&1))
             }
             Node::Gather { ref address, offsets, .. } => self.gather_memory(address, offsets, ty),
             Node::Unary(op, x) if is_general(x) => smallvec![self.integer_unary(op, x)],
@@ -150,7 +151,7 @@ impl<'a> Selector<'a> {
             Node::Lookup(table, positions) => self.lookup(table, positions),
             Node::Splat(scalar) => self.splat(scalar, ty),
             Node::Pack(ref lanes) => self.pack(lanes, ty),
-            Node::Extract(vector, lane) => smallvec![self.extract(vector, lane)],
+            Node::Extract(vector, lane) => smallvec![self.extract(vector, lane, ty.kind)],
         }
     }
 
@@ -315,5 +316,10 @@ fn class(ty: Type) -> Class {
 }
 
 fn by_width<T>(bits: u32, single: T, double: T) -> T {
-    if bits == 32 { single } else { double }
+    if bits <= 32 { single } else { double }
+}
+
+/// The choice for lanes of 8, 16, 32 or 64 bits.
+fn by_lane<T: Copy>(bits: u32, choices: [T; 4]) -> T {
+    choices[bits.ilog2() as usize - 3]
 }

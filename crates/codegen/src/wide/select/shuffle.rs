@@ -1,4 +1,4 @@
-//! Any choice of 32-bit words from any registers.
+//! Any choice of 32-bit words, or of bytes, from any registers.
 //!
 //! The quick instructions move whole *parts* of 128 bits, or do the same within each part. So a choice takes one step of
 //! each kind: parts first where a short axis is split, and last where it is joined. A block shares its shuffles, so
@@ -41,7 +41,7 @@ impl Selector<'_> {
             return self.lowered(part);
         }
         if self.has_avx512() && words.iter().map(|word| word.0).unique().count() <= MOST_PERMUTED {
-            return self.permute(&words.iter().copied().map(Some).collect_vec());
+            return self.permute(32, &words.iter().copied().map(Some).collect_vec());
         }
         if words.iter().zip(words[..4].iter().cycle()).all(|(a, b)| a.1 % 4 == b.1 % 4) {
             let parts = |at: usize| {
@@ -52,6 +52,32 @@ impl Selector<'_> {
         }
         let parts = words.chunks(4).map(|words| self.gather_part(words)).collect();
         self.join(parts)
+    }
+
+    /// A register that starts with the given bytes, which make lanes of so many bits. Each round takes what it can from one source for each part.
+    pub fn gather_bytes(&mut self, bits: u32, bytes: &[(Variable, u8)]) -> Variable {
+        if bits == 16 && self.has_avx512() && bytes.len() > 16 {
+            return self.permute(
+                16,
+                &bytes.iter().step_by(2).map(|&(register, byte)| Some((register, byte / 2))).collect_vec(),
+            );
+        }
+        let part = |&(register, byte): &(Variable, u8)| (register, usize::from(byte / 16));
+        let sources = |bytes: &[_]| bytes.iter().map(part).sorted_by_key(|it| (it.0.0, it.1)).dedup().collect_vec();
+        let sources = bytes.chunks(16).map(sources).collect_vec();
+        let round = |round: usize| {
+            let parts = sources.iter().map(|it| it[round.min(it.len() - 1)]).collect::<Parts>();
+            let place = |(at, byte): (usize, _)| if part(byte) == parts[at / 16] { i64::from(byte.1 % 16) } else { -1 };
+            let places = bytes.iter().enumerate().map(place).collect_vec();
+            let joined = if let [only] = parts[..] { self.lowered(only) } else { self.join(parts) };
+            if places.iter().zip(0..).all(|(&place, at)| place == at % 16) {
+                return joined;
+            }
+            let places = self.constant(8, &places);
+            self.combine(VEX_Vpshufb_ymm_ymm_ymmm256, joined, places)
+        };
+        let rounds = (0..sources.iter().map(Vec::len).max().unwrap_or(0)).map(round).collect_vec();
+        rounds.into_iter().reduce(|a, b| self.commute(VEX_Vpor_ymm_ymm_ymmm256, a, b)).expect("there is a byte")
     }
 
     /// A part that starts with the given words. The others stay in their places if they can.
@@ -65,8 +91,8 @@ impl Selector<'_> {
         (self.within_parts(words), part.unwrap_or(0))
     }
 
-    /// With AVX-512, a register that has the given words, and anything in its other places.
-    fn permute(&mut self, words: &[Option<Word>]) -> Variable {
+    /// With AVX-512, a register that has the given words of 16 or 32 bits, and anything in its other places.
+    fn permute(&mut self, bits: u32, words: &[Option<Word>]) -> Variable {
         let registers = words.iter().flatten().map(|word| word.0).unique().collect_vec();
         if registers.len() == 1 && words.iter().zip(0..).all(|(word, place)| word.is_none_or(|word| word.1 == place)) {
             return registers[0];
@@ -75,23 +101,29 @@ impl Selector<'_> {
         let (left, right) = registers.split_at(registers.len().div_ceil(2));
         let [a, b] = [left, right].map(|side| match side {
             [] | [_] => side.first().copied(),
-            _ => Some(self.permute(&words.iter().map(|word| word.filter(|word| side.contains(&word.0))).collect_vec())),
+            _ => Some(
+                self.permute(bits, &words.iter().map(|word| word.filter(|word| side.contains(&word.0))).collect_vec()),
+            ),
         });
         let position = |(place, word): (usize, &Option<Word>)| {
             word.map_or(0, |(register, word)| {
-                let (side, first) = if left.contains(&register) { (left, 0) } else { (right, 16) };
+                let (side, first) = if left.contains(&register) { (left, 0) } else { (right, 512 / i64::from(bits)) };
                 first + if side.len() == 1 { word.into() } else { place as i64 }
             })
         };
-        let positions = self.constant(32, &words.iter().enumerate().map(position).collect_vec());
-        self.look_up(32, positions, &[a, b].into_iter().flatten().collect_vec())
+        let positions = self.constant(bits, &words.iter().enumerate().map(position).collect_vec());
+        self.look_up(bits, positions, &[a, b].into_iter().flatten().collect_vec())
     }
 
     /// With AVX-512, the lanes of one or two registers that the low bits of each position select.
     pub fn look_up(&mut self, bits: u32, positions: Variable, table: &[Variable]) -> Variable {
-        let &[a, b] = table else { return self.combine(EVEX_Vpermd_zmm_k1z_zmm_zmmm512b32, positions, table[0]) };
-        let code = super::by_width(bits, EVEX_Vpermi2d_zmm_k1z_zmm_zmmm512b32, EVEX_Vpermi2q_zmm_k1z_zmm_zmmm512b64);
-        self.add(Role::Pure, code, Whole, Some(positions), &[Held(a, Whole), Anywhere(b, Whole)])
+        let [of_one, of_two] = match bits {
+            16 => [EVEX_Vpermw_zmm_k1z_zmm_zmmm512, EVEX_Vpermi2w_zmm_k1z_zmm_zmmm512],
+            32 => [EVEX_Vpermd_zmm_k1z_zmm_zmmm512b32, EVEX_Vpermi2d_zmm_k1z_zmm_zmmm512b32],
+            _ => [EVEX_Vpermq_zmm_k1z_zmm_zmmm512b64, EVEX_Vpermi2q_zmm_k1z_zmm_zmmm512b64],
+        };
+        let &[a, b] = table else { return self.combine(of_one, positions, table[0]) };
+        self.add(Role::Pure, of_two, Whole, Some(positions), &[Held(a, Whole), Anywhere(b, Whole)])
     }
 
     /// A register whose lowest part is the given one.
@@ -150,6 +182,7 @@ impl Selector<'_> {
                 &[Held(a, Whole), Anywhere(b, Whole), Byte((low | (2 + high) << 4) as u8)],
             ),
             _ => this.permute(
+                32,
                 &parts
                     .iter()
                     .flat_map(|&(register, part)| (0..4).map(move |word| Some((register, 4 * part as u8 + word))))

@@ -6,11 +6,25 @@ use itertools::izip;
 use smallvec::smallvec;
 
 use super::mask::{Comparison, predicate};
-use super::{Selector, Variables, by_width};
+use super::{Selector, Variables, by_lane, by_width};
 use crate::emitter::MASK_DEPTH;
 use crate::wide::machine::Operand::{Byte, Held};
 use crate::wide::machine::Width::Whole;
 use crate::wide::machine::{Origin, Variable};
+
+/// The two comparisons of integers that AVX2 has, for each width of a lane.
+const EQUAL: [Code; 4] = [
+    VEX_Vpcmpeqb_ymm_ymm_ymmm256,
+    VEX_Vpcmpeqw_ymm_ymm_ymmm256,
+    VEX_Vpcmpeqd_ymm_ymm_ymmm256,
+    VEX_Vpcmpeqq_ymm_ymm_ymmm256,
+];
+const GREATER: [Code; 4] = [
+    VEX_Vpcmpgtb_ymm_ymm_ymmm256,
+    VEX_Vpcmpgtw_ymm_ymm_ymmm256,
+    VEX_Vpcmpgtd_ymm_ymm_ymmm256,
+    VEX_Vpcmpgtq_ymm_ymm_ymmm256,
+];
 
 impl Selector<'_> {
     pub fn is_literal(&self, variable: Variable) -> bool {
@@ -27,6 +41,8 @@ impl Selector<'_> {
         let apply = |x| match op {
             _ if ty.kind.is_float() => self.float_unary(op, ty, x),
             Unary::Not => self.not(x),
+            Unary::Abs if ty.kind == Kind::I8 => self.emit(VEX_Vpabsb_ymm_ymmm256, Whole, &[self.whole(x)]),
+            Unary::Abs if ty.kind == Kind::I16 => self.emit(VEX_Vpabsw_ymm_ymmm256, Whole, &[self.whole(x)]),
             Unary::Abs if ty.kind == Kind::I32 => self.emit(VEX_Vpabsd_ymm_ymmm256, Whole, &[self.whole(x)]),
             _ => {
                 let zero = self.constant(32, &[0]);
@@ -55,17 +71,36 @@ impl Selector<'_> {
             (And, _) | (Min | MinUnsigned, Bool) => VEX_Vpand_ymm_ymm_ymmm256,
             (Or, _) | (Max | MaxUnsigned, Bool) => VEX_Vpor_ymm_ymm_ymmm256,
             (Xor, _) => VEX_Vpxor_ymm_ymm_ymmm256,
+            (Add, I8) => VEX_Vpaddb_ymm_ymm_ymmm256,
+            (Add, I16) => VEX_Vpaddw_ymm_ymm_ymmm256,
             (Add, I32) => VEX_Vpaddd_ymm_ymm_ymmm256,
             (Add, I64) => VEX_Vpaddq_ymm_ymm_ymmm256,
-            (Subtract, I32) => return self.combine(VEX_Vpsubd_ymm_ymm_ymmm256, a, b),
-            (Subtract, I64) => return self.combine(VEX_Vpsubq_ymm_ymm_ymmm256, a, b),
+            (Subtract, _) => {
+                let codes = [
+                    VEX_Vpsubb_ymm_ymm_ymmm256,
+                    VEX_Vpsubw_ymm_ymm_ymmm256,
+                    VEX_Vpsubd_ymm_ymm_ymmm256,
+                    VEX_Vpsubq_ymm_ymm_ymmm256,
+                ];
+                return self.combine(by_lane(kind.bits(), codes), a, b);
+            }
+            (Multiply, I16) => VEX_Vpmullw_ymm_ymm_ymmm256,
             (Multiply, I32) => VEX_Vpmulld_ymm_ymm_ymmm256,
             (Multiply, I64) if self.has_avx512() => EVEX_Vpmullq_zmm_k1z_zmm_zmmm512b64,
             (Multiply, I64) => return self.multiply_long(a, b),
+            (MultiplyHigh, I16) => VEX_Vpmulhuw_ymm_ymm_ymmm256,
             (MultiplyHigh, I32) => return self.multiply_high(a, b),
+            (Min, I8) => VEX_Vpminsb_ymm_ymm_ymmm256,
+            (Min, I16) => VEX_Vpminsw_ymm_ymm_ymmm256,
             (Min, I32) => VEX_Vpminsd_ymm_ymm_ymmm256,
+            (Max, I8) => VEX_Vpmaxsb_ymm_ymm_ymmm256,
+            (Max, I16) => VEX_Vpmaxsw_ymm_ymm_ymmm256,
             (Max, I32) => VEX_Vpmaxsd_ymm_ymm_ymmm256,
+            (MinUnsigned, I8) => VEX_Vpminub_ymm_ymm_ymmm256,
+            (MinUnsigned, I16) => VEX_Vpminuw_ymm_ymm_ymmm256,
             (MinUnsigned, I32) => VEX_Vpminud_ymm_ymm_ymmm256,
+            (MaxUnsigned, I8) => VEX_Vpmaxub_ymm_ymm_ymmm256,
+            (MaxUnsigned, I16) => VEX_Vpmaxuw_ymm_ymm_ymmm256,
             (MaxUnsigned, I32) => VEX_Vpmaxud_ymm_ymm_ymmm256,
             (Min | Max | MinUnsigned | MaxUnsigned, I64) => {
                 let is_less = self.relate(
@@ -120,9 +155,12 @@ impl Selector<'_> {
 
     pub fn shift(&mut self, op: Binary, x: Value, count: Value) -> Variables {
         let (ty, bits, known) = (self.program[x].ty, self.kind(x).bits(), self.program.bits(count));
-        if op == Binary::RotateLeft {
+        if op == Binary::RotateLeft || ty.kind.is_small() {
             let count = known.expect("the verifier has checked that the count is a constant") as u8 % bits as u8;
-            return self.variables(x).into_iter().map(|x| self.rotate(x, bits, count)).collect();
+            let vectors = self.variables(x);
+            let each =
+                |x| if ty.kind.is_small() { self.shift_small(op, x, bits, count) } else { self.rotate(x, bits, count) };
+            return vectors.into_iter().map(each).collect();
         }
         let counts = if self.program[count].ty.lanes == 1 { self.splat(count, ty) } else { self.variables(count) };
         let by = |this: &mut Self, op: Binary, x: Variable, count: Variable| {
@@ -155,6 +193,17 @@ impl Selector<'_> {
         pairs.map(shift).collect()
     }
 
+    /// There is no shift of bytes, but one of pairs will do if the bits that cross between the two are cleared.
+    fn shift_small(&mut self, op: Binary, x: Variable, bits: u32, count: u8) -> Variable {
+        let (code, kept) = match op {
+            Binary::ShiftLeft => (VEX_Vpsllw_ymm_ymm_imm8, 0xff << count),
+            Binary::ShiftRightUnsigned => (VEX_Vpsrlw_ymm_ymm_imm8, 0xff >> count),
+            _ => (VEX_Vpsraw_ymm_ymm_imm8, 0),
+        };
+        let shifted = self.emit(code, Whole, &[Held(x, Whole), Byte(count)]);
+        if bits == 8 { self.with_constant(VEX_Vpand_ymm_ymm_ymmm256, shifted, 8, kept) } else { shifted }
+    }
+
     fn rotate(&mut self, x: Variable, bits: u32, count: u8) -> Variable {
         let has_avx512 = self.has_avx512();
         let mut by =
@@ -182,9 +231,9 @@ impl Selector<'_> {
     pub fn relate(&mut self, relation: Relation, kind: Kind, a: Variable, b: Variable) -> Variable {
         use Relation::*;
         let bits = kind.bits();
-        let compare = |this: &mut Self, [single, double]: [Code; 2], operands, predicate| {
+        let compare = |this: &mut Self, codes: [Code; 4], operands, predicate| {
             this.mask(
-                Comparison { code: by_width(bits, single, double), operands, predicate, width: Whole },
+                Comparison { code: by_lane(bits, codes), operands, predicate, width: Whole },
                 bits,
                 this.output.vector_bytes,
             )
@@ -192,16 +241,24 @@ impl Selector<'_> {
         let opposite = match relation {
             _ if self.has_avx512() => {
                 let codes = match relation {
-                    LessUnsigned | AtMostUnsigned => {
-                        [EVEX_Vpcmpud_kr_k1_zmm_zmmm512b32_imm8, EVEX_Vpcmpuq_kr_k1_zmm_zmmm512b64_imm8]
-                    }
-                    _ => [EVEX_Vpcmpd_kr_k1_zmm_zmmm512b32_imm8, EVEX_Vpcmpq_kr_k1_zmm_zmmm512b64_imm8],
+                    LessUnsigned | AtMostUnsigned => [
+                        EVEX_Vpcmpub_kr_k1_zmm_zmmm512_imm8,
+                        EVEX_Vpcmpuw_kr_k1_zmm_zmmm512_imm8,
+                        EVEX_Vpcmpud_kr_k1_zmm_zmmm512b32_imm8,
+                        EVEX_Vpcmpuq_kr_k1_zmm_zmmm512b64_imm8,
+                    ],
+                    _ => [
+                        EVEX_Vpcmpb_kr_k1_zmm_zmmm512_imm8,
+                        EVEX_Vpcmpw_kr_k1_zmm_zmmm512_imm8,
+                        EVEX_Vpcmpd_kr_k1_zmm_zmmm512b32_imm8,
+                        EVEX_Vpcmpq_kr_k1_zmm_zmmm512b64_imm8,
+                    ],
                 };
                 return compare(self, codes, [a, b], Some(predicate(relation)));
             }
-            Equal => return compare(self, [VEX_Vpcmpeqd_ymm_ymm_ymmm256, VEX_Vpcmpeqq_ymm_ymm_ymmm256], [a, b], None),
-            Less => return compare(self, [VEX_Vpcmpgtd_ymm_ymm_ymmm256, VEX_Vpcmpgtq_ymm_ymm_ymmm256], [b, a], None),
-            AtMost | AtMostUnsigned if bits == 32 => {
+            Equal => return compare(self, EQUAL, [a, b], None),
+            Less => return compare(self, GREATER, [b, a], None),
+            AtMost | AtMostUnsigned if bits <= 32 => {
                 let least =
                     self.operate(if relation == AtMost { Binary::Min } else { Binary::MinUnsigned }, kind, a, b);
                 return self.relate(Equal, kind, least, a);

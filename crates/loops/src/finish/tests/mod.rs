@@ -15,7 +15,7 @@ use crate::{FunctionId, Program, Statement};
 /// Finishes a program, and checks that its results stay the same.
 fn finished(mut program: Program) -> Program {
     let (expected, before) = (machine::run(&program, false), program.clone());
-    super::run(&mut program, true).unwrap();
+    super::run(&mut program, &[], true).unwrap();
     assert_eq!(machine::run(&program, true), expected, "before:\n{before}\nafter:\n{program}");
     program
 }

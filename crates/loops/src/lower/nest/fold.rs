@@ -3,7 +3,8 @@
 use hlolift_ir::BinaryOp;
 
 use super::{Body, levels, schedule, sums};
-use crate::build::{Builder, Index, State, lanes_of};
+use crate::Value;
+use crate::build::{Builder, Index, Range, State, lanes_of};
 use crate::lower::scalar::{Element, Elements};
 use crate::schedule::{Span, Walk};
 
@@ -33,7 +34,8 @@ pub(in crate::lower) fn fold(
     let body: Body = &mut |code, index, state| {
         let width = lanes_of(index);
         let own = &mut state[parts * width.ilog2() as usize..][..parts];
-        let next = step(code, index, &Element::like(initial, own));
+        let accumulators = accumulators(code, initial, own);
+        let next = step(code, index, &accumulators);
         for (slot, part) in own.iter_mut().zip(next.iter().flat_map(|it| it.parts())) {
             *slot = code.splat(part, width.max(lanes));
         }
@@ -57,9 +59,18 @@ pub(in crate::lower) fn fold(
         Some(_) => sums::with_high_parts(code, &mut state, |code, state| levels::emit(code, &schedule, state, body)),
         None => levels::emit(code, &schedule, &mut state, body),
     }
-    let Some(op) = op else { return Element::like(initial, &state) };
-    let partials = state.chunks(parts).map(|parts| Element::like(initial, parts)[0]);
-    smallvec::smallvec![combine_partials(code, op, schedule.narrowest, partials.collect())]
+    let Some(op) = op else { return accumulators(code, initial, &state) };
+    let partials = state.chunks(parts).map(|parts| accumulators(code, initial, parts)[0]).collect();
+    smallvec::smallvec![combine_partials(code, op, schedule.narrowest, partials)]
+}
+
+/// The elements of a loop's state. A narrow integer is still within its type, which the loop does not show.
+fn accumulators(code: &mut Builder, models: &[Element], parts: &[Value]) -> Elements {
+    let refine = |it: Element| match it.ty.is_integer() && it.ty.bits() < 32 {
+        true => it.map(|value| code.refine(value, Range::of_bits(it.ty.bits() as u32, it.ty.is_signed()))),
+        false => it,
+    };
+    Element::like(models, parts).into_iter().map(refine).collect()
 }
 
 /// Combines all the lanes of vectors of 1, 2, 4, ... lanes.

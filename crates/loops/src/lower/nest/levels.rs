@@ -113,9 +113,9 @@ impl Nest<'_> {
         let done = vectors * i64::from(lanes);
         code.if_positive(&(&segment.extent - &done), Hoist::Nothing, state, |code, state| {
             if walk.is_repeatable && segment.extent.as_constant().is_none() {
-                let widths = [register.min(lanes), narrowest];
-                let count = if is_heavy || widths[0] <= narrowest { 1 } else { 2 };
-                return self.overlap(code, depth, segment, &done, &widths[..count], state);
+                let narrower = |&width: &u8| (width > narrowest && !is_heavy).then(|| narrowest.max(width / 4));
+                let widths = std::iter::successors(Some(register.min(lanes)), narrower).collect_vec();
+                return self.overlap(code, depth, segment, &done, &widths, state);
             }
             // Each width is a copy of the body, unless the extent is static and leaves nothing for it.
             let is_free = segment.extent.as_constant().is_some();

@@ -4,7 +4,7 @@ use hlolift_ir::{BinaryOp, ElementType, UnaryOp};
 
 use super::{Element, kind, width};
 use crate::build::{Builder, Hoist, Range};
-use crate::{Binary, Cast, Kind, Relation, Unary, Value};
+use crate::{Binary, Cast, Kind, Node, Relation, Unary, Value};
 
 impl Builder {
     /// The low bits of a value, as an integer of type `ty`.
@@ -13,7 +13,7 @@ impl Builder {
     }
 
     pub(super) fn sign_extend(&mut self, x: Value, bits: i64) -> Value {
-        if bits >= 32 || Range::new(-1 << (bits - 1), (1 << (bits - 1)) - 1).contains(self.range(x)) {
+        if bits >= 32 || Range::of_bits(bits as u32, true).contains(self.range(x)) {
             return x;
         }
         let raised = self.with(Binary::ShiftLeft, x, 32 - bits);
@@ -135,6 +135,16 @@ impl Builder {
         }
         let [one, minus_one] = [1, -1].map(|n| self.constant(kind, n));
         let is_zero = self.compare_with(Relation::Equal, b, 0);
+        // `jnp.remainder` divides by 1 in place of 0. This way it shares its division with a quotient beside it.
+        if let Node::Select(is_one, known, other) = *self.node(b)
+            && self.bits(known) == Some(1)
+        {
+            let quotient = self.truncating_divide(a, other, is_signed);
+            return self.select(is_one, a, quotient);
+        }
+        if let Some(quotient) = self.divide_without_trap(if is_signed { Cast::Signed } else { Cast::Unsigned }, a, b) {
+            return self.select(is_zero, minus_one, quotient);
+        }
         let negates = if is_signed { self.equal(b, minus_one) } else { self.boolean(false) };
         let would_trap = self.or(is_zero, negates);
         let divisor = self.select(would_trap, one, b);
@@ -189,7 +199,15 @@ impl Builder {
             return self.with(Binary::DivideUnsigned, a, divisor);
         }
         let shift = i64::from(divisor.ilog2());
-        let scaled = self.with(Binary::MultiplyHigh, a, (1 << (32 + shift)) / divisor + 1);
+        // A reciprocal of 16 bits does for a number of as many, if its error times that stays below its unit.
+        let (short, Range { low, high }) = ((1 << (16 + shift)) / divisor + 1, self.range(a));
+        let scaled = if low >= 0 && high < 1 << 16 && (short * divisor - (1 << (16 + shift))) * high < 1 << (16 + shift)
+        {
+            let product = self.with(Binary::Multiply, a, short);
+            self.with(Binary::ShiftRightUnsigned, product, 16)
+        } else {
+            self.with(Binary::MultiplyHigh, a, (1 << (32 + shift)) / divisor + 1)
+        };
         self.with(Binary::ShiftRightUnsigned, scaled, shift)
     }
 
