@@ -21,18 +21,18 @@ pub struct Matrix<T> {
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 #[expect(missing_docs, reason = "the fields are named after the mathematics")]
-pub struct Product<T> {
+pub struct Product<T, Factor = T> {
     pub batch: usize,
     pub rows: usize,
     pub columns: usize,
     pub depth: usize,
     pub out: Matrix<T>,
-    pub lhs: Matrix<T>,
-    pub rhs: Matrix<T>,
+    pub lhs: Matrix<Factor>,
+    pub rhs: Matrix<Factor>,
 }
 
 // SAFETY: this only describes memory; whoever runs a part of it vouches for that part.
-unsafe impl<T> Sync for Product<T> {}
+unsafe impl<T, Factor> Sync for Product<T, Factor> {}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Method {

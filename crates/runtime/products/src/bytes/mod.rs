@@ -9,24 +9,10 @@ mod avx512;
 use hlolift_math::Cpu;
 
 use crate::machine::{self, Machine, Need, Outcome, even_block};
-use crate::product::Matrix;
+use crate::product::{Matrix, Product};
 
-/// Like a [`Product`](crate::Product), of bytes.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-#[expect(missing_docs, reason = "the fields are named after the mathematics")]
-pub struct ByteProduct {
-    pub batch: usize,
-    pub rows: usize,
-    pub columns: usize,
-    pub depth: usize,
-    pub out: Matrix<i32>,
-    pub lhs: Matrix<u8>,
-    pub rhs: Matrix<u8>,
-}
-
-// SAFETY: this only describes memory; whoever runs a part of it vouches for that part.
-unsafe impl Sync for ByteProduct {}
+/// A product of bytes, which may be read as signed.
+pub type ByteProduct = Product<i32, u8>;
 
 /// The rows and the columns of the sums that stay in registers.
 const HEIGHT: usize = 6;
