@@ -6,10 +6,13 @@ use itertools::Itertools;
 use crate::executables;
 
 /// Ways to make an `s32[N]` of two others, `a` and `b`, which read them in different orders.
-const STEPS: [&str; 7] = [
+const STEPS: [&str; 10] = [
     "copy(a)",
     "copy(b)",
     "add(a, b)",
+    "subtract(product, b)",
+    "add(a, flipped)",
+    "multiply(b, flipped)",
     "reverse(a), dimensions={0}",
     "dynamic-update-slice(a, head, at)",
     "dynamic-update-slice(b, head, at)",
@@ -24,7 +27,7 @@ fn program(count: usize, first: &str, second: &str) -> String {
                 y = concatenate(t, h), dimensions={{0}} }}
          main {{
            a = s32[{count}] parameter(0)  b = s32[{count}] parameter(1)  at = s32[] parameter(2)
-           head = slice(a), slice={{[0:2]}}
+           head = slice(a), slice={{[0:2]}}  product = multiply(a, a)  flipped = reverse(a), dimensions={{0}}
            x = {first}  y = {second}  both = tuple(x, y)
          }}"
     )
@@ -32,7 +35,7 @@ fn program(count: usize, first: &str, second: &str) -> String {
 
 #[test]
 fn donating_changes_no_result() {
-    for (count, (first, second)) in [3, 300].into_iter().cartesian_product(STEPS.iter().cartesian_product(STEPS)) {
+    for (count, (first, second)) in [3, 301].into_iter().cartesian_product(STEPS.iter().cartesian_product(STEPS)) {
         let text = program(count, first, second);
         let [a, b] =
             [0, 1000].map(|start| Tensor::new(&[count], &(start..).take(count).collect::<Vec<i32>>()).unwrap());
@@ -61,6 +64,23 @@ fn an_update_of_a_part_copies_nothing() {
     assert!(program.clone().emit(hlolift::Emit::Loops, &Options::new()).unwrap().contains("copy"));
     assert!(!program.clone().emit(hlolift::Emit::Loops, &options).unwrap().contains("copy"));
     assert!(program.compile(&options).unwrap().scratch_bytes() < 1000);
+}
+
+#[test]
+fn a_step_of_training_writes_over_its_weights_and_moments() {
+    let text = "main {
+      w = f32[401,333] parameter(0)  m = f32[401,333] parameter(1)  g = f32[401,333] parameter(2)
+      moment = add(m, g)  weights = subtract(w, moment)  both = tuple(weights, moment)
+    }";
+    let options = Options::new().donate(0, 0).donate(1, 1);
+    assert!(!Program::parse(text).unwrap().emit(hlolift::Emit::Loops, &options).unwrap().contains("copy"));
+    let filled = |number: f32| Tensor::new(&[401, 333], &vec![number; 401 * 333]).unwrap();
+    let (mut state, gradient) = ([filled(10.0), filled(2.0)], filled(1.0));
+    let [executable, _] = executables(text, &options);
+    assert!(executable.scratch_bytes() < 1000);
+    let arguments = [TensorView::in_output(), TensorView::in_output(), gradient.view()];
+    executable.run_into(&arguments, &mut state.each_mut().map(Output::tensor)).unwrap();
+    assert!(state == [filled(7.0), filled(3.0)]);
 }
 
 #[test]

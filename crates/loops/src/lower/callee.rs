@@ -77,7 +77,13 @@ impl Callee {
                     values.insert(id, datum);
                 }
                 Step::Store(ref stage) => kernel::around(code, self, stage[0], &values, |code| {
-                    stage::store(code, &stage::arrays(stage, &values))
+                    let old = |&id: &InstructionId| plan.overwritten.get(id).map(|&old| values[old].array());
+                    match stage.iter().map(old).collect::<SmallVec<[_; 2]>>() {
+                        old if old.iter().any(Option::is_some) => {
+                            stage::store_over(code, &stage::arrays(stage, &values), &old)
+                        }
+                        _ => stage::store(code, &stage::arrays(stage, &values)),
+                    }
                 }),
                 Step::Tile(ref group) => tiles::store(code, self, group, &values),
             }

@@ -9,7 +9,7 @@ use super::scalar::Elements;
 use super::{Values, nest};
 use crate::build::{Builder, Index};
 use crate::cost::SMALL;
-use crate::schedule::Span;
+use crate::schedule::{Span, Walk};
 
 /// The arrays that the instructions of a stage give, those of the first instruction first.
 pub(super) fn arrays(stage: &[InstructionId], values: &Values) -> Arrays {
@@ -32,6 +32,27 @@ pub(super) fn store(code: &mut Builder, arrays: &[Array]) {
     for (array, target) in arrays.iter().zip(targets) {
         array.set_source(target.source(code));
     }
+}
+
+/// Like [`store`], for formulas, some of which go over a copy of an old array that they read in step. They read it from
+/// that copy, which then goes away unless the array is needed later.
+pub(super) fn store_over(code: &mut Builder, arrays: &[Array], old: &[Option<&Array>]) {
+    let sources: Vec<_> = old.iter().flatten().map(|&old| (old, old.source())).collect();
+    let target = |(array, old): (&Array, &Option<&Array>)| match old.filter(|old| old.extents == array.extents) {
+        Some(old) => {
+            let copy = old.dense_alone(code).duplicate(code);
+            old.set_source(Source::Dense(copy.clone()));
+            copy
+        }
+        None => array.target(code),
+    };
+    let targets: Vec<_> = arrays.iter().zip(old).map(target).collect();
+    nest::each(code, &Span::whole(&arrays[0].extents), Walk::ONCE, &mut |code, index| {
+        let elements: Elements = arrays.iter().map(|array| array.at(code, index)).collect();
+        targets.iter().zip(elements).for_each(|(target, element)| target.store(code, index, element));
+    });
+    sources.into_iter().for_each(|(old, source)| old.set_source(source));
+    arrays.iter().zip(targets).for_each(|(array, target)| array.set_source(target.source(code)));
 }
 
 /// Computes a region of each array into its target.

@@ -63,6 +63,11 @@ impl Node<'_> {
         dims(&self.instruction.shape)
     }
 
+    /// Whether a stage reads it at no index but the stage's own.
+    pub fn is_in_step_with(&self, stage: usize) -> bool {
+        self.contexts.iter().all(|context| context.reader != stage || context.path == 0)
+    }
+
     fn add(&mut self, context: Context) {
         match self.contexts.iter_mut().rev().take(8).find(|it| (it.reader, it.path) == (context.reader, context.path)) {
             Some(same) => same.depth = same.depth.max(context.depth),
@@ -218,7 +223,7 @@ impl<'a> Graph<'a> {
         let first = *node.contexts.iter().min_by_key(|context| context.reader)?;
         let host = &self.nodes[first.reader];
         let is_formula = |node: &Node| matches!(node.role, Role::Formula { .. });
-        let is_in_step = node.contexts.iter().all(|context| context.reader != first.reader || context.path == 0);
+        let is_in_step = node.is_in_step_with(first.reader);
         let is_own_stage = host.stage == Some(first.reader);
         (is_formula(node) && is_formula(host) && is_own_stage && is_in_step && first.depth < DEEPEST_FUSION)
             .then_some(first)

@@ -4,6 +4,7 @@
 //! fusion. [`fusion`] picks the stored values, each of which is a *stage*. [`groups`] then gathers
 //! large stages that can run tile by tile, so that what they hand to each other stays in the cache.
 
+mod donation;
 mod fusion;
 mod groups;
 mod order;
@@ -12,7 +13,7 @@ mod role;
 mod windows;
 
 use hlolift_ir::{Computation, InstructionId, Module};
-use slotmap::SecondaryMap;
+use slotmap::{SecondaryMap, SparseSecondaryMap};
 use smallvec::SmallVec;
 
 pub(crate) use reads::{long_axes, rows_in_step, scatters_a_list};
@@ -26,6 +27,8 @@ pub(crate) struct Plan {
     pub steps: Vec<Step>,
     /// How many operands each instruction is.
     pub uses: SecondaryMap<InstructionId, u32>,
+    /// The donated argument that a result can be written over.
+    pub overwritten: SparseSecondaryMap<InstructionId, InstructionId>,
 }
 
 pub(crate) enum Step {
@@ -75,6 +78,6 @@ impl Plan {
         let mut uses: SecondaryMap<_, _> = computation.order().iter().map(|&id| (id, 0)).collect();
         computation.iter().flat_map(|(_, it)| &it.operands).for_each(|&operand| uses[operand] += 1);
         let graph = fusion::Graph::new(module, computation, order::of(computation));
-        Self { steps: groups::steps(graph, target), uses }
+        Self { overwritten: donation::overwritten(&graph), steps: groups::steps(graph, target), uses }
     }
 }
