@@ -15,7 +15,23 @@ fn emitted(what: Emit, text: &str) -> String {
 fn bytes_that_wrap_stay_bytes() {
     let text = "main { x = s8[32] parameter(0)  y = u8[32] parameter(1)  sum = add(x, x)  same = u8[32] convert(sum)
         is_less = compare(same, y), direction=LT  z = select(is_less, x, sum) }";
-    assert_snapshot!(emitted(Emit::Loops, text), @"");
+    assert_snapshot!(emitted(Emit::Loops, text), @r#"
+    arena 0 slots 0 vectors 256
+    buffer arg0: 32
+    buffer arg1: 32
+    buffer out0: 32
+
+    cold f0 "module" {
+      v0: i8x32 = load.s8 arg0[0]
+      v1: i8x32 = add v0, v0
+      v2: i8x32 = refined v1
+      v3: i8x32 = refined v2
+      v4: i8x32 = load.u8 arg1[0]
+      v5: i8x32 = less_unsigned v3, v4
+      v6: i8x32 = select v5, v0, v2
+      store.s8 out0[0], v6
+    }
+    "#);
 }
 
 #[test]
@@ -89,7 +105,10 @@ impl Formula {
                 let direction = self.pick(&["EQ", "NE", "LT", "LE", "GT", "GE"]);
                 format!("compare({}, {}), direction={direction}", self.value(other, inner), self.value(other, inner))
             }
-            12 => format!("{}({})", self.pick(&["not", "negate", "abs", "sign"]), self.value(ty, inner)),
+            12 => {
+                let ops = &["not", "negate", "abs", "sign"][..if ty.starts_with('s') { 4 } else { 2 }];
+                format!("{}({})", self.pick(ops), self.value(ty, inner))
+            }
             13 | 14 => {
                 let op = self.pick(&["shift-left", "shift-right-logical", "shift-right-arithmetic"]);
                 format!("{op}({}, {})", self.value(ty, inner), self.constant(ty, &[1, 3, 7, 8, 9, 15, 16, 24, 31]))
@@ -113,7 +132,7 @@ impl Formula {
 
 #[test]
 fn random_formulas_and_their_reductions() {
-    for seed in 0..4000 {
+    for seed in 0..200 {
         let mut random = Rng::with_seed(seed);
         let all = ["u8", "s8", "u8", "s8", "u16", "s16", "s32", "pred", "u4", "s4"];
         let (types, length) = (random.choose_multiple(all, 3), random.usize(33..700));

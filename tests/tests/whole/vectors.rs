@@ -1,7 +1,7 @@
 //! What vectors, rows, tiles of a batch and threads make of large arrays, against the interpreter on every CPU level.
 
 use hlolift::{Emit, Options, Program};
-use hlolift_ir::{ArrayShape, Literal};
+use hlolift_ir::{ArrayShape, ElementType, Literal};
 use hlolift_tests::{Case, Coverage, Verdict, check};
 use itertools::iproduct;
 
@@ -16,6 +16,7 @@ fn argument(shape: &ArrayShape, random: &mut fastrand::Rng) -> Literal {
     let (sizes, element) = (shape.sizes().unwrap(), shape.element);
     let parts = 0..shape.count().unwrap() * (1 + usize::from(element.is_complex()));
     match element.is_integer() {
+        _ if element == ElementType::Pred => Literal::from_bits(element, &sizes, parts.map(|_| random.u64(0..2))),
         true => Literal::from_bits(element, &sizes, parts.map(|_| (random.i64(..) >> random.u32(32..64)) as u64)),
         false => Literal::from_floats(element, &sizes, parts.map(|_| random.i8(-4..=4).into())),
     }

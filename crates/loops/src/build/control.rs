@@ -17,7 +17,7 @@ pub(crate) struct OpenLoop {
 /// A branch whose rare arm is being built.
 pub(crate) struct OpenRare {
     condition: Value,
-    usual: (BlockId, State),
+    usual: State,
     block: BlockId,
 }
 
@@ -127,19 +127,21 @@ impl Builder {
 
     /// Opens the arm that runs unless a mask holds in every lane, which it nearly always does. Then the values are `usual`.
     pub fn open_rare(&mut self, mask: Value, usual: &[Value]) -> OpenRare {
-        let (condition, lanes) = (self.all(mask), self.most_lanes(&[usual, &[mask]].concat()));
-        let usual = (self.open(Hoist::Everything), usual.iter().map(|&value| self.splat(value, lanes)).collect());
-        self.close();
-        OpenRare { condition, usual, block: self.open(Hoist::Nothing) }
+        OpenRare { condition: self.all(mask), usual: usual.to_vec(), block: self.open(Hoist::Nothing) }
     }
 
-    /// Closes that arm with its own values, and returns those of the one that runs.
+    /// Closes that arm with its own values, and returns those of the one that runs. Either may have only scalars.
     pub fn close_rare(&mut self, OpenRare { condition, usual, block }: OpenRare, rare: &[Value]) -> State {
-        let rare = rare.iter().zip(&usual.1).map(|(&rare, &usual)| self.splat(rare, self.ty(usual).lanes)).collect();
-        self.close();
-        let results: State = usual.1.iter().map(|&value| self.unknown(self.ty(value))).collect();
-        let branch = Branch { condition, arms: [usual, (block, rare)], results: results.clone(), is_likely: true };
-        self.push(Statement::Branch(Box::new(branch)));
+        let lanes = self.most_lanes(&[&usual, rare].concat());
+        let close = |code: &mut Self, block: BlockId, values: &[Value]| {
+            let yielded: State = values.iter().map(|&value| code.splat(value, lanes)).collect();
+            code.close();
+            (block, yielded)
+        };
+        let (rare, block) = (close(self, block, rare), self.open(Hoist::Everything));
+        let arms = [close(self, block, &usual), rare];
+        let results: State = arms[0].1.iter().map(|&value| self.unknown(self.ty(value))).collect();
+        self.push(Statement::Branch(Box::new(Branch { condition, arms, results: results.clone(), is_likely: true })));
         results
     }
 

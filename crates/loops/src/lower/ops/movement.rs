@@ -151,12 +151,11 @@ pub(super) fn concatenate(code: &mut Builder, site: &Site, axis: usize) -> Datum
     if let Role::Formula { .. } = site.role {
         return site.result(code, &extents, Source::formula(move |code, index| joined(code, &pieces, axis, index)));
     }
-    let is_narrow = Rows::of(&Span::whole(&extents[axis..])).is_some_and(|rows| rows.count > 0)
-        && pieces.iter().all(|(start, _)| start.as_constant().is_some())
+    let has_many_rows = pieces.iter().all(|(start, _)| start.as_constant().is_some())
         && extents[..axis].iter().any(|extent| code.estimate(extent) > SHORT_ROWS.1);
     let source = Source::written(move |code, region, targets| {
         // The region has the sizes that the result claims, which may be dynamic though its own are not.
-        if !is_narrow || Rows::of(&region[axis..]).is_none() {
+        if !has_many_rows || Rows::of(&region[axis..]).is_none_or(|rows| rows.count == 0) {
             return pieces.iter().for_each(|piece| write_piece(code, piece, axis, region.to_vec(), &targets[0]));
         }
         stage::write_rows(code, region, targets, axis, &|code, index| {

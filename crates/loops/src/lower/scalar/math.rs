@@ -68,8 +68,6 @@ impl Builder {
         if self.bits(covers) == Some(1) {
             return quick.to_vec();
         }
-        // Constants that differ between lanes can fold to one mask and one quick value, and still have their own results.
-        let covers = self.splat(covers, self.most_lanes(operands));
         let open = self.open_rare(covers, quick);
         let general = self.loop_over_lanes(operands, general);
         let merged: Vec<_> =
