@@ -47,7 +47,7 @@ pub use custom::rewrite;
 pub use dce::Dce;
 pub use lower::{
     DynamicWindows, ExpandBatchNorm, ExpandBitcast, ExpandMap, ExpandRaggedDot, ExpandRng, ExpandScan, FixSizes,
-    FoldSizes, InferBroadcast, LowerMeshgrid, LowerTile, RemoveIdentities, SplitReductions,
+    FoldSizes, InferBroadcast, LocateExtremes, LowerMeshgrid, LowerTile, RemoveIdentities, SplitReductions,
 };
 pub use narrow::Narrow;
 pub use pipeline::{Pass, Pipeline};

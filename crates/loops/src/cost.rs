@@ -74,6 +74,8 @@ pub(crate) fn expands_math(elements: f64, frequency: f64) -> bool {
 
 /// The longest step between lanes for which all that lies between them is loaded.
 pub(crate) const SHORT_STRIDE: i64 = 4;
+/// The same for lanes of one or two bytes, which cost more to load one by one.
+pub(crate) const SMALL_STRIDE: i64 = 8;
 
 /// A load or a store in a vector loop, for each element, if its places are `stride` apart, each in a group of places.
 pub(crate) fn access(stride: Option<i64>, group: i64, is_store: bool, lanes: f64) -> f64 {

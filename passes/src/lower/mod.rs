@@ -8,6 +8,7 @@ mod bitcast;
 mod broadcast;
 mod check;
 mod convolution_grad;
+mod extremes;
 mod fix_sizes;
 mod fold_sizes;
 mod identities;
@@ -26,6 +27,7 @@ use hlolift_ir::Op;
 pub use batch_norm::ExpandBatchNorm;
 pub use bitcast::ExpandBitcast;
 pub use broadcast::InferBroadcast;
+pub use extremes::LocateExtremes;
 pub use fix_sizes::FixSizes;
 pub use fold_sizes::FoldSizes;
 pub use identities::RemoveIdentities;
@@ -63,6 +65,7 @@ pub(crate) fn lowerings() -> Pipeline {
         .then(ExpandMap)
         .then(ExpandScan)
         .then(SplitReductions)
+        .then(LocateExtremes)
 }
 
 pass! {

@@ -26,13 +26,109 @@ fn argument(shape: &ArrayShape, random: &mut fastrand::Rng) -> Literal {
 /// Checks a program, and gives its schedules.
 #[track_caller]
 pub fn agrees(text: &str) -> String {
+    let mut random = fastrand::Rng::with_seed(1);
+    agrees_on(text, |shape| argument(shape, &mut random))
+}
+
+#[track_caller]
+fn agrees_on(text: &str, mut argument: impl FnMut(&ArrayShape) -> Literal) -> String {
     let text = format!("{PRELUDE} {text}");
-    let (module, mut random) = (hlolift_grammar::parse(&text).unwrap(), fastrand::Rng::with_seed(1));
-    let arguments =
-        module[module.entry()].parameter_shapes().map(|it| argument(it.as_array().unwrap(), &mut random)).collect();
+    let module = hlolift_grammar::parse(&text).unwrap();
+    let arguments = module[module.entry()].parameter_shapes().map(|it| argument(it.as_array().unwrap())).collect();
     let verdict = check(&Case::new(module, arguments), Coverage::All);
     assert!(matches!(verdict, Ok(Verdict::Agreed)), "{verdict:?} in {text}");
     Program::parse(&text).unwrap().emit(Emit::Schedules, &Options::new()).unwrap()
+}
+
+/// Integers at and beside each power of two, and each tie between two floats, with both signs.
+fn edges() -> Vec<u64> {
+    let ties = iproduct!(0..64, [1, 24, 53], [1, 3])
+        .map(|(power, digits, odd)| (1_u64 << power) + ((1 << power >> digits) * odd) % (1 << power));
+    iproduct!(ties, [-1, 0, 1])
+        .map(|(x, step)| x.wrapping_add_signed(step))
+        .flat_map(|x| [x, x.wrapping_neg()])
+        .collect()
+}
+
+#[test]
+fn long_integers_convert_to_floats_and_back() {
+    let count = edges().len();
+    for (integer, float) in iproduct!(["s64", "u64"], ["f32", "f64"]) {
+        let bits = if float == "f32" { "u32" } else { "u64" };
+        let text = format!(
+            "main {{ i = {integer}[{count}] parameter(0)  x = {float}[{count}] parameter(1)
+                rounded = {float}[{count}] convert(i)  exact = {bits}[{count}] bitcast-convert(rounded)
+                whole = {integer}[{count}] convert(x)  both = tuple(exact, whole) }}"
+        );
+        let odd = [f64::NAN, f64::INFINITY, -f64::INFINITY, -0.0, 0.75, -0.75, 1e30, -1e30];
+        let floats =
+            edges().into_iter().enumerate().map(|(at, x)| if at % 4 < 2 { x as f64 } else { x as i64 as f64 - 0.5 });
+        agrees_on(&text, |shape| match shape.element.is_float() {
+            true => Literal::from_floats(shape.element, &[count], odd.into_iter().chain(floats.clone()).take(count))
+                .unwrap(),
+            false => Literal::from_bits(shape.element, &[count], edges()).unwrap(),
+        });
+    }
+}
+
+#[test]
+fn division_by_constants_and_by_vectors_at_the_edges() {
+    let count = edges().len();
+    for (ty, most) in [
+        ("u16", 65535),
+        ("s16", 32767),
+        ("s32", i32::MAX.into()),
+        ("u32", u32::MAX.into()),
+        ("s64", i64::MAX),
+        ("u64", i64::MAX),
+    ] {
+        for divisor in [3, 7, 10, 255, 641, 1000, most / 2 + 2, most] {
+            let text = format!(
+                "main {{ x = {ty}[{count}] parameter(0)  d = {ty}[] constant({divisor})  all = {ty}[{count}] broadcast(d)
+                    q = divide(x, all)  r = remainder(x, all)  flipped = reverse(x), dimensions={{0}}  s = divide(x, flipped)
+                    ones = popcnt(x)  results = tuple(q, r, s, ones) }}"
+            );
+            agrees_on(&text, |shape| Literal::from_bits(shape.element, &[count], edges()).unwrap());
+        }
+    }
+}
+
+#[test]
+fn the_first_extreme_of_a_long_row_is_found_by_vectors() {
+    let least = f64::NEG_INFINITY;
+    for (ty, index, (order, start), axis) in
+        iproduct!(["f32", "f16"], ["s32", "s64"], [("GT", "-inf"), ("LT", "inf"), ("GT", "1")], [0, 1])
+    {
+        let text = format!(
+            "first {{ a = {ty}[] parameter(0)  i = {index}[] parameter(1)  b = {ty}[] parameter(2)  j = {index}[] parameter(3)
+                beyond = compare(a, b), direction={order}  odd = compare(a, a), direction=NE  wins = or(beyond, odd)
+                tied = compare(a, b), direction=EQ  earlier = compare(i, j), direction=LT  breaks = and(tied, earlier)
+                stays = or(wins, breaks)  value = select(wins, a, b)  place = select(stays, i, j)  both = tuple(value, place) }}
+            main {{ x = {ty}[6,100] parameter(0)  places = {index}[6,100] iota(), iota_dimension={axis}
+                start = {ty}[] constant({start})  zero = {index}[] constant(0)
+                found = reduce(x, places, start, zero), dimensions={{1}}, to_apply=first }}"
+        );
+        let entry = |(row, column): (usize, usize)| match row {
+            0 => (column % 37) as f64 - 9.0,
+            1 if column % 30 == 29 => f64::NAN,
+            2 => least,
+            3 => -least,
+            4 => {
+                if column % 2 == 0 {
+                    -0.0
+                } else {
+                    0.0
+                }
+            }
+            _ => (column / 99) as f64,
+        };
+        let data = |shape: &ArrayShape| {
+            Literal::from_floats(shape.element, &[6, 100], iproduct!(0..6, 0..100).map(entry)).unwrap()
+        };
+        agrees_on(&text, data);
+        let lowered = Program::parse(&text).unwrap().emit(Emit::Hlo, &Options::new()).unwrap();
+        assert_eq!(lowered.contains("minimum") && !lowered.contains("to_apply=first"), axis == 1, "{lowered}");
+    }
 }
 
 #[test]

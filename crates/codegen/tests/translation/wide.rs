@@ -8,7 +8,7 @@ use itertools::{Itertools, iproduct};
 
 use crate::harness::{LANES, Writer, decode, encode};
 use crate::meaning::{self, Lane};
-use crate::operations::Operand::Any;
+use crate::operations::Operand::{Any, Fixed};
 use crate::operations::{NUMBERS, check_from, compared};
 
 #[test]
@@ -44,6 +44,16 @@ fn shifts_by_a_count_for_each_lane_and_rotations() {
             };
             check_from(Avx2, [Any(kind)], lanes, build, |[a], _| meaning::binary(RotateLeft, kind, a, count));
         }
+    }
+}
+
+#[test]
+fn the_high_half_of_a_long_product() {
+    for (&lanes, second) in iproduct!(&LANES[1..], [Any(Kind::I64), Fixed(Kind::I64, -0x1234_5678_9abc)]) {
+        let build = |code: &mut Writer, [a, b]: [Value; 2]| code.binary(Binary::MultiplyHigh, a, b);
+        check_from(Avx2, [Any(Kind::I64), second], lanes, build, |[a, b], _| {
+            meaning::binary(Binary::MultiplyHigh, Kind::I64, a, b)
+        });
     }
 }
 

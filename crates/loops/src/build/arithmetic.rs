@@ -20,7 +20,8 @@ impl Builder {
 
     pub fn unary(&mut self, op: Unary, x: Value) -> Value {
         let ty = self.ty(x);
-        if self.goes_by_lane([x], matches!(op, Unary::LeadingZeros | Unary::Popcount) && ty.kind == Kind::I64) {
+        let is_slow = op == Unary::LeadingZeros || op == Unary::Popcount && !self.target().is_wide();
+        if self.goes_by_lane([x], is_slow && ty.kind == Kind::I64) {
             return self.by_lane([x], |code, [x]| code.unary(op, x));
         }
         match (op, self.node(x)) {
@@ -54,7 +55,7 @@ impl Builder {
         let (b, is_wide) = (self.uniform(b), self.target().is_wide());
         let is_scalar_only = match op {
             Divide | DivideUnsigned => kind == Kind::I64 || kind == Kind::I32 && !is_wide,
-            MultiplyHigh => kind == Kind::I64,
+            MultiplyHigh => kind == Kind::I64 && !is_wide,
             _ => op.is_shift() && !is_wide && self.ty(b).lanes > 1,
         };
         if is_scalar_only || op.is_shift() && !is_wide && self.varies(b) {
@@ -223,8 +224,7 @@ impl Builder {
                 return self.cast(cast, short, to);
             }
             (Cast::Bits, ..) | (_, Kind::I32, _) | (_, Kind::F32, Kind::I32) => true,
-            (_, Kind::F64, Kind::I32) => self.target().is_wide(),
-            _ => from.is_float() == to.is_float(),
+            _ => from.is_float() == to.is_float() || self.target().is_wide(),
         };
         if !has_vector_form {
             self.note_scalar_work(x);
@@ -233,6 +233,10 @@ impl Builder {
             return self.by_lane([x], |code, [x]| code.cast(cast, x, to));
         }
         match *self.node(x) {
+            _ if lanes > 1 && cast != Cast::Bits && from == Kind::I64 && to.is_float() => {
+                self.long_to_float(cast, x, to)
+            }
+            _ if lanes > 1 && cast != Cast::Bits && from.is_float() && to == Kind::I64 => self.float_to_long(cast, x),
             _ if lanes > 1 && cast == Cast::Unsigned && to.is_float() => self.unsigned_to_float(x, to),
             _ if lanes > 1 && cast == Cast::Unsigned && from.is_float() => self.float_to_unsigned(x),
             Node::Constant(bits) => self.constant(to, constant::cast(cast, from, to, bits)),

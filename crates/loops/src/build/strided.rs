@@ -25,12 +25,13 @@ impl Builder {
         let (lanes, bytes) = (place.lanes(), reading.storage.bytes());
         let group = if reading.is_settled { self.group(reading.pointer, reading.storage, place) } else { 1 };
         let (column, piece) = (place.lane(0).constant.rem_euclid(group), 16 / bytes);
+        let longest = if bytes < 4 && self.target().is_wide() { cost::SMALL_STRIDE } else { cost::SHORT_STRIDE };
         let loaded: Lanes = match *place {
             Index::Ramp { step: -1, .. } => {
                 let ascending = self.read(reading, &Index::ramp(place.lane(lanes - 1), 1, lanes));
                 return self.shuffle(ascending, (0..lanes).rev());
             }
-            Index::Ramp { ref start, step: step @ 2..=cost::SHORT_STRIDE, .. } if lanes >= 4 || group == step => {
+            Index::Ramp { ref start, step, .. } if (2..=longest).contains(&step) && (lanes >= 4 || group == step) => {
                 let (lanes, before) = (i64::from(lanes), if group == step { column } else { 0 });
                 // The last vector ends at the last group, or else at the last lane.
                 let last = if group == step { lanes * (step - 1) } else { (lanes - 1) * (step - 1) };

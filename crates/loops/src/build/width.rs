@@ -68,7 +68,7 @@ impl Widths<'_> {
             Node::Pack(ref lanes) => {
                 let source =
                     |&lane: &Value| if let Node::Extract(it, _) = self.program[lane].node { Some(it) } else { None };
-                lanes.iter().filter_map(source).unique().count() <= cost::SHORT_STRIDE as usize
+                lanes.iter().filter_map(source).unique().count() <= cost::SMALL_STRIDE as usize
             }
             _ => false,
         };

@@ -113,7 +113,7 @@ pub enum Binary {
     /// Integer division is of scalars only, and its operands must be such that it cannot overflow.
     Divide,
     DivideUnsigned,
-    /// The high half of an unsigned product. That of `I64` is of scalars only.
+    /// The high half of an unsigned product. That of `I64` is of scalars only, unless the target is wide.
     MultiplyHigh,
     /// `if a < b { a } else { b }`, for floats too.
     Min,

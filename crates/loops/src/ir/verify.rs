@@ -183,7 +183,7 @@ impl Verifier<'_> {
                 .map(|()| is_longest && !ty.kind.is_small())?,
             Node::Binary(op, a, b) => all(&[a], ty)
                 .and(all(&[b], if op.is_shift() && (of(b) == lane || !is_wide) { lane } else { ty }))
-                .map(|()| takes_binary(op, ty))?,
+                .map(|()| takes_binary(op, ty, is_wide))?,
             Node::Compare(_, a, b) => all(&[a, b], of(a)).map(|()| ty == mask(of(a)))?,
             Node::Select(condition, a, b) => all(&[condition], mask(ty)).and(all(&[a, b], ty)).map(|()| true)?,
             Node::MultiplyAdd(a, b, c) | Node::FusedMultiplyAdd(a, b, c) => {
@@ -263,7 +263,7 @@ fn takes_unary(op: Unary, Type { kind, lanes }: Type) -> bool {
     }
 }
 
-fn takes_binary(op: Binary, Type { kind, lanes }: Type) -> bool {
+fn takes_binary(op: Binary, Type { kind, lanes }: Type, is_wide: bool) -> bool {
     match op {
         Binary::And | Binary::Or | Binary::Xor => true,
         Binary::Multiply | Binary::MultiplyHigh | Binary::ShiftRight if kind.is_small() => kind == Kind::I16,
@@ -271,7 +271,7 @@ fn takes_binary(op: Binary, Type { kind, lanes }: Type) -> bool {
         Binary::Divide if kind.is_float() => true,
         _ if kind != kind.integer() => false,
         Binary::Divide | Binary::DivideUnsigned => lanes == 1,
-        Binary::MultiplyHigh => lanes == 1 || kind == Kind::I32,
+        Binary::MultiplyHigh => lanes == 1 || kind == Kind::I32 || is_wide,
         _ => true,
     }
 }

@@ -118,8 +118,10 @@ impl Schedule {
         }
         self.cost = best.0;
         if let Some((at, rows)) = best.1 {
-            let moves_whole =
-                |(access, stride): (_, &Option<Affine>)| cost_of(access, stride.as_ref(), lanes) < cost::BY_LANE;
+            let moves_whole = |(access, stride): (_, &Option<Affine>)| {
+                let is_short = stride.as_ref().and_then(Affine::as_constant) <= Some(cost::SMALL_STRIDE);
+                is_short && cost_of(access, stride.as_ref(), lanes) < cost::BY_LANE
+            };
             if sketch.accesses.iter().zip(&strides[at]).all(moves_whole) {
                 self.register = fullest;
             }

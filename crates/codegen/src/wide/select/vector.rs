@@ -90,6 +90,7 @@ impl Selector<'_> {
             (Multiply, I64) => return self.multiply_long(a, b),
             (MultiplyHigh, I16) => VEX_Vpmulhuw_ymm_ymm_ymmm256,
             (MultiplyHigh, I32) => return self.multiply_high(a, b),
+            (MultiplyHigh, I64) => return self.multiply_long_high(a, b),
             (Min, I8) => VEX_Vpminsb_ymm_ymm_ymmm256,
             (Min, I16) => VEX_Vpminsw_ymm_ymm_ymmm256,
             (Min, I32) => VEX_Vpminsd_ymm_ymm_ymmm256,
@@ -140,6 +141,21 @@ impl Selector<'_> {
         let middle = self.commute(VEX_Vpaddq_ymm_ymm_ymmm256, left, right);
         let middle = self.emit(VEX_Vpsllq_ymm_ymm_imm8, Whole, &[Held(middle, Whole), Byte(32)]);
         self.commute(VEX_Vpaddq_ymm_ymm_ymmm256, low, middle)
+    }
+
+    /// Long multiplication by halves. Neither sum in the middle can overflow.
+    fn multiply_long_high(&mut self, a: Variable, b: Variable) -> Variable {
+        let [high_a, high_b] = [a, b].map(|x| self.high_halves(x));
+        let [low, left, right, high] =
+            [(a, b), (high_a, b), (a, high_b), (high_a, high_b)].map(|(a, b)| self.multiply_halves(a, b));
+        let add_carry = |this: &mut Self, sum: Variable, below: Variable| {
+            let carry = this.high_halves(below);
+            this.operate(Binary::Add, Kind::I64, sum, carry)
+        };
+        let left = add_carry(self, left, low);
+        let kept = self.with_constant(VEX_Vpand_ymm_ymm_ymmm256, left, 64, u32::MAX.into());
+        let (right, high) = (self.operate(Binary::Add, Kind::I64, right, kept), add_carry(self, high, left));
+        add_carry(self, high, right)
     }
 
     fn multiply_high(&mut self, a: Variable, b: Variable) -> Variable {

@@ -128,9 +128,7 @@ impl Builder {
     /// `a / b`; all ones if `b` is 0.
     fn truncating_divide(&mut self, a: Value, b: Value, is_signed: bool) -> Value {
         let kind = self.kind(a);
-        if let Some(divisor @ 2..) = self.bits(b)
-            && (divisor.count_ones() == 1 || kind == Kind::I32)
-        {
+        if let Some(divisor @ 2..) = self.bits(b) {
             return self.divide_by_constant(a, divisor, is_signed);
         }
         let [one, minus_one] = [1, -1].map(|n| self.constant(kind, n));
@@ -173,7 +171,7 @@ impl Builder {
         self.subtract(flipped, sign)
     }
 
-    /// Divides by a power of two, or a 32-bit number by any constant above 1.
+    /// Divides by a constant above 1.
     fn divide_by_constant(&mut self, a: Value, divisor: i64, is_signed: bool) -> Value {
         let kind = self.kind(a);
         if is_signed && self.range(a).low < 0 {
@@ -187,26 +185,35 @@ impl Builder {
         if divisor.count_ones() == 1 || self.range(a).low >= 0 {
             return self.divide_magnitude(a, divisor);
         }
-        let wide = self.cast(Cast::Unsigned, a, Kind::I64);
-        let quotient = self.with(Binary::MultiplyHigh, wide, (u64::MAX / divisor as u64 + 1) as i64);
-        self.cast(Cast::Signed, quotient, kind)
+        // The reciprocal needs one more bit, so the number is added to its product with the others, by halves.
+        let (shift, long) = (divisor.ilog2(), u128::from(divisor.unsigned_abs()));
+        let others = (((2 << shift) - long) << kind.bits()) / long + 1;
+        let product = self.with(Binary::MultiplyHigh, a, others as i64);
+        let rest = self.subtract(a, product);
+        let half = self.with(Binary::ShiftRightUnsigned, rest, 1);
+        let scaled = self.add(product, half);
+        self.with(Binary::ShiftRightUnsigned, scaled, shift.into())
     }
 
-    /// Divides an unsigned number by a power of two, or one of at most `2^31` by any constant. In that range it is
-    /// exact to multiply by a reciprocal of 32 bits, rounded up.
+    /// Divides an unsigned number by a power of two, or one in the lower half of its range by any constant. There it is
+    /// exact to multiply by a reciprocal of as many bits, rounded up.
     fn divide_magnitude(&mut self, a: Value, divisor: i64) -> Value {
         if divisor.count_ones() == 1 {
             return self.with(Binary::DivideUnsigned, a, divisor);
         }
         let shift = i64::from(divisor.ilog2());
         // A reciprocal of 16 bits does for a number of as many, if its error times that stays below its unit.
-        let (short, Range { low, high }) = ((1 << (16 + shift)) / divisor + 1, self.range(a));
-        let scaled = if low >= 0 && high < 1 << 16 && (short * divisor - (1 << (16 + shift))) * high < 1 << (16 + shift)
-        {
+        let (unit, Range { low, high }) = (1 << (16 + shift.min(16)), self.range(a));
+        let (short, is_short) = (unit / divisor + 1, low >= 0 && high.max(divisor) < 1 << 16);
+        let scaled = if is_short && (short * divisor - unit) * high < unit {
             let product = self.with(Binary::Multiply, a, short);
             self.with(Binary::ShiftRightUnsigned, product, 16)
         } else {
-            self.with(Binary::MultiplyHigh, a, (1 << (32 + shift)) / divisor + 1)
+            self.with(
+                Binary::MultiplyHigh,
+                a,
+                ((1 << (i64::from(self.kind(a).bits()) + shift)) / i128::from(divisor) + 1) as i64,
+            )
         };
         self.with(Binary::ShiftRightUnsigned, scaled, shift)
     }
