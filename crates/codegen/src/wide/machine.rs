@@ -102,6 +102,8 @@ pub(super) enum Role {
     Commutative,
     /// It only sets the flags or `K1`, for the next step that reads them.
     Test,
+    /// Like `Test`, and it reads `K1` too.
+    Retest,
     /// Like `Pure`, and it reads the flags or `K1`.
     Conditional,
     Effect,

@@ -12,6 +12,7 @@ fn sweep(steps: &mut Vec<Step>, is_read: &mut [bool], mut needs_flags: bool) {
         let is_used = step.result().is_some_and(|result| is_read[result.position()]);
         match step {
             Step::Op(Op { role: Role::Test, .. }) if !std::mem::take(&mut needs_flags) => return false,
+            Step::Op(Op { role: Role::Retest, .. }) if !needs_flags => return false,
             Step::Op(Op { role: Role::Pure | Role::Commutative | Role::Conditional, .. }) | Step::Fused { .. }
                 if !is_used =>
             {

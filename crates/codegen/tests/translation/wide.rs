@@ -2,7 +2,7 @@
 
 use hlolift_codegen::{Options, assembly};
 use hlolift_ir::ElementType;
-use hlolift_loops::{Address, Binary, Cast, Home, Kind, Node, Relation, Storage, Type, Value};
+use hlolift_loops::{Address, Binary, Cast, Home, Kind, Node, Relation, Storage, Type, Unary, Value};
 use hlolift_runtime::Cpu::{Avx2, Avx512};
 use itertools::{Itertools, iproduct};
 
@@ -54,6 +54,39 @@ fn the_high_half_of_a_long_product() {
         check_from(Avx2, [Any(Kind::I64), second], lanes, build, |[a, b], _| {
             meaning::binary(Binary::MultiplyHigh, Kind::I64, a, b)
         });
+    }
+}
+
+#[test]
+fn a_choice_by_logic_on_comparisons() {
+    for (kind, lanes) in iproduct!([Kind::F32, Kind::I32, Kind::F64], [1, 16]) {
+        for (inner, outer, negated) in
+            iproduct!([Binary::And, Binary::Or], [Binary::And, Binary::Or, Binary::Xor], 0..8)
+        {
+            let relations = [(Relation::Less, 0, 1), (Relation::AtMost, 2, 1), (Relation::NotEqual, 0, 2)];
+            let build = |code: &mut Writer, x: [Value; 3]| {
+                let negate = |code: &mut Writer, bit: u8, mask: Value| {
+                    if negated >> bit & 1 == 1 {
+                        code.value(Node::Unary(Unary::Not, mask), code.ty(mask))
+                    } else {
+                        mask
+                    }
+                };
+                let [p, q, r] = relations.map(|(relation, a, b)| compared(code, relation, x[a], x[b]));
+                let p = negate(code, 0, p);
+                let pair = code.binary(inner, p, q);
+                let pair = negate(code, 1, pair);
+                let all = code.binary(outer, r, pair);
+                let all = negate(code, 2, all);
+                code.value(Node::Select(all, x[0], x[1]), code.ty(x[0]))
+            };
+            let meaning = |x: [i64; 3], _| {
+                let [p, q, r] = relations.map(|(relation, a, b)| meaning::compare(relation, kind, x[a], x[b]));
+                let pair = meaning::binary(inner, Kind::Bool, p ^ negated & 1, q)? ^ negated >> 1 & 1;
+                Some(if meaning::binary(outer, Kind::Bool, r, pair)? == negated >> 2 { x[1] } else { x[0] })
+            };
+            check_from(Avx2, [Any(kind); 3], lanes, build, meaning);
+        }
     }
 }
 

@@ -100,8 +100,9 @@ impl Builder {
     fn load_lane(&mut self, reading: Reading, place: Affine) -> Value {
         match self.sibling {
             // The siblings want the places beside this one, so one load serves them all.
-            Some((atom, number)) if place.coefficient(atom) == 1 => {
-                let shared = self.read(reading, &Index::ramp(place - Affine::atom(atom), 1, SIBLINGS as u8));
+            Some((atom, number)) if let step @ (1 | -1) = place.coefficient(atom) => {
+                let first = place - Affine::atom(atom) * step;
+                let shared = self.read(reading, &Index::ramp(first, step, SIBLINGS as u8));
                 self.extract(shared, number as u8)
             }
             _ => self.read(reading, &place.into()),

@@ -99,7 +99,8 @@ impl Schedule {
             let lanes = f64::from(self.width(level));
             let moves = |rows: Option<usize>| -> f64 {
                 let cost = |(number, access): (usize, &Access)| {
-                    let is_crossed = rows.is_some_and(|rows| strides[rows][number] == Some(1.into()));
+                    let is_crossed =
+                        rows.is_some_and(|rows| strides[rows][number].as_ref().is_some_and(|it| it.is(1) || it.is(-1)));
                     match cost_of(access, strides[at][number].as_ref(), lanes) {
                         cost::BY_LANE if is_crossed && !access.is_store => access.weight * 3.0 / lanes,
                         cost => access.weight * cost,

@@ -117,7 +117,7 @@ impl Selector<'_> {
     pub fn forget(&mut self) {
         self.fresh.clear();
         self.shuffles.clear();
-        self.comparisons.clear();
+        self.conditions.clear();
     }
 
     fn flattened(&mut self, values: impl Iterator<Item = Value>) -> Vec<Variable> {

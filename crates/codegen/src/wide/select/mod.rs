@@ -46,7 +46,7 @@ struct Selector<'a> {
     /// The loads whose memory has not changed since, with how many bytes each read and whether it has one user.
     fresh: FxHashMap<Variable, (Memory, usize, bool)>,
     shuffles: FxHashMap<shuffle::Shuffle, Variable>,
-    comparisons: FxHashMap<Variable, mask::Comparison>,
+    conditions: FxHashMap<Variable, mask::Condition>,
     blocks_seen: usize,
 }
 
@@ -60,7 +60,7 @@ struct Block {
 pub(super) fn function(program: &Program, id: FunctionId, vector_bytes: usize) -> machine::Function {
     let function = &program[id];
     let output = machine::Function { vector_bytes, ..Default::default() };
-    let (preheader, bound, uses, literals, fresh, shuffles, comparisons, blocks_seen) = Default::default();
+    let (preheader, bound, uses, literals, fresh, shuffles, conditions, blocks_seen) = Default::default();
     let blocks = vec![Block::default()];
     let mut selector = Selector {
         program,
@@ -73,7 +73,7 @@ pub(super) fn function(program: &Program, id: FunctionId, vector_bytes: usize) -
         literals,
         fresh,
         shuffles,
-        comparisons,
+        conditions,
         blocks_seen,
     };
     selector.count_uses(function.body);

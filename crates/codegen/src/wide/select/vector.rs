@@ -54,7 +54,9 @@ impl Selector<'_> {
     }
 
     fn not(&mut self, x: Variable) -> Variable {
-        self.with_constant(VEX_Vpxor_ymm_ymm_ymmm256, x, 32, -1)
+        let opposite = self.with_constant(VEX_Vpxor_ymm_ymm_ymmm256, x, 32, -1);
+        self.note_opposite(opposite, x);
+        opposite
     }
 
     pub fn binary(&mut self, op: Binary, a: Value, b: Value) -> Variables {
@@ -118,7 +120,9 @@ impl Selector<'_> {
             }
             _ => unreachable!("the verifier refuses {op} of vectors of {kind}"),
         };
-        self.commute(code, a, b)
+        let result = self.commute(code, a, b);
+        self.note_logic(result, op, [a, b]);
+        result
     }
 
     /// The products of the low halves of lanes of 64 bits.

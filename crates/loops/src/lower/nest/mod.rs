@@ -71,7 +71,7 @@ fn schedule(
     }
     if code.is_sketching() {
         // A short nest will be unrolled, and its places are then constants.
-        if let Some(rows) = Rows::of(region).filter(|rows| rows.count <= cost::SMALL_STRIDE) {
+        if let Some(rows) = Rows::of(region).filter(|rows| rows.count < cost::SHORT_ROWS.0) {
             rows.indices().for_each(|index| body(code, &index, state));
             return None;
         }

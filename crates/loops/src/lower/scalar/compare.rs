@@ -4,7 +4,7 @@ use hlolift_ir::{Direction, ElementType};
 
 use super::{Element, is_narrow_float, width, working_type};
 use crate::build::Builder;
-use crate::{Binary, Relation, Value};
+use crate::{Binary, Relation, Unary, Value};
 
 impl Builder {
     pub(in crate::lower) fn compare_op(
@@ -16,6 +16,15 @@ impl Builder {
     ) -> Value {
         if matches!(direction, Direction::Gt | Direction::Ge) {
             return self.compare_op(direction.swapped(), total_order, y, x);
+        }
+        if x.ty == ElementType::Pred {
+            let not_x = self.unary(Unary::Not, x.re);
+            return match direction {
+                Direction::Eq => self.xor(not_x, y.re),
+                Direction::Ne => self.xor(x.re, y.re),
+                Direction::Lt => self.and(not_x, y.re),
+                _ => self.or(not_x, y.re),
+            };
         }
         let is_unsigned = x.ty.is_unsigned() && width(x.ty) >= 32;
         let relation = match direction {
@@ -34,7 +43,6 @@ impl Builder {
         }
         let [a, b] = [x, y].map(|operand| match operand.ty {
             ty if ty.is_float() && total_order => self.signed_rank(operand),
-            ElementType::Pred => self.convert(operand, ElementType::U8).re,
             ty => self.convert(operand, working_type(ty)).re,
         });
         self.compare(relation, a, b)
