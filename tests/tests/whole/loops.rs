@@ -38,22 +38,38 @@ fn a_grid_is_never_stored() {
       for v0 in 8 {
         v1: i64 = shift_left v0, 5
         v2: i64 = add &arg0, v1
-        for v3 in 4 {
-          v4: i64 = shift_left v3, 6
-          v5: i64 = add &arg1, v4
-          v6: f32x16 = load.f32 arg1[v5]
-          for v7 in 8, v8: f32x16 = <0.0_f32; 16> {
-            v9: i64 = shift_left v7, 2
-            v10: i64 = add v2, v9
-            v11: f32 = load.f32 arg0[v10]
-            v12: f32x16 = <v11; 16>
-            v13: f32x16 = multiply_add v12, v6, v8
-            yield v13
-          } -> v14: f32x16
-          v15: i64 = add &out0, v4
-          v16: f32x16 = load.f32 out0[v15]
-          v17: f32x16 = add v14, v16
-          store.f32 out0[v15], v17
+        v3: f32 = load.f32 arg0[v2]
+        v4: f32x8 = <v3; 8>
+        v5: f32 = load.f32 arg0[v2 + 4]
+        v6: f32x8 = <v5; 8>
+        v7: f32 = load.f32 arg0[v2 + 8]
+        v8: f32x8 = <v7; 8>
+        v9: f32 = load.f32 arg0[v2 + 12]
+        v10: f32x8 = <v9; 8>
+        v11: f32 = load.f32 arg0[v2 + 16]
+        v12: f32x8 = <v11; 8>
+        v13: f32 = load.f32 arg0[v2 + 20]
+        v14: f32x8 = <v13; 8>
+        v15: f32 = load.f32 arg0[v2 + 24]
+        v16: f32x8 = <v15; 8>
+        v17: f32 = load.f32 arg0[v2 + 28]
+        v18: f32x8 = <v17; 8>
+        for v19 in 8 {
+          v20: i64 = shift_left v19, 5
+          v21: i64 = add &arg1, v20
+          v22: f32x8 = load.f32 arg1[v21]
+          v23: f32x8 = multiply v4, v22
+          v24: f32x8 = multiply_add v22, v6, v23
+          v25: f32x8 = multiply_add v22, v8, v24
+          v26: f32x8 = multiply_add v22, v10, v25
+          v27: f32x8 = multiply_add v22, v12, v26
+          v28: f32x8 = multiply_add v22, v14, v27
+          v29: f32x8 = multiply_add v22, v16, v28
+          v30: f32x8 = multiply_add v22, v18, v29
+          v31: i64 = add &out0, v20
+          v32: f32x8 = load.f32 out0[v31]
+          v33: f32x8 = add v30, v32
+          store.f32 out0[v31], v33
         }
       }
     }
@@ -164,7 +180,7 @@ fn a_schedule_follows_the_target() {
       axis 1 of 1024, split at its borders, 64 lanes
     "turned": nest of 32 operations
       axis 0 of 64, 48 tasks, blocks of rows that share loads
-      axis 1 of 1024, 64 lanes
+      axis 1 of 1024, 16 lanes
     "#);
 }
 
