@@ -1,6 +1,6 @@
 //! `argmax` and `argmin`.
 
-use hlolift_ir::{BinaryOp, Computation, ComputationId, ElementType, InstructionId, Op};
+use hlolift_ir::{BinaryOp, Computation, ElementType, InstructionId, Op};
 use itertools::Itertools;
 
 use crate::rewriter::{Value, replace_each};
@@ -36,13 +36,11 @@ fn locate(node: Value) -> Option<Value> {
     (is_long && is_plain && starts_plainly && places.element().is_integer() && places.element().bytes() >= 4)
         .then_some(())?;
 
-    let reduce = |x: Value<'_>, op| -> ComputationId { graph.reducer("reducer", op, x.element()) };
-    let best = graph.add(Op::Reduce { dimensions: dimensions.clone(), to_apply: reduce(x, op) }, &[x, initial]);
+    let best = x.reduce(op, initial, [axis]);
     let is_best = x.equals(best.broadcast(&sizes, &(0..axis).collect_vec())) | !x.equals(x);
     let none = graph.splat(ElementType::S32, i32::MAX.into(), &[]);
     let found = is_best.select(graph.iota(ElementType::S32, &sizes, axis), none);
-    let least = Op::Reduce { dimensions: dimensions.clone(), to_apply: reduce(none, BinaryOp::Minimum) };
-    let place = graph.add(least, &[found, none]).convert(places.element());
+    let place = found.reduce(BinaryOp::Minimum, none, [axis]).convert(places.element());
     Some(graph.tuple(&[best, best.equals(initial).select(first, place)]))
 }
 

@@ -281,12 +281,14 @@ impl<'r> Value<'r> {
         Some(self.graph.add_sized(pad, &[self, value], self.element(), sizes))
     }
 
+    /// Reduces some axes by one op.
+    pub fn reduce(self, op: BinaryOp, initial: Self, axes: impl IntoIterator<Item = usize>) -> Self {
+        let to_apply = self.graph.reducer(if op == BinaryOp::Add { "sum" } else { "reducer" }, op, self.element());
+        self.graph.add(Op::Reduce { dimensions: axes.into_iter().collect(), to_apply }, &[self, initial])
+    }
+
     pub fn sum(self, axes: impl IntoIterator<Item = usize>) -> Self {
-        let (graph, dimensions) = (self.graph, axes.into_iter().collect::<Axes>());
-        if dimensions.is_empty() {
-            return self;
-        }
-        let to_apply = graph.reducer("sum", BinaryOp::Add, self.element());
-        graph.add(Op::Reduce { dimensions, to_apply }, &[self, graph.splat(self.element(), 0, &[])])
+        let axes: Axes = axes.into_iter().collect();
+        if axes.is_empty() { self } else { self.reduce(BinaryOp::Add, self.graph.splat(self.element(), 0, &[]), axes) }
     }
 }

@@ -220,8 +220,7 @@ impl Across {
         let initial = graph.tuple(&widened(initial));
         let any = graph.computation(&condition.name, std::slice::from_ref(initial.shape), |graph, state| {
             let goes_on = result(condition, state[0]);
-            let any = || Op::Reduce { dimensions: [0][..].into(), to_apply: graph.reducer("any", BinaryOp::Or, Pred) };
-            if may_part { graph.add(any(), &[goes_on, graph.splat(Pred, 0, &[])]) } else { goes_on }
+            if may_part { goes_on.reduce(BinaryOp::Or, graph.splat(Pred, 0, &[]), [0]) } else { goes_on }
         });
         let step = graph.computation(&body.name, std::slice::from_ref(initial.shape), |graph, state| {
             let mut next = widened(result(body, state[0]));
