@@ -46,8 +46,8 @@ pub use control::{AbsorbSums, BatchTrips, FlattenState, HoistInvariants, NarrowS
 pub use custom::rewrite;
 pub use dce::Dce;
 pub use lower::{
-    DynamicWindows, ExpandBatchNorm, ExpandBitcast, ExpandMap, ExpandRaggedDot, ExpandRng, ExpandScan, FixSizes,
-    FoldSizes, InferBroadcast, LocateExtremes, LowerMeshgrid, LowerTile, RemoveIdentities, SplitReductions,
+    DynamicWindows, ExpandBatchNorm, ExpandBitcast, ExpandMap, ExpandRaggedDot, ExpandRng, ExpandScaledDot, ExpandScan,
+    FixSizes, FoldSizes, InferBroadcast, LocateExtremes, LowerMeshgrid, LowerTile, RemoveIdentities, SplitReductions,
 };
 pub use narrow::Narrow;
 pub use pipeline::{Pass, Pipeline};

@@ -99,6 +99,15 @@ impl ElementType {
         self.is_float() && self.bits() <= 8
     }
 
+    /// The type in which `scaled-dot` multiplies floats of this type by a scale.
+    pub fn scaled_by(self, scale: Self) -> Self {
+        match std::cmp::max_by_key(self, scale, |it| it.bits()) {
+            wider if wider.bits() < 16 => Self::Bf16,
+            _ if self != scale && self.bits() == scale.bits() => Self::F32,
+            wider => wider,
+        }
+    }
+
     /// How a real floating-point type encodes its numbers.
     pub const fn format(self) -> Option<FloatFormat> {
         use Specials::*;

@@ -183,6 +183,8 @@ pub enum Op {
     // Linear algebra and other library work.
     Dot(Arc<DotDimensions>),
     RaggedDot(Arc<RaggedDot>),
+    /// A `dot` of its first two operands, once each block of them is multiplied by an element of the other two.
+    ScaledDot(Arc<DotDimensions>),
     Convolution(Arc<Convolution>),
     Fft {
         kind: FftKind,
@@ -275,6 +277,7 @@ impl Op {
                 | Self::Bitcast { .. }
                 | Self::Scan { .. }
                 | Self::RaggedDot(_)
+                | Self::ScaledDot(_)
                 | Self::BatchNorm { .. }
                 | Self::RngBitGenerator(_)
                 | Self::Call(_)

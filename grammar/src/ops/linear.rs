@@ -17,6 +17,7 @@ pub const OPS: Table = &[
     ("dot", dot),
     ("dot-general", dot),
     ("ragged-dot", ragged_dot),
+    ("scaled-dot", |op| dot_dimensions(op).map(|dimensions| Op::ScaledDot(Arc::new(dimensions)))),
     ("convolution", |op| convolution(op).map(Op::Convolution)),
     ("dynamic-convolution", |op| convolution(op).map(Op::DynamicConvolution)),
     ("convolution-input-grad", |op| convolution(op).map(Op::ConvolutionInputGrad)),

@@ -18,6 +18,7 @@ mod ragged;
 mod random;
 mod reductions;
 mod repeat;
+mod scaled;
 mod scan;
 mod tile;
 mod windows;
@@ -36,6 +37,7 @@ pub use meshgrid::LowerMeshgrid;
 pub use ragged::ExpandRaggedDot;
 pub use random::ExpandRng;
 pub use reductions::SplitReductions;
+pub use scaled::ExpandScaledDot;
 pub use scan::ExpandScan;
 pub use tile::LowerTile;
 pub use windows::DynamicWindows;
@@ -61,6 +63,7 @@ pub(crate) fn lowerings() -> Pipeline {
         .then(DynamicWindows)
         .then(ExpandBatchNorm)
         .then(ExpandRaggedDot)
+        .then(ExpandScaledDot)
         .then(ExpandRng)
         .then(ExpandMap)
         .then(ExpandScan)

@@ -70,6 +70,7 @@ const STEPS: &[(usize, Step)] = &[
     (2, reduction::gradient),
     (6, products::dot),
     (1, products::ragged_dot),
+    (1, products::scaled_dot),
     (4, products::convolution),
     (1, library::fft),
     (2, library::linear_algebra),

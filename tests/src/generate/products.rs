@@ -60,6 +60,19 @@ pub fn ragged_dot(s: &mut Scope) -> Option<Id> {
     product(s, Op::RaggedDot(Arc::new(ragged)), &[x, y, groups])
 }
 
+/// Blocks of any size along each axis of the first factor.
+pub fn scaled_dot(s: &mut Scope) -> Option<Id> {
+    let (plan, (x, axis)) = (s.plan, s.pick_axis().filter(|_| s.plan.is_extended())?);
+    let (element, sizes) = (Some(s.element(x)).filter(|it| matches!(it, F32 | F64))?, s.sizes(x));
+    let blocks: Axes =
+        sizes.iter().map(|&size| plan.any((1..=size).filter(|it| size % it == 0)).unwrap_or(1)).collect();
+    let (y, scale) = (s.value(element, &[sizes[axis], plan.within(1..=3)])?, s.value(element, &blocks)?);
+    let other = s.value(element, plan.pick(&[&[][..], &[1, 1], &[sizes[axis], 1]]))?;
+    let (lhs_contracting, rhs_contracting) = ([axis][..].into(), [0][..].into());
+    let dot = DotDimensions { lhs_batch: Axes::new(), lhs_contracting, rhs_batch: Axes::new(), rhs_contracting };
+    s.add(Op::ScaledDot(Arc::new(dot)), &[x, y, scale, other])
+}
+
 pub fn dot(s: &mut Scope) -> Option<Id> {
     let (plan, x) = (s.plan, s.pick_where(|shape| shape.element != ElementType::Pred)?);
     let own = s.sizes(x);

@@ -62,9 +62,12 @@ impl Evaluation<'_> {
                 if numbers(&self.operands[1]).iter().any(|z| z.re >= 64.0) { Leeway::Open } else { Leeway::None }
             }
             _ if !is_float(result) => Leeway::None,
-            Op::Dot(_) | Op::RaggedDot(_) | Op::TileGrad { .. } | Op::BroadcastGrad | Op::MeshgridGrad(_) => {
-                Leeway::Within(self.sum(number)?)
-            }
+            Op::Dot(_)
+            | Op::RaggedDot(_)
+            | Op::ScaledDot(_)
+            | Op::TileGrad { .. }
+            | Op::BroadcastGrad
+            | Op::MeshgridGrad(_) => Leeway::Within(self.sum(number)?),
             // Padding may be left out of the sum, or enter it as zeros, which differs against an infinity.
             Op::Convolution(_) | Op::DynamicConvolution(_)
                 if numbers(&self.operands[1]).iter().all(|z| z.is_finite()) =>

@@ -14,6 +14,17 @@ fn check(text: &str, argument: &str, expected: &[&str]) {
 }
 
 #[test]
+fn a_scaled_dot_multiplies_each_block_by_its_scale() {
+    let text =
+        "main { wide = f32[2,4] parameter(0)  x = f8e4m3fn[2,4] convert(wide)  y = bf16[4] constant({1, 1, 1, -1})
+        scale = f8e8m0fnu[2,2] constant({{1, 2}, {0.5, 1024}})  none = bf16[] constant(1)
+        z = f32[2] scaled-dot(x, y, scale, none), lhs_contracting_dims={1}, rhs_contracting_dims={0} }";
+    check(text, "f32[2,4] {{1, 2, 7, 4}, {2, 4, 448, 0}}", &["f32[2] {9, 458755}"]);
+    let error = Program::parse(&text.replace("(x, y, scale, none)", "(x, y, none, scale)")).unwrap_err();
+    assert!(error.to_string().contains("sizes of its scale f8e8m0fnu[2,2] to divide those of bf16[4]"), "{error}");
+}
+
+#[test]
 fn a_ragged_dot_of_each_kind() {
     let text = "main { sizes = s32[3] parameter(0)  x = f32[4,2] constant({{1, 2}, {3, 4}, {5, 6}, {7, 8}})
         w = f32[3,2,1] constant({{{1}, {0}}, {{inf}, {nan}}, {{0}, {10}}})

@@ -142,6 +142,10 @@ fn one_array(machine: &Machine, op: &Op, shape: &ArrayShape, x: &[&Array]) -> Re
         }
 
         Op::Dot(dimensions) => product::dot(meter, dimensions, element, x[0], x[1]),
+        Op::ScaledDot(dimensions) => {
+            let (lhs, rhs) = (product::scaled(meter, x[0], x[2])?, product::scaled(meter, x[1], x[3])?);
+            product::dot(meter, dimensions, element, &lhs, &rhs)
+        }
         Op::RaggedDot(ragged) => product::ragged_dot(meter, ragged, element, [x[0], x[1], x[2]]),
         Op::Convolution(attributes) => product::convolve(meter, attributes, element, x, product::OUTPUT),
         Op::ConvolutionInputGrad(attributes) => product::convolve(meter, attributes, element, x, product::INPUT),

@@ -7,14 +7,14 @@
 use std::num::Wrapping;
 use std::sync::Arc;
 
-use hlolift_ir::{Convolution, DotDimensions, ElementType, Error, RaggedDot, Result};
+use hlolift_ir::{Axes, BinaryOp, Convolution, DotDimensions, ElementType, Error, Op, RaggedDot, Result};
 use num_complex::Complex64;
 
 use super::window::{Sliding, padded};
 use crate::array::Array;
 use crate::index::{each_index, origin, other_axes, pick, place, position, stride};
 use crate::meter::Meter;
-use crate::scalar::{Number, Scalar, Total};
+use crate::scalar::{Number, Scalar, Total, apply};
 use crate::sizes::agree;
 
 /// The places of the three arrays in a term.
@@ -59,6 +59,19 @@ pub fn dot(meter: &Meter, dimensions: &DotDimensions, element: ElementType, lhs:
                 add(Terms { first, step, count })
             })
         })
+    })
+}
+
+/// A factor of a `scaled-dot`, with each block multiplied by its scale. As in XLA, a scalar stands for no scale.
+pub fn scaled(meter: &Meter, factor: &Array, scale: &Array) -> Result<Array> {
+    if scale.rank() == 0 {
+        return Ok(factor.clone());
+    }
+    let element = factor.element.scaled_by(scale.element);
+    Array::from_indices(meter, element, &factor.sizes, |index| {
+        let block = (0..index.len()).map(|axis| index[axis] / (factor.sizes[axis] / scale.sizes[axis]));
+        let operands = [factor.at(index), scale.at(&block.collect::<Axes>())];
+        apply(&Op::Binary(BinaryOp::Multiply), element, |number| operands[number].convert(element))
     })
 }
 

@@ -118,6 +118,7 @@ impl Inference<'_> {
             Op::Scan { dimension, num_carries, to_apply, .. } => return self.scan(*dimension, *num_carries, *to_apply),
 
             Op::Dot(dimensions) => self.dot(dimensions),
+            Op::ScaledDot(dimensions) => self.scaled_dot(dimensions),
             Op::RaggedDot(ragged) => self.ragged_dot(ragged),
             Op::Convolution(convolution) => self.convolution(convolution),
             Op::Fft { kind, length } => self.fft(*kind, length),

@@ -12,6 +12,24 @@ impl<'a> Inference<'a> {
         self.product(dimensions, [lhs, rhs], &[])
     }
 
+    pub(super) fn scaled_dot(&self, dimensions: &DotDimensions) -> Result<ArrayShape> {
+        let [lhs, rhs, lhs_scale, rhs_scale] = self.arrays()?;
+        for (factor, scale) in [(lhs, lhs_scale), (rhs, rhs_scale)] {
+            ensure!(
+                factor.element.is_float() && scale.element.is_float(),
+                "takes real floats, not {factor} and {scale}"
+            );
+            let divides = |(&blocks, &size): (&Dim, &Dim)| match (blocks.fixed(), size.fixed()) {
+                (Some(1), _) => true,
+                (Some(blocks @ 1..), Some(size)) => size % blocks == 0,
+                _ => blocks.is_same(size),
+            };
+            let fits = scale.rank() == factor.rank() && scale.dims.iter().zip(&factor.dims).all(divides);
+            ensure!(fits || scale.rank() == 0, "needs the sizes of its scale {scale} to divide those of {factor}");
+        }
+        self.product(dimensions, [lhs, rhs], &[])
+    }
+
     pub(super) fn ragged_dot(&self, ragged: &RaggedDot) -> Result<ArrayShape> {
         let ([lhs, rhs, groups], RaggedDot { dot, lhs_ragged, rhs_group }) = (self.arrays()?, ragged);
         axis("lhs_ragged_dims", *lhs_ragged, lhs)?;

@@ -91,7 +91,7 @@ impl Printer<'_> {
                 "to_apply" = name(to_apply);
             ),
 
-            Op::Dot(dimensions) => dot(f, dimensions),
+            Op::Dot(dimensions) | Op::ScaledDot(dimensions) => dot(f, dimensions),
             Op::RaggedDot(ragged) => {
                 dot(f, &ragged.dot)?;
                 attributes!(f,
