@@ -2,6 +2,7 @@
 //!
 //! Where a number goes depends only on its bits and the seed, so numbers that are equal stay so.
 
+use hlolift_ir::analysis::monoid;
 use hlolift_ir::{BinaryOp, ElementType, Instruction, Op, Result, Target, UnaryOp};
 
 use crate::array::Array;
@@ -26,7 +27,7 @@ pub fn evaluate(machine: &Machine, seed: u64, instruction: &Instruction, mut ope
 fn sums(machine: &Machine, op: &Op) -> bool {
     match op {
         Op::Reduce { to_apply, .. } | Op::ReduceWindow { to_apply, .. } | Op::DynamicReduceWindow { to_apply, .. } => {
-            machine.function(*to_apply).is_sum()
+            monoid(&machine.module[*to_apply]) == Some(BinaryOp::Add)
         }
         Op::CustomCall(call) => matches!(call.target, Target::Lapack(_)),
         Op::Dot(_) | Op::Convolution(_) | Op::DynamicConvolution(_) | Op::Fft { .. } | Op::BatchNorm { .. } => true,

@@ -178,13 +178,4 @@ impl Function<'_, '_> {
     pub fn holds(&mut self, arguments: &[Scalar]) -> Result<bool> {
         Ok(self.apply(arguments)?[0].is_true())
     }
-
-    /// Whether this is exactly the sum of its two parameters.
-    pub fn is_sum(&self) -> bool {
-        let root = &self.plan.steps[self.plan.root];
-        let is_parameter = |step: usize| matches!(self.plan.steps[step].instruction.op, Op::Parameter(_));
-        root.instruction.op == Op::Binary(hlolift_ir::BinaryOp::Add)
-            && self.plan.scalar_results.is_some()
-            && matches!(*root.operands, [a, b] if a.step != b.step && is_parameter(a.step) && is_parameter(b.step))
-    }
 }

@@ -68,6 +68,23 @@ pub fn monoid(reducer: &Computation) -> Option<BinaryOp> {
     }
 }
 
+/// The op for each of several results, if each combines its own accumulator and term and nothing else is computed.
+pub fn separate_ops(reducer: &Computation) -> Option<Vec<BinaryOp>> {
+    use BinaryOp::*;
+    let (root, parameters) = (&reducer[reducer.root()], reducer.parameters());
+    let count = root.operands.len();
+    if root.op != Op::Tuple || count < 2 || parameters.len() != 2 * count || reducer.order().len() != 3 * count + 1 {
+        return None;
+    }
+    let op = |(result, &total, &term): (&_, _, _)| match (&reducer[*result].op, &reducer[*result].operands[..]) {
+        (&Op::Binary(op @ (Add | Multiply | Maximum | Minimum | And | Or | Xor)), operands) => {
+            (operands == [total, term] || operands == [term, total]).then_some(op)
+        }
+        _ => None,
+    };
+    itertools::izip!(&root.operands, parameters, &parameters[count..]).map(op).collect()
+}
+
 /// Whether an instruction is a `dot` of 8-bit integers whose `s32` result cannot wrap. The back end has code of its own for those.
 pub fn is_byte_product(computation: &Computation, instruction: &Instruction) -> bool {
     let (Op::Dot(dot), &[lhs, rhs]) = (&instruction.op, &instruction.operands[..]) else { return false };

@@ -1,6 +1,7 @@
 //! Reductions of several arrays that have nothing to do with each other.
 
-use hlolift_ir::{BinaryOp, Computation, ComputationId, Op};
+use hlolift_ir::analysis::separate_ops;
+use hlolift_ir::{ComputationId, Op};
 use itertools::{Itertools, izip};
 
 use crate::rewriter::{Value, replace_each};
@@ -35,21 +36,4 @@ fn split(node: Value) -> Option<Value> {
 
 fn reducer(op: &Op) -> Option<ComputationId> {
     if let Op::Reduce { to_apply, .. } | Op::ReduceWindow { to_apply, .. } = *op { Some(to_apply) } else { None }
-}
-
-/// The op for each of several results, if each combines its own accumulator and term and nothing else is computed.
-fn separate_ops(reducer: &Computation) -> Option<Vec<BinaryOp>> {
-    use BinaryOp::*;
-    let (root, parameters) = (&reducer[reducer.root()], reducer.parameters());
-    let count = root.operands.len();
-    if root.op != Op::Tuple || count < 2 || parameters.len() != 2 * count || reducer.order().len() != 3 * count + 1 {
-        return None;
-    }
-    let op = |(result, &total, &term): (&_, _, _)| match (&reducer[*result].op, &reducer[*result].operands[..]) {
-        (&Op::Binary(op @ (Add | Multiply | Maximum | Minimum | And | Or | Xor)), operands) => {
-            (operands == [total, term] || operands == [term, total]).then_some(op)
-        }
-        _ => None,
-    };
-    izip!(&root.operands, parameters, &parameters[count..]).map(op).collect()
 }

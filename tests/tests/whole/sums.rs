@@ -153,7 +153,7 @@ fn a_running_total_of_terms_that_are_not_negative_never_falls() {
 fn a_sum_beside_another_reduction() {
     let text = "x = T[100000] parameter(0)  zero = T[] constant(0)
                 results = reduce(x, x, zero, zero), dimensions={0}, to_apply=both  y = get-tuple-element(results), index=0";
-    assert_bounded(text, 100_000, 1, &[Options::new()]);
+    assert_bounded(text, 100_000, 1, &both_backends());
 }
 
 #[test]

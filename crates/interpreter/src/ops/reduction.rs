@@ -1,6 +1,8 @@
 //! Reductions over axes and over windows.
 
-use hlolift_ir::{ComputationId, Result};
+use hlolift_ir::analysis::{monoid, separate_ops};
+use hlolift_ir::{BinaryOp, ComputationId, Result};
+use smallvec::SmallVec;
 
 use super::window::Sliding;
 use crate::array::Array;
@@ -49,30 +51,29 @@ fn fold(
     sizes: &[usize],
     mut members: impl FnMut(&[usize], Feed) -> Result<()>,
 ) -> Result<Vec<Array>> {
-    let (meter, mut reducer) = (&machine.meter, machine.function(reducer));
+    let (meter, computation) = (&machine.meter, &machine.module[reducer]);
     let (inputs, initial) = operands.split_at(operands.len() / 2);
     sizes::common(inputs)?;
-    let element = inputs[0].element;
-    if reducer.is_sum() && element.real().is_float() {
-        // A running total in the element's own type would stall long before the end of a large array.
-        let sum = Array::from_indices(meter, element, sizes, |output| {
-            let mut total = Total::of(initial[0].get(0).complex());
-            members(output, &mut |position| {
-                total += inputs[0].get(position).complex();
-                meter.spend(1)
-            })?;
-            Ok(Scalar::from_complex(element, total.value()))
-        });
-        return Ok(vec![sum?]);
-    }
+    // A running total in the element's own type would stall long before the end of a large array.
+    let ops = monoid(computation).map(|op| vec![op]).or_else(|| separate_ops(computation)).unwrap_or_default();
+    let is_sum = |&number: &usize| ops[number] == BinaryOp::Add && inputs[number].element.real().is_float();
+    let (sums, mut reducer) = (Vec::from_iter((0..ops.len()).filter(is_sum)), machine.function(reducer));
     let mut results = inputs.iter().map(|x| Array::zeros(meter, x.element, sizes)).collect::<Result<Vec<_>>>()?;
     each_index(sizes, |output| {
         let mut state: Scalars = initial.iter().map(|value| value.get(0)).collect();
+        let mut totals: SmallVec<[_; 2]> =
+            sums.iter().map(|&number| (number, Total::of(state[number].complex()))).collect();
         members(output, &mut |position| {
-            state.extend(inputs.iter().map(|input| input.get(position)));
-            state = reducer.apply(&state)?;
-            Ok(())
+            totals.iter_mut().for_each(|(number, total)| *total += inputs[*number].get(position).complex());
+            if sums.len() < inputs.len() {
+                state.extend(inputs.iter().map(|input| input.get(position)));
+                state = reducer.apply(&state)?;
+            }
+            meter.spend(sums.len())
         })?;
+        for (number, total) in totals {
+            state[number] = Scalar::from_complex(inputs[number].element, total.value());
+        }
         results.iter_mut().zip(state).for_each(|(result, value)| result.set_at(output, value));
         Ok(())
     })?;
