@@ -170,9 +170,10 @@ mod tests {
 
     #[test]
     fn every_kernel_gives_the_exact_sums() {
-        let mut kernels: Vec<_> = Cpu::available().map(ByteProduct::kernel).collect();
+        let kernels = Cpu::available().map(ByteProduct::kernel);
         #[cfg(target_arch = "x86_64")]
-        kernels.extend((Cpu::detect() == Cpu::Avx512).then_some(avx512::by_pairs as Kernel));
+        let kernels = kernels.chain((Cpu::detect() == Cpu::Avx512).then_some(avx512::by_pairs as Kernel));
+        let kernels: Vec<_> = kernels.collect();
         for ([rows, columns, depth], is_transposed) in [([7, 70, 1030], false), ([13, 5, 39], true), ([2, 3, 0], false)]
         {
             let mut bytes: Vec<u8> =
