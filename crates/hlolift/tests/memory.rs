@@ -7,6 +7,8 @@ use hlolift::{Executable, Options, Output, Program, Tensor, TensorView};
 
 thread_local! {
     static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
+    /// The bytes that the thread has allocated, less those that it has freed.
+    static HELD: Cell<isize> = const { Cell::new(0) };
 }
 
 struct Counting;
@@ -15,11 +17,13 @@ struct Counting;
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        HELD.set(HELD.get() + layout.size().cast_signed());
         // SAFETY: the caller's promise is passed on.
         unsafe { System.alloc(layout) }
     }
 
     unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
+        HELD.set(HELD.get() - layout.size().cast_signed());
         // SAFETY: as above.
         unsafe { System.dealloc(memory, layout) }
     }
@@ -80,9 +84,14 @@ fn a_repeated_call_of_a_loop_allocates_nothing() {
 #[cfg(target_os = "linux")]
 #[test]
 fn ten_thousand_executables_leave_no_memory_behind() {
-    let resident_kilobytes = || -> usize {
-        let status = std::fs::read_to_string("/proc/self/status").unwrap();
-        status.split_once("VmRSS:").unwrap().1.split_whitespace().next().unwrap().parse().unwrap()
+    // Resident memory would also count what an emulator makes of each program.
+    let bytes = || -> isize {
+        let length = |line: &str| {
+            let [start, end] = [0, 1].map(|field| isize::from_str_radix(line.split(['-', ' ']).nth(field)?, 16).ok());
+            Some(end? - start?)
+        };
+        let mapped: isize = std::fs::read_to_string("/proc/self/maps").unwrap().lines().filter_map(length).sum();
+        mapped + HELD.get()
     };
     let cycle = |number: i32| {
         let text =
@@ -91,11 +100,11 @@ fn ten_thousand_executables_leave_no_memory_behind() {
         assert_eq!(results, [Tensor::scalar(number + 1)]);
     };
     // A leak adds to every thousand, and the other test of this file to a few of them at most.
-    let mut growth: Vec<usize> = (0..10)
+    let mut growth: Vec<isize> = (0..10)
         .map(|thousand| {
-            let before = resident_kilobytes();
+            let before = bytes();
             (thousand * 1000..(thousand + 1) * 1000).for_each(cycle);
-            resident_kilobytes().saturating_sub(before)
+            (bytes() - before) / 1024
         })
         .collect();
     println!("kilobytes added by each thousand: {growth:?}");

@@ -37,8 +37,10 @@ fn folder() -> Folder {
 
 #[test]
 fn the_first_nan_that_reaches_a_result_is_found() {
-    insta::assert_snapshot!(folder().failure(1, "run countdown.hlo --arg '{9, 2.5}' --find-nan"), @r#"
-    error: `log` makes f32[] -nan at [1] of f32[2]
+    // The sign of a NaN differs between processors.
+    let report = folder().failure(1, "run countdown.hlo --arg '{9, 2.5}' --find-nan").replace("-nan at", "nan at");
+    insta::assert_snapshot!(report, @r#"
+    error: `log` makes f32[] nan at [1] of f32[2]
              in `jit(f)/while/body/log` at my \"model\".py:12
              in trip 2 of `last` at countdown.hlo:25
              operand 0 there: f32[] -0.5
