@@ -42,7 +42,13 @@ pub fn loosen(plan: &Plan, case: &Case) -> Option<Case> {
             }
         }
     }
-    hlolift_ir::verify(&module).is_ok().then_some(Case { module, arguments })
+    // A bounded size stays so whatever a shape claims, and `scaled-dot` cuts none into blocks.
+    let instructions = || module.iter().flat_map(|(_, computation)| computation.iter().map(|(_, it)| it));
+    let is_bounded =
+        |shape: &Shape| shape.arrays().iter().flat_map(|it| &it.dims).any(|dim| matches!(dim, Dim::Bounded(_)));
+    let is_refused =
+        instructions().any(|it| matches!(it.op, Op::ScaledDot(_))) && instructions().any(|it| is_bounded(&it.shape));
+    (!is_refused && hlolift_ir::verify(&module).is_ok()).then_some(Case { module, arguments })
 }
 
 struct Loosener<'a> {

@@ -1,6 +1,6 @@
 //! What vectors, rows, tiles of a batch and threads make of large arrays, against the interpreter on every CPU level.
 
-use hlolift::{Emit, Options, Program};
+use hlolift::{Cpu, Emit, Options, Program};
 use hlolift_ir::{ArrayShape, ElementType, Literal};
 use hlolift_tests::{Case, Coverage, Verdict, check};
 use itertools::iproduct;
@@ -23,7 +23,7 @@ fn argument(shape: &ArrayShape, random: &mut fastrand::Rng) -> Literal {
     .unwrap()
 }
 
-/// Checks a program, and gives its schedules.
+/// Checks a program, and gives its schedules for the widest vectors.
 #[track_caller]
 pub fn agrees(text: &str) -> String {
     let mut random = fastrand::Rng::with_seed(1);
@@ -37,7 +37,8 @@ fn agrees_on(text: &str, mut argument: impl FnMut(&ArrayShape) -> Literal) -> St
     let arguments = module[module.entry()].parameter_shapes().map(|it| argument(it.as_array().unwrap())).collect();
     let verdict = check(&Case::new(module, arguments), Coverage::All);
     assert!(matches!(verdict, Ok(Verdict::Agreed)), "{verdict:?} in {text}");
-    Program::parse(&text).unwrap().emit(Emit::Schedules, &Options::new()).unwrap()
+    let widest = Options::new().target("x86_64-unknown-linux-gnu".parse().unwrap(), Cpu::Avx512);
+    Program::parse(&text).unwrap().emit(Emit::Schedules, &widest).unwrap()
 }
 
 /// Integers at and beside each power of two, and each tie between two floats, with both signs.

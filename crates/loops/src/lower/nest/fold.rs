@@ -67,7 +67,7 @@ pub(in crate::lower) fn fold(
 /// The elements of a loop's state. A narrow integer is still within its type, which the loop does not show.
 fn accumulators(code: &mut Builder, models: &[Element], parts: &[Value]) -> Elements {
     let refine = |it: Element| match it.ty.is_integer() && it.ty.bits() < 32 {
-        true => it.map(|value| code.refine(value, Range::of_bits(it.ty.bits() as u32, it.ty.is_signed()))),
+        true => it.map(|value| code.refine(value, Range::of_bits(it.ty.bits(), it.ty.is_signed()))),
         false => it,
     };
     Element::like(models, parts).into_iter().map(refine).collect()
