@@ -75,17 +75,19 @@ impl Webs<'_> {
                 Statement::Loop(_) | Statement::Branch(_) => {}
                 _ => self.needs.push((operand, Kind::I32)),
             });
-            let (carried, yielded) = match statement {
-                Statement::Loop(looped) => (&looped.carried[..], Vec::new()),
-                Statement::Branch(it) => {
-                    (&[][..], it.arms.iter().flat_map(|arm| it.results.iter().zip(&arm.1)).collect())
+            match statement {
+                Statement::Loop(looped) => {
+                    for it in &looped.carried {
+                        [it.initial, it.next, it.result].into_iter().for_each(|other| self.join(it.current, other));
+                    }
                 }
-                _ => Default::default(),
-            };
-            carried
-                .iter()
-                .for_each(|it| [it.initial, it.next, it.result].into_iter().for_each(|to| self.join(it.current, to)));
-            yielded.into_iter().for_each(|(&result, &value)| self.join(result, value));
+                Statement::Branch(branch) => {
+                    for (&result, &value) in branch.arms.iter().flat_map(|arm| branch.results.iter().zip(&arm.1)) {
+                        self.join(result, value);
+                    }
+                }
+                _ => {}
+            }
             program.children(statement).for_each(|child| self.add_block(child));
         }
     }
