@@ -47,6 +47,15 @@ pub fn check<const N: usize>(
     check_from(Cpu::Portable, operands, lanes, build, meaning);
 }
 
+/// Checks a shift or a rotation by a constant, on the wide emitter's levels.
+pub fn check_shift(op: Binary, kind: Kind, lanes: u8, count: i64) {
+    let build = |code: &mut Writer, [x]: [Value; 1]| {
+        let count = code.constant(count, kind.into());
+        code.binary(op, x, count)
+    };
+    check_from(Cpu::Avx2, [Operand::Any(kind)], lanes, build, |[x], _| meaning::binary(op, kind, x, count));
+}
+
 /// Like [`check`], on the levels from `least` on.
 pub fn check_from<const N: usize>(
     least: Cpu,

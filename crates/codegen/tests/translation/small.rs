@@ -7,7 +7,7 @@ use itertools::{Itertools, iproduct};
 use crate::harness::{Writer, decode, encode};
 use crate::meaning;
 use crate::operations::Operand::{Any, Fixed, Scalar};
-use crate::operations::check_from;
+use crate::operations::{check_from, check_shift};
 
 fn types() -> impl Iterator<Item = Type> {
     iproduct!([Kind::I8, Kind::I16], [2, 4, 16, 32, 64, 128]).map(|(kind, lanes)| Type { kind, lanes })
@@ -43,11 +43,7 @@ fn arithmetic() {
         }
         let shifts = [ShiftLeft, ShiftRightUnsigned].into_iter().chain((kind == Kind::I16).then_some(ShiftRight));
         for (op, count) in iproduct!(shifts, [1, 4, i64::from(kind.bits()) - 1]) {
-            let build = |code: &mut Writer, [x]: [Value; 1]| {
-                let count = code.constant(count, kind.into());
-                code.binary(op, x, count)
-            };
-            check_from(Avx2, [Any(kind)], lanes, build, |[x], _| meaning::binary(op, kind, x, count));
+            check_shift(op, kind, lanes, count);
         }
     }
 }

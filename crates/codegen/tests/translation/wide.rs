@@ -9,7 +9,7 @@ use itertools::{Itertools, iproduct};
 use crate::harness::{LANES, Writer, decode, encode};
 use crate::meaning::{self, Lane};
 use crate::operations::Operand::{Any, Fixed};
-use crate::operations::{NUMBERS, check_from, compared};
+use crate::operations::{NUMBERS, check_from, check_shift, compared};
 
 #[test]
 fn a_function_takes_the_narrowest_registers_that_hold_its_vectors() {
@@ -38,11 +38,7 @@ fn shifts_by_a_count_for_each_lane_and_rotations() {
             );
         }
         for count in [0, 1, 13, 31, 47, -1] {
-            let build = |code: &mut Writer, [a]: [Value; 1]| {
-                let count = code.constant(count, kind.into());
-                code.binary(RotateLeft, a, count)
-            };
-            check_from(Avx2, [Any(kind)], lanes, build, |[a], _| meaning::binary(RotateLeft, kind, a, count));
+            check_shift(RotateLeft, kind, lanes, count);
         }
     }
 }
