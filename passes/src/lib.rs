@@ -40,6 +40,7 @@ mod query;
 mod rewriter;
 mod simplify;
 mod transposes;
+mod unstack;
 mod widen;
 
 pub use control::{AbsorbSums, BatchTrips, FlattenState, HoistInvariants, NarrowStacks, SimplifyControl, TileBatches};
@@ -54,4 +55,5 @@ pub use pipeline::{Pass, Pipeline};
 pub use products::{RealProducts, ThinProducts};
 pub use simplify::{Algebraic, Cse, FoldConstants, Inline, Simplify, SimplifyTuples};
 pub use transposes::FoldTransposes;
+pub use unstack::UnstackReductions;
 pub use widen::WidenFloats;

@@ -69,6 +69,8 @@ impl Pipeline {
             .then(crate::TileBatches)
             .then_if_changed(Simplify)
             .then_if_changed(SimplifyControl::State)
+            .then(crate::UnstackReductions)
+            .then_if_changed(Simplify)
             .then(FoldTransposes)
             .then(crate::ThinProducts)
             .then(crate::RealProducts)

@@ -85,6 +85,15 @@ pub fn separate_ops(reducer: &Computation) -> Option<Vec<BinaryOp>> {
     itertools::izip!(&root.operands, parameters, &parameters[count..]).map(op).collect()
 }
 
+/// Whether a computation on scalars is straight-line arithmetic, and so means the same on vectors and on arrays.
+pub fn is_lanewise(computation: &Computation) -> bool {
+    computation.iter().all(|(id, it)| match it.op {
+        Op::Tuple => id == computation.root() && it.shape.arrays().len() == it.operands.len(),
+        Op::Parameter(_) | Op::Constant(_) | Op::BitcastConvert => it.shape.as_array().is_some_and(|it| it.rank() == 0),
+        ref op => op.is_elementwise(),
+    })
+}
+
 /// Whether an instruction is a `dot` of 8-bit integers whose `s32` result cannot wrap. The back end has code of its own for those.
 pub fn is_byte_product(computation: &Computation, instruction: &Instruction) -> bool {
     let (Op::Dot(dot), &[lhs, rhs]) = (&instruction.op, &instruction.operands[..]) else { return false };

@@ -1,6 +1,7 @@
 //! `map`.
 
-use hlolift_ir::{Computation, ElementType, Instruction, Op};
+use hlolift_ir::analysis::is_lanewise;
+use hlolift_ir::{Computation, ElementType, Op};
 use itertools::Itertools;
 
 use crate::rewriter::{Value, replace_each};
@@ -23,21 +24,10 @@ fn expand(node: Value) -> Option<Value> {
     let (function, sizes) = (node.graph.rewriter.computation(to_apply), node.operands[0].sizes());
     let operands =
         node.operands.iter().map(|operand| operand.expect("each operand, like the first,", &sizes)).collect_vec();
-    if !function.iter().all(|(_, instruction)| is_scalar_op(instruction)) {
-        return Some(one_by_one(function, &operands, node.element()).reshape(&sizes));
-    }
-    // What does not depend on the operands stays a scalar until it meets something that does.
-    let result = node.graph.splice_with(function, &[], |_, scalar| match *scalar.op {
-        Op::Parameter(number) => Some(operands[number]),
-        Op::Constant(_) => None,
-        ref op => Some(node.graph.elementwise(op.clone(), scalar.operands, scalar.element())),
-    });
-    Some(if result.rank() == 0 { result.fill(&sizes) } else { result })
-}
-
-fn is_scalar_op(Instruction { op, shape, .. }: &Instruction) -> bool {
-    let is_scalar = shape.as_array().is_some_and(|array| array.rank() == 0);
-    is_scalar && (op.is_elementwise() || matches!(op, Op::Parameter(_) | Op::Constant(_) | Op::BitcastConvert))
+    Some(match is_lanewise(function) {
+        true => node.graph.map(function, &operands)[0],
+        false => one_by_one(function, &operands, node.element()).reshape(&sizes),
+    })
 }
 
 fn one_by_one<'r>(function: &'r Computation, operands: &[Value<'r>], element: ElementType) -> Value<'r> {

@@ -37,7 +37,7 @@ impl<'r> Graph<'r> {
 
 impl<'r> Value<'r> {
     /// The layer at `index` along `axis`, without that axis.
-    pub(super) fn layer(self, axis: usize, index: Size<'r>) -> Self {
+    pub(crate) fn layer(self, axis: usize, index: Size<'r>) -> Self {
         let (mut starts, mut sizes) = (vec![Size::ZERO; self.rank()], self.sizes());
         (starts[axis], sizes[axis]) = (index, Size::ONE);
         let layer = match fixed(&sizes) {

@@ -1,7 +1,8 @@
 //! Making arrays. Each method adds the static op or the sized one, or nothing if it would do nothing.
 
 use hlolift_ir::{
-    ArrayShape, Axes, BinaryOp, ComputationId, Dim, ElementType, Literal, Op, PadAxis, Shape, SliceAxis, UnaryOp,
+    ArrayShape, Axes, BinaryOp, Computation, ComputationId, Dim, ElementType, Literal, Op, PadAxis, Shape, SliceAxis,
+    UnaryOp,
 };
 use itertools::{Itertools, izip};
 use smallvec::SmallVec;
@@ -59,6 +60,19 @@ impl<'r> Graph<'r> {
             &operands.iter().map(widen).collect::<SmallVec<[_; 3]>>(),
             widest.array().with_element(element),
         )
+    }
+
+    /// The results of a [lanewise](hlolift_ir::analysis::is_lanewise) computation on whole arrays of the same sizes.
+    pub fn map(&'r self, function: &'r Computation, operands: &[Value<'r>]) -> Vec<Value<'r>> {
+        // What does not depend on the operands stays a scalar until it meets something that does.
+        let root = self.splice_with(function, &[], |_, scalar| match *scalar.op {
+            Op::Parameter(number) => Some(operands[number]),
+            Op::Constant(_) => None,
+            Op::Tuple => Some(self.tuple(scalar.operands)),
+            ref op => Some(self.elementwise(op.clone(), scalar.operands, scalar.element())),
+        });
+        let results = if *root.op == Op::Tuple { root.operands } else { &[root] };
+        results.iter().map(|&it| if it.rank() == 0 { it.fill(&operands[0].sizes()) } else { it }).collect()
     }
 
     pub fn constant(&'r self, literal: Literal) -> Value<'r> {

@@ -193,3 +193,36 @@ fn what_is_less_is_unequal() {
     assert_snapshot!(check("algebraic", &both("b")), @"ROOT less = pred[4] compare(a, b), direction=LT");
     keeps("algebraic", &both("c"));
 }
+
+#[test]
+fn a_step_of_argmax_on_integers_is_a_maximum_and_one_comparison() {
+    assert_snapshot!(check("algebraic", "
+        a = s32[8] parameter(0)  b = s32[8] parameter(1)
+        above = compare(a, b), direction=GT  same = compare(a, b), direction=EQ
+        best = select(above, a, b)  keeps = or(above, same)  both = tuple(best, keeps)"), @"
+    best = s32[8] maximum(a, b)
+    keeps = pred[8] compare(a, b), direction=GE
+    ROOT both = (s32[8], pred[8]) tuple(best, keeps)
+    ");
+}
+
+#[test]
+fn a_choice_between_floats_by_their_order_is_no_maximum() {
+    keeps(
+        "algebraic",
+        "a = f32[8] parameter(0)  b = f32[8] parameter(1)  above = compare(a, b), direction=GT  y = select(above, a, b)",
+    );
+}
+
+#[test]
+fn a_choice_between_constants_has_their_bounds() {
+    let below = |limit: i32| {
+        format!(
+            "p = pred[] parameter(0)  q = pred[] parameter(1)
+             one = s32[] constant(1)  four = s32[] constant(4)  two = s32[] constant(2)  limit = s32[] constant({limit})
+             first = select(p, one, four)  chosen = select(q, first, two)  y = compare(chosen, limit), direction=LT"
+        )
+    };
+    assert_snapshot!(check("algebraic", &below(5)), @"ROOT y = pred[] constant(true)");
+    keeps("algebraic", &below(4));
+}

@@ -16,4 +16,5 @@ mod products;
 mod properties;
 mod sizes;
 mod trips;
+mod unstack;
 mod widen;

@@ -63,6 +63,7 @@ const STEPS: &[(usize, Step)] = &[
     (1, sparse::copies),
     (1, sparse::stack),
     (9, reduction::reduce),
+    (1, reduction::reduce_stack),
     (5, reduction::reduce_window),
     (3, reduction::select_and_scatter),
     (3, reduction::sort),

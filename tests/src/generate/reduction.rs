@@ -114,6 +114,22 @@ pub fn reduce(s: &mut Scope) -> Option<Id> {
     s.binary(plan.pick(&[Subtract, Add, Multiply]), x, spread)
 }
 
+/// A reduction across a few arrays that are stacked for it.
+pub fn reduce_stack(s: &mut Scope) -> Option<Id> {
+    let (plan, x) = (s.plan, s.pick()?);
+    let mut sizes = s.sizes(x);
+    let axis = plan.within(0..=sizes.len());
+    sizes.insert(axis, 1);
+    let mut layers = vec![s.reshape(x, &sizes)?];
+    for _ in 0..plan.within(1..=3) {
+        let layer = s.like(x)?;
+        layers.push(s.reshape(layer, &sizes)?);
+    }
+    let stack = s.add(Op::Concatenate { dimension: axis }, &layers)?;
+    let (operands, to_apply) = reduction_of(s, stack, axis)?;
+    s.add(Op::Reduce { dimensions: [axis][..].into(), to_apply }, &operands)
+}
+
 /// One axis of a window, with explicit padding.
 pub fn window_axis(plan: &Plan, size: usize) -> WindowAxis {
     let edge = || plan.weighted(&[(5, 0), (4, size as i64 / 2), (3, plan.signed(-2..=4))]);

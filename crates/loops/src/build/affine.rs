@@ -236,6 +236,14 @@ impl Builder {
         self.compare(Relation::AtMost, limit, terms)
     }
 
+    /// The `Bool` that says whether each of some expressions is at least 0.
+    pub fn are_non_negative(&mut self, all: impl IntoIterator<Item = Affine>) -> Value {
+        all.into_iter().fold(self.boolean(true), |others, affine| {
+            let holds = self.is_non_negative(&affine);
+            self.and(others, holds)
+        })
+    }
+
     pub fn are_equal(&mut self, a: &Affine, b: &Affine) -> Value {
         if let Some(difference) = (a - b).as_constant() {
             return self.boolean(difference == 0);

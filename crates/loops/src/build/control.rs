@@ -1,7 +1,7 @@
 //! Loops, branches and tasks.
 
 use super::{Affine, Builder, Hoist, Range};
-use crate::{BlockId, Branch, Carried, Counter, Function, FunctionId, Kind, Loop, Node, Parallel, Statement, Value};
+use crate::{BlockId, Branch, Carried, Counter, Kind, Loop, Node, Parallel, Statement, Value};
 
 /// A loop whose body is being built.
 pub(crate) struct OpenLoop {
@@ -89,11 +89,9 @@ impl Builder {
         let task = self.variable_below(tasks);
         self.repeatedly(self.estimate(tasks), |code| body(code, Affine::atom(task)));
         self.close();
-        self.program
-            .functions
-            .push(Function { task: Some(task), ..Function::new(self.subject.origin.name.clone(), block) });
-        let (function, scratch) =
-            (FunctionId::new(self.program.functions.len() - 1), std::mem::take(&mut self.dynamic_scratch));
+        let function = self.program.add_function(&self.subject.origin.name, block);
+        self.program[function].task = Some(task);
+        let scratch = std::mem::take(&mut self.dynamic_scratch);
         let (tasks, dynamic_scratch) = (self.value(tasks), self.value(&scratch));
         self.push(Statement::Parallel(Box::new(Parallel { function, tasks, dynamic_scratch })));
     }

@@ -60,10 +60,9 @@ impl Builder {
 
     /// A buffer that no statement has defined yet.
     pub fn buffer(&mut self, home: Home, bytes: Option<usize>) -> BufferId {
-        self.program.buffers.push(Buffer { bytes, home, offset: 0 });
         let granule = bytes.unwrap_or(1).max(1) as i64;
         self.contents.push(Contents { block: self.block(), granule, writes: 0, known: Vec::new() });
-        BufferId::new(self.program.buffers.len() - 1)
+        self.program.add_buffer(home, bytes)
     }
 
     /// Notes the size of a buffer, which only the call gives.
@@ -140,6 +139,11 @@ impl Builder {
         let bytes = self.value(bytes);
         self.forget(to);
         self.push(Statement::Copy { to, from, bytes, defines });
+    }
+
+    /// Numbers as the arguments of a routine.
+    pub fn words<'a>(&mut self, numbers: impl IntoIterator<Item = &'a Affine>) -> Vec<Argument> {
+        numbers.into_iter().map(|number| Argument::Word(self.value(number))).collect()
     }
 
     pub fn call(&mut self, routine: Routine, arguments: Vec<Argument>) {

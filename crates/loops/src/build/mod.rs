@@ -186,9 +186,7 @@ impl Builder {
     }
 
     fn open(&mut self, hoist: Hoist) -> BlockId {
-        let block = BlockId::new(self.program.blocks.len());
-        let (outer, depth) = (*self.scope(), self.scopes.len() as u32);
-        self.program.blocks.push(Vec::new());
+        let (block, outer, depth) = (self.program.add_block(), *self.scope(), self.scopes.len() as u32);
         self.depths.push(Some(depth));
         self.scopes.push(Scope {
             block,
@@ -211,8 +209,7 @@ impl Builder {
         let mut varies = 0;
         node.operands(|operand| varies |= self.knowledge[operand.position()].varies);
         self.knowledge.push(Knowledge { block: self.block(), range, varies });
-        self.program.values.push(Definition { node, ty });
-        Value::new(self.program.values.len() - 1)
+        self.program.add_value(node, ty)
     }
 
     /// A value about which nothing is known, to test how a formula depends on its inputs.

@@ -1,4 +1,4 @@
-//! Adding to the tables of a program, with nothing simplified or checked. Tests of a code generator start here.
+//! Adding to the tables of a program, with nothing simplified or checked.
 
 use crate::{BlockId, Buffer, BufferId, Definition, Function, FunctionId, Home, Node, Program, Type, Value};
 

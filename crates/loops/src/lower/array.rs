@@ -156,7 +156,7 @@ impl Array {
                     operand.at(code, &index)
                 }
             },
-            _ => unreachable!("the plan stores a written self before anything reads it"),
+            _ => unreachable!("the plan stores a written array before anything reads it"),
         };
         if self.is_shared.get() {
             let mut recent = self.recent.borrow_mut();

@@ -4,6 +4,7 @@ use std::ops::Deref;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use hlolift_ir::analysis::is_lanewise;
 use hlolift_ir::{Computation, ComputationId, InstructionId, Op};
 use rustc_hash::FxHashMap;
 use slotmap::SecondaryMap;
@@ -16,7 +17,7 @@ use super::scalar::{Element, Elements, kind};
 use super::{Context, Values, kernel, stage, tiles};
 use crate::build::{Builder, Sketch};
 use crate::cost;
-use crate::plan::{Plan, Role, Step, first_array, is_lanewise};
+use crate::plan::{Plan, Role, Step, first_array};
 
 #[derive(Clone)]
 pub(super) struct Callee {

@@ -9,7 +9,7 @@ use super::Values;
 use super::array::Datum;
 use crate::build::{Affine, Builder};
 use crate::plan::{estimate, first_array};
-use crate::{Argument, Kernel, cost};
+use crate::{Kernel, cost};
 
 /// Emits the code of an instruction as a kernel of its own, if the program is profiled and that repays two marks.
 pub(super) fn around<T>(
@@ -50,8 +50,8 @@ pub(super) fn announce(
 }
 
 pub(super) fn mark(code: &mut Builder, kernel: usize, elements: &Affine) {
-    let words = [code.word(kernel as i64), code.value(elements)];
-    code.call(Routine::Mark, words.map(Argument::Word).into());
+    let words = code.words([&(kernel as i64).into(), elements]);
+    code.call(Routine::Mark, words);
 }
 
 /// Walks back from an instruction through all that is fused into it, to the arrays that are in memory.

@@ -17,7 +17,7 @@ use slotmap::{SecondaryMap, SparseSecondaryMap};
 use smallvec::SmallVec;
 
 pub(crate) use reads::{long_axes, rows_in_step, scatters_a_list};
-pub(crate) use role::{Role, estimate, first_array, is_lanewise, math_of};
+pub(crate) use role::{Role, estimate, first_array, math_of};
 pub(crate) use windows::running_axis;
 
 use crate::Target;

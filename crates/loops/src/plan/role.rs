@@ -1,6 +1,6 @@
 //! What kind of thing each instruction is to the planner, and roughly what it costs.
 
-use hlolift_ir::analysis::is_byte_product;
+use hlolift_ir::analysis::{is_byte_product, is_lanewise};
 use hlolift_ir::{
     ArrayShape, BinaryOp, Computation, Dim, DotDimensions, ElementType, Instruction, InstructionId, Module, Op, Shape,
     UnaryOp,
@@ -173,14 +173,5 @@ pub(crate) fn math_of(op: &Op) -> Option<Math> {
         Op::Binary(BinaryOp::Power) => Math::Pow,
         Op::Binary(BinaryOp::Remainder) => Math::Rem,
         _ => return None,
-    })
-}
-
-/// Whether a computation on scalars is straight-line arithmetic, and so means the same on vectors.
-pub(crate) fn is_lanewise(computation: &Computation) -> bool {
-    computation.iter().all(|(id, it)| match it.op {
-        Op::Tuple => id == computation.root() && it.shape.arrays().len() == it.operands.len(),
-        Op::Parameter(_) | Op::Constant(_) | Op::BitcastConvert => it.shape.as_array().is_some_and(|it| it.rank() == 0),
-        ref op => op.is_elementwise(),
     })
 }

@@ -10,6 +10,9 @@ use super::progression::Progression;
 use crate::query::integer_range;
 use crate::rewriter::Value;
 
+/// How far a search for bounds goes through choices between a value and a constant.
+const MOST_CHOICES: usize = 20;
+
 /// A comparison of integers or `pred`s, for which no NaN has to be thought of.
 fn discrete_comparison(node: Value) -> Option<(Direction, Value, Value)> {
     match node.producer()? {
@@ -20,6 +23,12 @@ fn discrete_comparison(node: Value) -> Option<(Direction, Value, Value)> {
 
 /// Bounds on the elements of an array of integers.
 fn bounds(x: Value) -> RangeInclusive<i128> {
+    if let Some((Op::Select, &[_, a, b])) = x.producer()
+        && let Some(number) = b.as_integer()
+        && let Some(other) = x.graph.nested(MOST_CHOICES, || Some(bounds(a)))
+    {
+        return number.min(*other.start())..=number.max(*other.end());
+    }
     let narrowest = x.operand_of(&Op::Convert).filter(|source| widens(source.element(), x.element())).unwrap_or(x);
     Progression::of(x).map_or_else(|| integer_range(narrowest.element()), Progression::bounds)
 }
@@ -107,6 +116,26 @@ pub(super) fn clamp_by_range(node: Value) -> Option<Value> {
         allowed.contains(bounds.start()) && allowed.contains(bounds.end())
     };
     is_inside.then_some(x)
+}
+
+/// `a > b | a == b = a >= b`, which is how `argmax` keeps the first of equal elements.
+pub(super) fn beyond_or_equal(node: Value) -> Option<Value> {
+    let (beyond, equal) = node.as_binary(BinaryOp::Or)?;
+    let ((direction @ (Gt | Lt), a, b), (Eq, c, d)) = (discrete_comparison(beyond)?, discrete_comparison(equal)?)
+    else {
+        return None;
+    };
+    ((a, b) == (c, d)).then(|| a.compare(if direction == Gt { Ge } else { Le }, b))
+}
+
+/// `select(a > b, a, b) = max(a, b)` for integers, and likewise the minimum.
+pub(super) fn select_as_extreme(node: Value) -> Option<Value> {
+    let (direction, a, b) = discrete_comparison(node.operands[0]).filter(|&(_, a, b)| node.operands[1..] == [a, b])?;
+    match direction {
+        Gt | Ge => Some(a.binary(BinaryOp::Maximum, b)),
+        Lt | Le => Some(a.binary(BinaryOp::Minimum, b)),
+        Eq | Ne => None,
+    }
 }
 
 /// `a < b & a != b = a < b`, which JAX asks of every remainder by a positive number.

@@ -39,11 +39,7 @@ pub(super) fn emit(code: &mut Builder, schedule: &Schedule, state: &mut State, b
     let split = schedule.levels.iter().filter(|level| !level.conditions.is_empty()).count();
     let splits_borders = schedule.size * 3_f64.powi(split as i32) <= LARGEST_SPLIT_NEST;
     let mut nest = Nest { schedule, body, index: schedule.origin.clone(), splits_borders };
-    let always = code.boolean(true);
-    let all_hold = schedule.preconditions.iter().fold(always, |all, precondition| {
-        let holds = code.is_non_negative(precondition);
-        code.and(all, holds)
-    });
+    let all_hold = code.are_non_negative(schedule.preconditions.iter().cloned());
     *state = code.either(all_hold, Hoist::Arithmetic, |code, holds| {
         let mut state = state.clone();
         schedule.preconditions.iter().filter(|_| holds).for_each(|it| code.assume(it.clone()));

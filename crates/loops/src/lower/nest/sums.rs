@@ -16,13 +16,9 @@ pub(in crate::lower) fn is_float_sum(monoid: Option<BinaryOp>, accumulator: Elem
 }
 
 impl Builder {
-    /// `high + low`, and its rounding error by Knuth's two-sum. A sum that is not finite has none.
+    /// `high + low`, and its rounding error. A sum that is not finite has none.
     pub(in crate::lower) fn carry(&mut self, high: Value, low: Value) -> [Value; 2] {
-        let sum = self.add(high, low);
-        let from_low = self.subtract(sum, high);
-        let from_high = self.subtract(sum, from_low);
-        let [high_error, low_error] = [(high, from_high), (low, from_low)].map(|(a, b)| self.subtract(a, b));
-        let (error, zero) = (self.add(high_error, low_error), self.float(self.kind(sum), 0.0));
+        let ([sum, error], zero) = (self.two_sum(high, low), self.float(self.kind(high), 0.0));
         let is_number = self.equal(error, error);
         [sum, self.select(is_number, error, zero)]
     }

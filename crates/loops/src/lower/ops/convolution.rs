@@ -181,7 +181,7 @@ impl Convolved {
             Argument::Input(kernel.address(code, reversed.map(|axis| (with.spatial[axis], &self.axes[axis].size - 1)))),
             Argument::Output(output.address(code, [])),
         ];
-        arguments.extend(words.iter().map(|word| Argument::Word(code.value(word))));
+        arguments.extend(code.words(&words));
         code.call(Routine::Convolution(number(self.sum_type)), arguments);
         result.array(code)
     }

@@ -76,12 +76,12 @@ fn call(
     outputs: &[Dense],
 ) {
     let count = code.product_of(batch);
-    let mut arguments = vec![Argument::Word(code.value(&count)), Argument::Word(code.word(flags))];
+    let mut arguments = code.words(&[count, flags.into()]);
     for (number, dense) in inputs.iter().chain(outputs).enumerate() {
         let address = dense.address(code, &[]);
         arguments.push(if number < inputs.len() { Argument::Input(address) } else { Argument::Output(address) });
         let sizes = [0, 1].map(|axis| dense.extents.get(batch.len() + axis).cloned().unwrap_or(1.into()));
-        arguments.extend(sizes.iter().map(|size| Argument::Word(code.value(size))));
+        arguments.extend(code.words(&sizes));
     }
     code.call(Routine::Lapack(routine, number(inputs[0].ty)), arguments);
 }

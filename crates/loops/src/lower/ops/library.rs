@@ -36,10 +36,11 @@ pub(super) fn fft(code: &mut Builder, site: &Site, kind: FftKind, length: &[usiz
     let (is_inverse, is_real) =
         (matches!(kind, FftKind::Ifft | FftKind::Irfft), matches!(kind, FftKind::Rfft | FftKind::Irfft));
     let lengths = [0, 1, 2].map(|axis| length.get(axis).map_or(1, |&size| size as i64));
-    let words = [is_inverse.into(), is_real.into(), length.len() as i64].into_iter().chain(lengths).map(Affine::from);
+    let form = [[is_inverse.into(), is_real.into(), length.len() as i64], lengths].concat();
 
     let mut arguments = vec![Argument::Input(input.address(code, &[])), Argument::Output(output.address(code, &[]))];
-    arguments.extend([code.product_of(batch)].into_iter().chain(words).map(|word| Argument::Word(code.value(&word))));
+    let words: Extents = [code.product_of(batch)].into_iter().chain(form.into_iter().map(Affine::from)).collect();
+    arguments.extend(code.words(&words));
     code.call(Routine::Fft(number(if is_inverse { input.ty } else { output.ty })), arguments);
     site.stored_result(code, &[output])
 }

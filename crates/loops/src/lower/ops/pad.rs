@@ -61,11 +61,8 @@ pub(super) fn resize(code: &mut Builder, site: &Site, resized: usize) -> Datum {
 }
 
 fn padded(code: &mut Builder, operand: &Array, value: Element, axes: Vec<PaddedAxis>) -> Source {
-    let mut has_elements = code.boolean(true);
-    for axis in axes.iter().filter(|axis| axis.has_edges.contains(&true)) {
-        let is_filled = code.is_non_negative(&(&axis.spread - 1));
-        has_elements = code.and(has_elements, is_filled);
-    }
+    let with_edges = axes.iter().filter(|axis| axis.has_edges.contains(&true));
+    let has_elements = code.are_non_negative(with_edges.map(|axis| &axis.spread - 1));
     let operand = operand.clone();
     Source::formula(move |code, index| {
         let mut is_inside = code.boolean(true);

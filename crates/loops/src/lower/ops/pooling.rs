@@ -128,11 +128,7 @@ impl Selection {
 
     /// Finds the chosen element of each window by vectors, and scatters to them one at a time.
     fn scatter_window(&self, code: &mut Builder, index: &[Index], taps: &Taps, target: &Dense) {
-        let mut has_taps = code.boolean(true);
-        for span in &taps.region {
-            let is_filled = code.is_non_negative(&(&span.extent - 1));
-            has_taps = code.and(has_taps, is_filled);
-        }
+        let has_taps = code.are_non_negative(taps.region.iter().map(|span| &span.extent - 1));
         code.when(has_taps, |code| {
             let (first, is_element) = taps.input(code, &Span::origin(&taps.region));
             let base = target.place(code, &first);

@@ -111,14 +111,12 @@ fn product(
     let count = code.product_of(batch[outer..].iter().map(|span| &span.extent));
     let loops: Vec<_> = batch[..outer].iter().map(|span| Span::new(0.into(), span.extent.clone())).collect();
     nest::each(code, &loops, Walk::SERIAL, &mut |code, steps| {
-        let mut arguments: Vec<_> =
-            [&count, &rows, &columns, &depth].map(|size| Argument::Word(code.value(size))).into();
+        let mut arguments = code.words([&count, &rows, &columns, &depth]);
         for (number, (matrices, batch_stride)) in all.iter().zip(&batch_strides).enumerate() {
             let address =
                 matrices.layout.address(code, matrices.batch.iter().copied().zip(steps.iter().map(|it| it.lane(0))));
             arguments.push(if number == 0 { Argument::Output(address) } else { Argument::Input(address) });
-            arguments
-                .extend([batch_stride].into_iter().chain(&matrices.strides).map(|it| Argument::Word(code.value(it))));
+            arguments.extend(code.words([batch_stride].into_iter().chain(&matrices.strides)));
         }
         code.note_work(1e3);
         code.call(routine, arguments);

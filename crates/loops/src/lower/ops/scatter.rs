@@ -1,10 +1,11 @@
 //! `scatter`, and the ways in which threads share it. Each depends on sizes alone, so results do not depend on the threads.
 
-use hlolift_ir::analysis::monoid;
+use hlolift_ir::analysis::{is_lanewise, monoid};
 use hlolift_ir::{BinaryOp, Indexing};
 
 use super::Site;
 use super::indexing::{Pairing, pairing, with_limit};
+use super::reduce::pick;
 use crate::build::{Affine, Builder, Extents, Hoist, Index, State};
 use crate::cost::{FEWEST_TASKS, SCATTER, SCATTERED_FORMULA};
 use crate::lower::array::{Array, Arrays, Datum, common_extents};
@@ -40,12 +41,8 @@ pub(super) fn scatter(code: &mut Builder, site: &Site, dimensions: &Indexing, co
     let mut window: Extents = vec![0.into(); extents.len()];
     dimensions.window_dims.iter().zip(&pairing.window_axes).for_each(|(&from, &to)| window[to] = outer[from].clone());
     let mut room = code.fit(&window, &extents);
-    let mut has_room = code.boolean(true);
-    for &axis in &dimensions.collapsed_dims {
-        room[axis] = &room[axis] - 1;
-        let is_filled = code.is_non_negative(&room[axis]);
-        has_room = code.and(has_room, is_filled);
-    }
+    dimensions.collapsed_dims.iter().for_each(|&axis| room[axis] = &room[axis] - 1);
+    let has_room = code.are_non_negative(pick(&room, &dimensions.collapsed_dims));
 
     let results: Vec<_> = operands.iter().map(|operand| operand.private_copy(code)).collect();
     let is_staged = [&indices[0], &updates[0]].map(|array| {
@@ -53,8 +50,7 @@ pub(super) fn scatter(code: &mut Builder, site: &Site, dimensions: &Indexing, co
     });
     let (scatter, whole) =
         (Scatter { pairing, updates: updates.into(), combine, room, has_room, is_staged }, Span::whole(&outer));
-    let tasks =
-        tasks(code, SCATTER, &outer, code.target().most_tasks()).filter(|_| crate::plan::is_lanewise(&scatter.combine));
+    let tasks = tasks(code, SCATTER, &outer, code.target().most_tasks()).filter(|_| is_lanewise(&scatter.combine));
     match tasks {
         Some(tasks) if let Some((axis, granule)) = scatter.apart(code, &outer) => {
             // Each piece of the windows reads all the indices.
@@ -88,7 +84,7 @@ impl Scatter {
         code.repeat(&cut.count, Hoist::Arithmetic, &mut State::new(), |code, number, _| {
             let (piece, mut block) = (cut.piece(code, &number), self.clone());
             let region = with(region, axis, piece);
-            let mut of_indices = super::reduce::pick(&region, &self.pairing.batch_axes);
+            let mut of_indices = pick(&region, &self.pairing.batch_axes);
             let vector = self.pairing.indices.extents.get(self.pairing.dimensions.index_vector_dim);
             of_indices.extend(vector.map(|length| Span::new(0.into(), length.clone())));
             let arrays = [(&mut block.pairing.indices, &of_indices), (&mut block.updates[0], &region)];
@@ -103,7 +99,7 @@ impl Scatter {
 
     fn apply_in_turn(&self, code: &mut Builder, region: &[Span], results: &[Dense]) {
         let Self { pairing, updates, combine, room, has_room, .. } = self;
-        nest::each(code, &super::reduce::pick(region, &pairing.batch_axes), Walk::SERIAL, &mut |code, batch| {
+        nest::each(code, &pick(region, &pairing.batch_axes), Walk::SERIAL, &mut |code, batch| {
             let mut fits = *has_room;
             let start = pairing.start(code, batch, |code, start, axis| {
                 let (start, last) = with_limit(code, start, &room[axis]);

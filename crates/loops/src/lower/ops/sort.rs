@@ -1,5 +1,6 @@
 //! `sort` and `topk`. Both find the positions of the elements in order, and then gather them.
 
+use hlolift_ir::analysis::is_lanewise;
 use hlolift_ir::{Direction, ElementType, Op};
 use hlolift_runtime::abi::Routine;
 
@@ -10,7 +11,7 @@ use crate::lower::callee::Callee;
 use crate::lower::dense::Dense;
 use crate::lower::scalar::{Element, Elements, kind, working_type};
 use crate::lower::{nest, stage};
-use crate::plan::is_lanewise;
+
 use crate::schedule::{Span, Walk};
 use crate::{Argument, Binary, Cast, Kind, Statement, Unary, Value, cost};
 
@@ -97,8 +98,8 @@ fn order(code: &mut Builder, lines: &[Affine], keep: &Affine, ty: ElementType, k
         smallvec::smallvec![Element::real(ty, key(code, index))]
     });
     let positions = Dense::allocate(code, ElementType::S32, &[rows, std::slice::from_ref(keep)].concat());
-    let mut arguments: Vec<_> =
-        [&code.product_of(rows), count, keep].map(|size| Argument::Word(code.value(size))).into();
+    let rows = code.product_of(rows);
+    let mut arguments = code.words([&rows, count, keep]);
     arguments.extend([&keys, &positions].map(|dense| Argument::Output(dense.address(code, &[]))));
     code.call(if ty == ElementType::U32 { Routine::Order32 } else { Routine::Order64 }, arguments);
     positions

@@ -97,13 +97,13 @@ impl Builder {
 
     /// The element whose bytes are those of the pieces, one after another.
     pub(in crate::lower) fn join(&mut self, pieces: &[Element], to: ElementType) -> Element {
-        let words = self.words(pieces);
+        let words = self.as_longs(pieces);
         self.take_bits(to, words)
     }
 
     /// One piece of type `to` of a wider element. `number` is an `I64`.
     pub(in crate::lower) fn piece(&mut self, x: Element, to: ElementType, number: Value) -> Element {
-        let ([low, high], start) = (self.words(&[x]), self.with(Binary::Multiply, number, width(to)));
+        let ([low, high], start) = (self.as_longs(&[x]), self.with(Binary::Multiply, number, width(to)));
         let is_low = self.compare_with(Relation::Less, start, 64);
         let word = self.select(is_low, low, high);
         let word = self.binary(Binary::ShiftRightUnsigned, word, start);
@@ -111,7 +111,7 @@ impl Builder {
     }
 
     /// Up to 128 bits of elements, as two `I64`.
-    fn words(&mut self, pieces: &[Element]) -> [Value; 2] {
+    fn as_longs(&mut self, pieces: &[Element]) -> [Value; 2] {
         let (ty, mut words) = (pieces[0].ty.real(), [self.word(0); 2]);
         for (number, part) in (0..).zip(pieces.iter().flat_map(|piece| piece.parts())) {
             let (start, bits) = (number * width(ty), self.bits_of(Element::real(ty, part)));

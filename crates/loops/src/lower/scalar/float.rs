@@ -64,16 +64,21 @@ impl Builder {
         if working_type(ty) == ty {
             return Element::real(ty, self.fused_multiply_add(operands.map(|operand| operand.re)));
         }
-        // The product is exact in `f64`, and Knuth's two-sum gives what the sum leaves out.
+        // The product is exact in `f64`.
         let [a, b, c] = operands.map(|operand| self.convert(operand, ElementType::F64).re);
         let product = self.multiply(a, b);
-        let sum = self.add(product, c);
-        let of_c = self.subtract(sum, product);
-        let of_product = self.subtract(sum, of_c);
-        let lost = [self.subtract(product, of_product), self.subtract(c, of_c)];
-        let tail = self.add(lost[0], lost[1]);
+        let [sum, tail] = self.two_sum(product, c);
         let odd = self.round_to_odd(sum, tail);
         self.convert(odd, ty)
+    }
+
+    /// `a + b`, and what its rounding leaves out, by Knuth's method.
+    pub(in crate::lower) fn two_sum(&mut self, a: Value, b: Value) -> [Value; 2] {
+        let sum = self.add(a, b);
+        let of_b = self.subtract(sum, a);
+        let of_a = self.subtract(sum, of_b);
+        let lost = [self.subtract(a, of_a), self.subtract(b, of_b)];
+        [sum, self.add(lost[0], lost[1])]
     }
 
     /// Rounds away from zero if `random` is less than the fraction of `x`, cut to as many bits, and else toward it.

@@ -166,8 +166,13 @@ impl Builder {
         let rest = self.subtract(dividend, taken);
         let is_short = self.compare(Relation::AtMostUnsigned, divisor, rest);
         let (quotient, signs) = (self.select(is_short, next, estimate), self.xor(a, b));
-        let sign = self.with(Binary::ShiftRight, signs, 31);
-        let flipped = self.xor(quotient, sign);
+        self.negated_with(quotient, signs)
+    }
+
+    /// `-x` where `other` is negative, and `x` elsewhere.
+    fn negated_with(&mut self, x: Value, other: Value) -> Value {
+        let sign = self.with(Binary::ShiftRight, other, i64::from(self.kind(other).bits()) - 1);
+        let flipped = self.xor(x, sign);
         self.subtract(flipped, sign)
     }
 
@@ -175,12 +180,9 @@ impl Builder {
     fn divide_by_constant(&mut self, a: Value, divisor: i64, is_signed: bool) -> Value {
         let kind = self.kind(a);
         if is_signed && self.range(a).low < 0 {
-            // `(x ^ sign) - sign` is `x` or its negative.
-            let (sign, magnitude) =
-                (self.with(Binary::ShiftRight, a, i64::from(kind.bits()) - 1), self.unary(Unary::Abs, a));
+            let magnitude = self.unary(Unary::Abs, a);
             let quotient = self.divide_magnitude(magnitude, divisor);
-            let flipped = self.xor(quotient, sign);
-            return self.subtract(flipped, sign);
+            return self.negated_with(quotient, a);
         }
         if divisor.count_ones() == 1 || self.range(a).low >= 0 {
             return self.divide_magnitude(a, divisor);
