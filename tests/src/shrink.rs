@@ -3,7 +3,8 @@
 use std::time::{Duration, Instant};
 
 use hlolift_ir::{
-    Axes, Builder, Computation, ComputationId, Instruction, InstructionId as Id, Literal, Module, Op, Shape, verify,
+    Axes, Builder, Computation, ComputationId, Instruction, InstructionId as Id, Lapack, Literal, Module, Op, Shape,
+    Target, verify,
 };
 use hlolift_passes::Pipeline;
 use itertools::Itertools;
@@ -88,7 +89,16 @@ fn edits(case: &Case) -> Vec<Edit> {
     let sizes = case.arguments().iter().flat_map(|it| it.sizes().to_vec()).filter(|&size| size > 2).sorted().dedup();
     edits.extend(sizes.flat_map(|size| [2, size / 2, size - 1].map(|smaller| Edit::Resize(size, smaller))));
     edits.extend((0..case.arguments.len()).map(Edit::Tame));
+    // An edit between a decomposition and its residual would show the phase of a vector, which is open too.
+    if module.iter().flat_map(|(_, computation)| computation.iter()).any(|(_, it)| has_open_phase(&it.op)) {
+        edits.retain(|edit| !matches!(edit, Edit::Return(_) | Edit::Pass(_) | Edit::Bypass(..) | Edit::Ones(..)));
+    }
     edits
+}
+
+fn has_open_phase(op: &Op) -> bool {
+    let Op::CustomCall(call) = op else { return false };
+    matches!(call.target, Target::Lapack(Lapack::Syevd { .. } | Lapack::Gesdd { .. } | Lapack::Geev { .. }))
 }
 
 /// A computation, and those that it reaches by loops, branches and calls.

@@ -71,8 +71,8 @@ impl<'r> Graph<'r> {
             Op::Tuple => Some(self.tuple(scalar.operands)),
             ref op => Some(self.elementwise(op.clone(), scalar.operands, scalar.element())),
         });
-        let results = if *root.op == Op::Tuple { root.operands } else { &[root] };
-        results.iter().map(|&it| if it.rank() == 0 { it.fill(&operands[0].sizes()) } else { it }).collect()
+        let results = if root.shape.as_tuple().is_some() { root.elements() } else { vec![root] };
+        results.into_iter().map(|it| if it.rank() == 0 { it.fill(&operands[0].sizes()) } else { it }).collect()
     }
 
     pub fn constant(&'r self, literal: Literal) -> Value<'r> {

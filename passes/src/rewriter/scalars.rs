@@ -16,7 +16,7 @@ const MOST_JOINED: usize = 8;
 #[derive(Default)]
 pub(super) struct Scalars<'r> {
     values: FxHashMap<Size<'r>, Value<'r>>,
-    /// For each named size, the first axis that has it.
+    /// For each name or formula, the first axis that has it.
     bearers: FxHashMap<Dim, (Value<'r>, usize)>,
     /// The size that an element of a size operand gives, where no formula is known for it.
     given: FxHashMap<(Value<'r>, usize), Size<'r>>,
@@ -52,7 +52,7 @@ impl<'r> Graph<'r> {
 
     fn note_bearer(&self, node: Value<'r>) {
         let dims = node.exact.get().as_array().map_or(&[][..], |array| &array.dims);
-        for (axis, &dim) in dims.iter().enumerate().filter(|(_, dim)| dim.plain_name().is_some()) {
+        for (axis, &dim) in dims.iter().enumerate().filter(|(_, dim)| matches!(dim, Dim::Named(_))) {
             self.scalars.borrow_mut().bearers.entry(dim).or_insert((node, axis));
         }
     }
@@ -142,6 +142,11 @@ impl<'r> Graph<'r> {
             factors.iter().fold(Formula::from(coefficient.saturating_abs()), |product, factor| product * factor.clone())
         };
         if self.rewriter.facts().range(&formula.terms().map(magnitude).sum()).1 > i64::MAX.into() {
+            // An array that has this size has been held to the limits.
+            if let Some(measured) = self.measured(formula.clone().into()) {
+                return measured;
+            }
+
             self.refuse(Error::limit("a size may be too large for 64-bit arithmetic"));
         }
         let terms = formula.terms().sorted_by_key(|&(coefficient, factors)| (coefficient < 0, factors.is_empty()));
@@ -168,12 +173,15 @@ impl<'r> Graph<'r> {
             // The dividend is never negative, so it does not matter that HLO rounds towards zero.
             Factor::Quotient(dividend, divisor) => of(dividend) / of(&(*divisor).into()),
             Factor::Positive(inner) => of(inner).binary(BinaryOp::Maximum, self.scalar(0)),
-            &Factor::Name(name) => {
-                let bearer = self.scalars.borrow().bearers.get(&Dim::Named(name)).copied();
-                let size = self.rewriter.size(factor.clone().into());
-                let (array, axis) = bearer.unwrap_or_else(|| (self.splat(ElementType::Pred, 0, &[size]), 0));
-                array.measure(axis)
-            }
+            &Factor::Name(name) => self.measured(Dim::Named(name)).unwrap_or_else(|| {
+                self.splat(ElementType::Pred, 0, &[self.rewriter.size(factor.clone().into())]).measure(0)
+            }),
         }
+    }
+
+    /// A size as that of the first axis that has it.
+    fn measured(&self, dim: Dim) -> Option<Value<'r>> {
+        let (array, axis) = *self.scalars.borrow().bearers.get(&dim)?;
+        Some(array.measure(axis))
     }
 }
