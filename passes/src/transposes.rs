@@ -6,9 +6,7 @@ use hlolift_ir::{Axes, Computation, Convolution, Instruction, Op};
 use itertools::Itertools;
 
 use crate::factor::Factor;
-use crate::query::use_counts;
-use crate::rewriter::{Value, rebuild_each};
-use crate::simplify::Rules;
+use crate::rewriter::{Value, replace_sole_users};
 
 pass! {
     /// Has a `dot`, a `convolution` or a `concatenate` write its result in the order that a transpose would put it in.
@@ -23,12 +21,7 @@ pass! {
     /// The transpose must be the product's only user, or the product would be computed twice. That is
     /// why this is not a rule of `algebraic`, which folds the transposes of operands.
     pub FoldTransposes, "fold-transposes", "folds a transpose into the dot, convolution or concatenate before it",
-    |module| rebuild_each(module, Rules::NONE, transposes_a_writer, |graph, old| {
-        let uses = use_counts(old);
-        graph.splice_with(old, &[], |id, node| {
-            (transposes_a_writer(old, &old[id]) && uses[old[id].operands[0]] == 1).then(|| reordered(node))?
-        })
-    })
+    |module| replace_sole_users(module, transposes_a_writer, reordered)
 }
 
 fn transposes_a_writer(computation: &Computation, Instruction { op, operands, .. }: &Instruction) -> bool {
@@ -66,7 +59,7 @@ fn reordered(node: Value) -> Option<Value> {
                     .eq(free.iter().copied())
                     .then(|| factors.reverse())?;
             }
-            Some(Factor::dot(factors, node.element()).declare(node.shape))
+            Some(Factor::dot(factors, node.element()))
         }
     }
 }

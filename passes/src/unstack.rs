@@ -4,9 +4,7 @@ use hlolift_ir::analysis::is_lanewise;
 use hlolift_ir::{Computation, Dim, Instruction, Op};
 use itertools::Itertools;
 
-use crate::query::use_counts;
-use crate::rewriter::{Size, Value, rebuild_each};
-use crate::simplify::Rules;
+use crate::rewriter::{Size, Value, replace_sole_users};
 
 /// The most copies of a reducer that take the place of one reduction.
 const MOST_LAYERS: usize = 16;
@@ -21,12 +19,7 @@ pass! {
     ///
     /// The reduction must be the stack's only user, or the layers would be needed twice.
     pub UnstackReductions, "unstack-reductions", "writes a reduction across a few stacked arrays as elementwise ops",
-    |module| rebuild_each(module, Rules::NONE, reduces_a_stack, |graph, old| {
-        let uses = use_counts(old);
-        graph.splice_with(old, &[], |id, node| {
-            (reduces_a_stack(old, &old[id]) && uses[old[id].operands[0]] == 1).then(|| layer_by_layer(node))?
-        })
-    })
+    |module| replace_sole_users(module, reduces_a_stack, layer_by_layer)
 }
 
 fn reduces_a_stack(computation: &Computation, Instruction { op, operands, .. }: &Instruction) -> bool {
@@ -53,5 +46,5 @@ fn layer_by_layer(node: Value) -> Option<Value> {
         let terms = inputs.iter().map(|input| input.layer(axis, Size::from(number)));
         node.graph.map(reducer, &totals.into_iter().chain(terms).collect_vec())
     });
-    Some(if node.shape.as_array().is_some() { totals[0] } else { node.graph.tuple(&totals) }.declare(node.shape))
+    Some(if node.shape.as_array().is_some() { totals[0] } else { node.graph.tuple(&totals) })
 }

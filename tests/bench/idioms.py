@@ -302,6 +302,7 @@ def forms(function: Idiom, shape: tuple[int, ...]) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
+    Path(sys.argv[1]).mkdir(parents=True, exist_ok=True)
     for function, shape in IDIOMS:
         for ending, program in forms(function, shape).items():
             Path(sys.argv[1], f"{function.__name__}{ending}.hlo").write_text(program.as_text("hlo"))

@@ -38,7 +38,7 @@ pub(crate) use self::formulas::decide;
 pub(crate) use self::graph::{Graph, Value};
 pub(crate) use self::known::Known;
 pub(crate) use self::size::{Size, Sizes, fixed, long_axes, volume};
-use crate::query::instructions;
+use crate::query::{instructions, use_counts};
 use crate::simplify::{self, Rules};
 
 /// One pass over one module. All that it builds lives as long as it does.
@@ -105,6 +105,19 @@ pub(crate) fn replace_each(
 ) -> Result<bool> {
     rebuild_each(module, Rules::NONE, &wanted, |graph, old| {
         graph.splice_with(old, &[], |id, node| Some(wanted(old, &old[id]).then(|| rule(node))??.declare(node.shape)))
+    })
+}
+
+/// Like [`replace_each`], for those of the instructions that are the only user of their first operand.
+pub(crate) fn replace_sole_users(
+    module: &mut Module,
+    wanted: impl Fn(&Computation, &Instruction) -> bool,
+    rule: impl for<'r> Fn(Value<'r>) -> Option<Value<'r>>,
+) -> Result<bool> {
+    rebuild_each(module, Rules::NONE, &wanted, |graph, old| {
+        let uses = use_counts(old);
+        let is_wanted = |it: &Instruction| wanted(old, it) && uses[it.operands[0]] == 1;
+        graph.splice_with(old, &[], |id, node| Some(is_wanted(&old[id]).then(|| rule(node))??.declare(node.shape)))
     })
 }
 
