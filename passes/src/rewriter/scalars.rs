@@ -146,7 +146,6 @@ impl<'r> Graph<'r> {
             if let Some(measured) = self.measured(formula.clone().into()) {
                 return measured;
             }
-
             self.refuse(Error::limit("a size may be too large for 64-bit arithmetic"));
         }
         let terms = formula.terms().sorted_by_key(|&(coefficient, factors)| (coefficient < 0, factors.is_empty()));

@@ -11,7 +11,6 @@ use crate::lower::callee::Callee;
 use crate::lower::dense::Dense;
 use crate::lower::scalar::{Element, Elements, kind, working_type};
 use crate::lower::{nest, stage};
-
 use crate::schedule::{Span, Walk};
 use crate::{Argument, Binary, Cast, Kind, Statement, Unary, Value, cost};
 
